@@ -1,0 +1,65 @@
+package settings
+
+import "strings"
+
+// Late holds the facts that admission cannot know yet.
+type Late struct {
+	PodName  string `json:"podName,omitempty"`
+	PodUID   string `json:"podUID,omitempty"`
+	PodIP    string `json:"podIP,omitempty"`
+	NodeName string `json:"nodeName,omitempty"`
+	NodeIP   string `json:"nodeIP,omitempty"`
+}
+
+// The variables through which the downward API gives Late to `remora-helper install`.
+const (
+	EnvPodName  = "POD_NAME"
+	EnvPodUID   = "POD_UID"
+	EnvPodIP    = "POD_IP"
+	EnvNodeName = "NODE_NAME"
+	EnvNodeIP   = "NODE_IP"
+)
+
+// Placeholders maps the name of each late ${placeholder} to its value.
+func (l Late) Placeholders(secretsDir string) map[string]string {
+	return map[string]string{
+		"pod.name":     l.PodName,
+		"pod.uid":      l.PodUID,
+		"pod.ip":       l.PodIP,
+		"pod.host":     urlHost(l.PodIP),
+		"pod.dashedIP": strings.NewReplacer(".", "-", ":", "-").Replace(l.PodIP),
+		"node.name":    l.NodeName,
+		"node.host":    urlHost(l.NodeIP),
+		"secrets.dir":  secretsDir,
+	}
+}
+
+func urlHost(ip string) string {
+	if strings.Contains(ip, ":") {
+		return "[" + ip + "]"
+	}
+	return ip
+}
+
+// Expand replaces each ${name} that lookup knows. Other text stays, and values are not expanded again.
+func Expand(text string, lookup func(name string) (string, bool)) string {
+	var out strings.Builder
+	for {
+		before, rest, opened := strings.Cut(text, "${")
+		name, after, closed := strings.Cut(rest, "}")
+		if !opened || !closed {
+			if out.Len() == 0 {
+				return text
+			}
+			return out.String() + text
+		}
+		out.WriteString(before)
+		if value, ok := lookup(name); ok {
+			out.WriteString(value)
+			text = after
+		} else {
+			out.WriteString("${")
+			text = rest
+		}
+	}
+}

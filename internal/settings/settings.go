@@ -1,0 +1,71 @@
+// Package settings is the contract between a plan and the helper that carries it out in a container.
+//
+// The helper links this package, so it imports only the standard library.
+package settings
+
+import "remora.dev/remora/internal/reason"
+
+// Agent is all that the helper and the launcher need to load one agent into one container's JVM.
+//
+// Args and property values may still hold the placeholders of Late, which the helper fills in, and
+// ${secret:FILE}, which the launcher replaces with that file of the secrets directory, less a final newline.
+type Agent struct {
+	Name string `json:"name"`
+	// SHA256 is the hex digest that the JAR must have. Empty means unchecked.
+	SHA256 string `json:"sha256,omitempty"`
+	Args   string `json:"args,omitempty"`
+	// Properties become system properties. The app's own value wins, whether it is a system property or, for
+	// a key with a dot, the environment variable of that name in upper case with underscores.
+	Properties map[string]string `json:"properties,omitempty"`
+	// Merge names the properties that are comma-separated lists: the app's own entries follow ours.
+	Merge []string `json:"merge,omitempty"`
+	// Secrets names the files of the secrets directory without which the agent must not load.
+	// A JVM that starts without them runs clean, and can get the agent live.
+	Secrets []string `json:"secrets,omitempty"`
+	// MainClass picks among several JVMs.
+	MainClass   string `json:"mainClass,omitempty"`
+	MinJava     int    `json:"minJava,omitempty"`
+	MemoryBytes int64  `json:"memoryBytes,omitempty"`
+	// CheckPort and CheckProperty tell a working agent from one that merely loaded.
+	CheckPort     int    `json:"checkPort,omitempty"`
+	CheckProperty string `json:"checkProperty,omitempty"`
+}
+
+// Pod is the JSON in the EnvSettings variable of `remora-helper install`.
+type Pod struct {
+	// Containers maps a container's name to its agents, in loading order.
+	Containers map[string][]Agent `json:"containers,omitempty"`
+}
+
+// JAR is the JSON that `remora-helper check` leaves as its termination message.
+type JAR struct {
+	SHA256       string `json:"sha256,omitempty"`
+	Size         int64  `json:"size,omitempty"`
+	PremainClass string `json:"premainClass,omitempty"`
+	AgentClass   string `json:"agentClass,omitempty"`
+	// Problem says why the JAR is of no use.
+	Problem *reason.Problem `json:"problem,omitempty"`
+}
+
+// The layout of an injected pod.
+const (
+	// Dir is where the shared volume is mounted.
+	Dir = "/remora"
+	// HelperPath is the helper's copy on the shared volume.
+	HelperPath = Dir + "/remora-helper"
+	// ImageHelperPath is the helper in Remora's image.
+	ImageHelperPath = "/usr/local/bin/remora-helper"
+	// EnvSettings holds a Pod.
+	EnvSettings = "REMORA_SETTINGS"
+)
+
+// JARPath is where an agent's JAR lies on the shared volume.
+func JARPath(agent string) string { return Dir + "/agents/" + agent + "/agent.jar" }
+
+// SecretsDir is where an injected container finds an agent's certificates and credentials.
+func SecretsDir(agent string) string { return Dir + "-secrets/" + agent }
+
+// JavaOption is the one JVM option that loads all of a container's agents.
+func JavaOption(container string) string {
+	return "-javaagent:" + Dir + "/launcher.jar=" + Dir + "/containers/" + container
+}
