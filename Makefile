@@ -1,0 +1,47 @@
+VERSION ?= 0.1.0
+IMAGE ?= remora.dev/remora:$(VERSION)
+
+# Static binaries run in any image, the user's included.
+export CGO_ENABLED := 0
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+
+LDFLAGS := -s -w -X remora.dev/remora/internal/version.Version=$(VERSION)
+
+# "$$($(TOOL) helm)" in a recipe is the path of a pinned tool, installed on first use.
+TOOL := $(CURDIR)/hack/tool.sh
+
+RUN ?= .
+PKG ?= ./...
+BENCH ?= .
+
+.PHONY: help payload build generate lint test e2e demo bench
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-zA-Z0-9_-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: payload ## Build the binaries into bin/
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+generate: ## Rewrite every generated file
+
+lint: payload ## Run go vet and golangci-lint, on the end-to-end tests too
+	go vet -tags e2e ./...
+	"$$($(TOOL) golangci-lint)" run
+
+test: payload ## Run the tests that need no cluster (PKG=./internal/plan RUN=PATTERN)
+	go test -timeout 30m -run '$(value RUN)' $(PKG)
+
+e2e: payload ## Run the end-to-end tests on a real cluster (RUN=PATTERN)
+	go test -C test/e2e -tags e2e -count 1 -timeout 90m -v -run '$(value RUN)'
+
+demo: payload ## Start a cluster and put an agent into a running app (KEEP=1 stays up)
+	go build -o bin/demo ./test/demo
+	bin/demo $(if $(filter-out 0 false,$(KEEP)),-keep)
+
+bench: payload ## Run the benchmarks (PKG=./internal/webhook BENCH=PATTERN)
+	go test -p 1 -timeout 90m -run '^$$' -bench '$(value BENCH)' $(PKG)
+
+include $(sort $(wildcard make/*.mk))

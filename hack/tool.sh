@@ -1,0 +1,123 @@
+#!/usr/bin/env bash
+# Prints the path of a pinned tool, after installing it into the cache if it is not there.
+#
+#   tool.sh helm | kubectl | golangci-lint | kind | coredns | etcd | kubelet | kube-*
+#   tool.sh envtest                  a directory for KUBEBUILDER_ASSETS
+#   tool.sh jdk MAJOR                a JAVA_HOME
+#   tool.sh byteman                  the agent's JAR
+#   tool.sh NAME                     the Go program that hack/tools/NAME defines
+#   tool.sh conda PACKAGE VERSION    the prefix of any conda-forge package
+#   tool.sh debian PACKAGE...        installs Debian packages; prints nothing
+set -euo pipefail
+source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+
+KUBERNETES=1.34.3
+ETCD=3.4.16
+COREDNS=1.8.4
+HELM=3.19.0
+GOLANGCI_LINT=2.12.2
+KIND=v0.30.0
+SETUP_ENVTEST=release-0.22
+
+# conda_program PACKAGE VERSION PROGRAM
+conda_program() {
+  local prefix
+  prefix=$(conda_package "$1" "$2") || exit
+  echo "$prefix/bin/$3"
+}
+
+link_envtest() {
+  local dir=$1 name path setup assets
+  mkdir -p "$dir"
+  if have_conda; then
+    for name in etcd kube-apiserver; do
+      path=$(tool $name) && ln -s "$path" "$dir/" || return
+    done
+    path=$(conda_program kubernetes-client $KUBERNETES kubectl) && ln -s "$path" "$dir/"
+  else
+    setup=$(go_release setup-envtest sigs.k8s.io/controller-runtime/tools/setup-envtest $SETUP_ENVTEST) &&
+      assets=$("$setup" use "${KUBERNETES%.*}.x" --bin-dir "$CACHE/setup-envtest" -p path) &&
+      ln -s "$assets"/* "$dir/"
+  fi
+}
+
+# system_jdk MAJOR prints the home of an installed JDK of that version.
+system_jdk() {
+  local home
+  for home in "${JAVA_HOME:-}" /usr/lib/jvm/* /Library/Java/JavaVirtualMachines/*/Contents/Home \
+    "$HOME"/.sdkman/candidates/java/*; do
+    if [ -x "$home/bin/javac" ] && grep -qsE "^JAVA_VERSION=\"(1\.)?$1[.\"]" "$home/release"; then
+      echo "$home"
+      return
+    fi
+  done
+  return 1
+}
+
+jdk() {
+  local version prefix
+  case $1 in
+  8) version=8.0.472 ;;
+  11) version=11.0.30 ;;
+  17) version=17.0.18 ;;
+  21) version=21.0.10 ;;
+  25) version=25.0.2 ;;
+  *) die "no JDK $1 is pinned: choose 8, 11, 17, 21 or 25" ;;
+  esac
+  if ! have_conda; then
+    system_jdk "$1" && return
+    if have apt-cache && apt-cache show "openjdk-$1-jdk-headless" &>/dev/null; then
+      debian_packages "openjdk-$1-jdk-headless" && system_jdk "$1" && return
+    fi
+    need_conda "JDK $1 is not in JAVA_HOME or /usr/lib/jvm. Otherwise it"
+  fi
+  prefix=$(conda_package openjdk "$version") || exit
+  if [ -d "$prefix/lib/jvm/bin" ]; then echo "$prefix/lib/jvm"; else echo "$prefix"; fi
+}
+
+byteman() {
+  if [ -n "${BYTEMAN_HOME:-}" ]; then
+    echo "$BYTEMAN_HOME/lib/byteman.jar"
+    return
+  fi
+  have apt-get || die "Byteman comes from Debian: elsewhere, unpack a release and set BYTEMAN_HOME"
+  debian_packages libbyteman-java
+  readlink -f /usr/share/java/byteman.jar
+}
+
+tool() {
+  local dir
+  case $1 in
+  envtest) once "envtest-$KUBERNETES-$ETCD" link_envtest ;;
+  kubectl) dir=$(tool envtest) && echo "$dir/kubectl" ;;
+  etcd) conda_program etcd $ETCD etcd ;;
+  coredns) conda_program coredns $COREDNS coredns ;;
+  kube-apiserver | kube-controller-manager | kube-scheduler) conda_program kubernetes-server $KUBERNETES "$1" ;;
+  kubelet | kube-proxy) conda_program kubernetes-node $KUBERNETES "$1" ;;
+  kind) go_release kind sigs.k8s.io/kind $KIND ;;
+  helm)
+    if have_conda; then
+      conda_program kubernetes-helm $HELM helm
+    else
+      go_release helm helm.sh/helm/v3/cmd/helm v$HELM
+    fi
+    ;;
+  golangci-lint)
+    if have_conda; then
+      conda_program golangci-lint $GOLANGCI_LINT golangci-lint
+    else
+      go_release golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint v$GOLANGCI_LINT
+    fi
+    ;;
+  byteman) byteman ;;
+  jdk) jdk "${2:?give a major version}" ;;
+  conda) conda_package "${2:?give a package}" "${3:?give a version}" ;;
+  debian) debian_packages "${@:2}" ;;
+  *)
+    [ -e "$ROOT/hack/tools/$1/go.mod" ] || die "unknown tool '$1': hack/tool.sh lists the known ones"
+    go_tool "$1"
+    ;;
+  esac
+}
+
+tool "${1:?usage: tool.sh NAME}" "${@:2}"
