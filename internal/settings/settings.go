@@ -29,7 +29,12 @@ type Agent struct {
 	// CheckPort and CheckProperty tell a working agent from one that merely loaded.
 	CheckPort     int    `json:"checkPort,omitempty"`
 	CheckProperty string `json:"checkProperty,omitempty"`
+	// TimeoutSeconds is how long the agent's start may take before it counts as hung. 0 means DefaultTimeoutSeconds.
+	TimeoutSeconds int `json:"timeoutSeconds,omitempty"`
 }
+
+// DefaultTimeoutSeconds leaves a large agent time to start on a fraction of a core.
+const DefaultTimeoutSeconds = 60
 
 // Pod is the JSON in the EnvSettings variable of `remora-helper install`.
 type Pod struct {

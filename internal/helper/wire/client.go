@@ -1,0 +1,89 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Caller is the caller's side of a session. Both fields are optional.
+type Caller struct {
+	// JAR yields Request.JAR.Size bytes. It is read only if the helper asks.
+	JAR io.Reader
+	// OnPhase is called as each phase begins.
+	OnPhase func(Phase)
+}
+
+// ErrNotStarted is wrapped by the error of a session in which the helper never spoke.
+var ErrNotStarted = errors.New("the helper did not start")
+
+// maxNoise bounds what a shell may print before the helper speaks.
+const maxNoise = 4096
+
+// Call drives one session over the helper's stdout and stdin. An error means that the session broke; whatever
+// the helper found is in the Result. To cancel a call, close its streams.
+func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result, error) {
+	from := bufio.NewReader(stdout)
+	if err := awaitReady(from); err != nil {
+		return Result{}, err
+	}
+	if err := writeLine(stdin, req); err != nil {
+		return Result{}, fmt.Errorf("sending the request: %w", err)
+	}
+	for {
+		var m message
+		line, err := readLine(from)
+		if err == nil {
+			err = json.Unmarshal(line, &m)
+		}
+		switch {
+		case err != nil:
+			return Result{}, fmt.Errorf("reading the helper's answer: %w", err)
+		case m.Result != nil:
+			return *m.Result, nil
+		case m.SendJAR:
+			if err := sendJAR(stdin, caller.JAR, req.JAR.Size); err != nil {
+				return Result{}, fmt.Errorf("sending the JAR: %w", err)
+			}
+		case m.Phase != "" && caller.OnPhase != nil:
+			caller.OnPhase(m.Phase)
+		}
+	}
+}
+
+func awaitReady(from *bufio.Reader) error {
+	var noise []byte
+	for len(noise) < maxNoise {
+		line, err := readLine(from)
+		var m message
+		if err == nil && json.Unmarshal(line, &m) == nil && m.Ready != 0 {
+			if m.Ready != version {
+				return fmt.Errorf("the helper speaks protocol %d, not %d", m.Ready, version)
+			}
+			return nil
+		}
+		noise = append(noise, line...)
+		if err != nil && len(noise) == 0 {
+			return fmt.Errorf("%w: %w", ErrNotStarted, err)
+		}
+		if err != nil {
+			return fmt.Errorf("%w: %w, after %.200q", ErrNotStarted, err, bytes.TrimSpace(noise))
+		}
+	}
+	return fmt.Errorf("%w: its output begins %.200q", ErrNotStarted, noise)
+}
+
+func sendJAR(to io.Writer, jar io.Reader, size int64) error {
+	if jar == nil {
+		return errors.New("the caller has none")
+	}
+	// Each write becomes a frame of the exec stream, so large ones are cheaper.
+	n, err := io.CopyBuffer(to, io.LimitReader(jar, size), make([]byte, 256<<10))
+	if err == nil && n < size {
+		return fmt.Errorf("it ended after %d of %d bytes", n, size)
+	}
+	return err
+}

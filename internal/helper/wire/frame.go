@@ -1,0 +1,50 @@
+package wire
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// version changes only when an older peer would misread a session. Added fields do not change it.
+const version = 1
+
+// message is one line from the helper. Exactly one field is set.
+type message struct {
+	Ready   int     `json:"remoraHelper,omitempty"`
+	Phase   Phase   `json:"phase,omitempty"`
+	SendJAR bool    `json:"sendJAR,omitempty"`
+	Result  *Result `json:"result,omitempty"`
+}
+
+var errTooLong = fmt.Errorf("the message is over the limit of %d MiB", MaxMessageBytes>>20)
+
+func writeLine(w io.Writer, v any) error {
+	line, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	if len(line) >= MaxMessageBytes {
+		return errTooLong
+	}
+	_, err = w.Write(append(line, '\n'))
+	return err
+}
+
+func readLine(r *bufio.Reader) ([]byte, error) {
+	var line []byte
+	for {
+		part, err := r.ReadSlice('\n')
+		line = append(line, part...)
+		switch {
+		case len(line) > MaxMessageBytes:
+			return nil, errTooLong
+		case errors.Is(err, io.EOF):
+			return line, io.ErrUnexpectedEOF
+		case !errors.Is(err, bufio.ErrBufferFull):
+			return line, err
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package wire
+
+import "remora.dev/remora/internal/reason"
+
+// Outcome is how a session ended.
+type Outcome string
+
+// The outcomes. From Retry on, a Result has a Problem.
+const (
+	// Loaded means that this session loaded the agent.
+	Loaded Outcome = "Loaded"
+	// AlreadyLoaded means that the JVM had the agent. Result.Way says how it got it.
+	AlreadyLoaded Outcome = "AlreadyLoaded"
+	// WouldLoad is a dry run that found no obstacle.
+	WouldLoad Outcome = "WouldLoad"
+	// NotLoaded is Inspect or Refresh finding a JVM without the agent; Attach may still load it.
+	// If the launcher passed the agent over at start, Problem says why.
+	NotLoaded Outcome = "NotLoaded"
+	// Retry means not yet: the JVM is starting or stopped, the agent is still loading, or room is short.
+	Retry Outcome = "Retry"
+	// Refused means that the agent did not run, and will not until something is changed.
+	Refused Outcome = "Refused"
+	// Failed means that the agent ran and threw or hangs. It is never loaded into this JVM again.
+	Failed Outcome = "Failed"
+	// Died means that the JVM ended while the agent was loading. When the JVM is its container's main
+	// process the helper dies with it, and the caller sees a broken session after PhaseLoad instead.
+	Died Outcome = "Died"
+)
+
+// Way is how a JVM got an agent.
+type Way string
+
+// The ways.
+const (
+	AtStart Way = "startup"
+	Live    Way = "live"
+)
+
+// Check is the state of an agent's own sign of life: its port or its property. It is empty if there is none.
+type Check string
+
+// The states of a Check.
+const (
+	CheckPassed Check = "Passed"
+	// CheckFailed comes with a Problem. A slow agent may pass a later Inspect.
+	CheckFailed Check = "Failed"
+)
+
+// Result is the helper's answer.
+type Result struct {
+	Outcome Outcome         `json:"outcome"`
+	Problem *reason.Problem `json:"problem,omitempty"`
+	// JVM is set once a JVM was picked, also when its user differs from the helper's.
+	JVM *JVM `json:"jvm,omitempty"`
+	Way Way  `json:"way,omitempty"`
+	// SHA256 is the digest of the JAR that the JVM loaded, which may be older than the one asked for.
+	SHA256 string `json:"sha256,omitempty"`
+	Check  Check  `json:"check,omitempty"`
+	// LoadedCerts and CurrentCerts map each *.crt of the secrets directory to its PEM text,
+	// as it was when the agent loaded and as it is now.
+	LoadedCerts  map[string]string `json:"loadedCerts,omitempty"`
+	CurrentCerts map[string]string `json:"currentCerts,omitempty"`
+}
+
+// HasAgent reports whether the agent is in the JVM.
+func (r Result) HasAgent() bool { return r.Outcome == Loaded || r.Outcome == AlreadyLoaded }
+
+// JVM describes the process that a session picked.
+type JVM struct {
+	// PID is the process's ID as the helper sees it.
+	PID int `json:"pid"`
+	// Version is like "17.0.15" or "1.8.0_412", and empty if unknown.
+	Version string `json:"version,omitempty"`
+	// UID and GID are the effective ones.
+	UID int `json:"uid"`
+	GID int `json:"gid"`
+	// Main is the main class or JAR.
+	Main string `json:"main,omitempty"`
+}
+
+// Phase is a step of a session, for progress bars and spans.
+type Phase string
+
+// The phases, in order. A session reports only those that it reaches.
+const (
+	PhaseFind Phase = "find"
+	PhaseCopy Phase = "copy"
+	// PhaseLoad is reported before the JVM is first touched.
+	PhaseLoad Phase = "load"
+)
