@@ -1,0 +1,153 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// AgentCarrierSpec is the values of the agent-carrier chart.
+type AgentCarrierSpec struct {
+	// Preset names a built-in agent: cryostat, opentelemetry, jolokia or custom (the default).
+	Preset string `json:"preset,omitempty"`
+	// Agent is required for the custom preset. Otherwise it overrides the preset.
+	Agent Agent `json:"agent,omitzero"`
+	// Server is the server that the agent talks to.
+	Server CarrierServer `json:"server,omitzero"`
+	// Paused stops every new injection and attach.
+	Paused bool `json:"paused,omitempty"`
+
+	CarrierOptions `json:",inline"`
+}
+
+// CarrierServer is what a target namespace knows of the agent's server.
+type CarrierServer struct {
+	// URL is the address that agents use.
+	// +kubebuilder:validation:Pattern=`^(https?://[^\s/@]+(/\S*)?)?$`
+	URL string `json:"url,omitempty"`
+	// Credentials says that the agent needs the carrier's credentials Secret.
+	Credentials bool `json:"credentials,omitempty"`
+}
+
+// CarrierOptions are the chart values that a JavaAgent passes on unchanged.
+type CarrierOptions struct {
+	// ImagePullSecrets name Secrets in the target namespace for pulling the carrier image.
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+	// Attacher configures the attacher's pod. The image check is scheduled the same way.
+	Attacher Attacher `json:"attacher,omitzero"`
+	// NetworkPolicy renders a policy that lets the attacher out of a default-deny namespace.
+	NetworkPolicy bool `json:"networkPolicy,omitempty"`
+}
+
+// Attacher configures the pod that attaches agents to running JVMs.
+type Attacher struct {
+	// Enabled false runs no attacher and grants no exec right: pods get the agent at start only.
+	Enabled *bool `json:"enabled,omitempty"`
+	// Concurrency is how many pods are attached at a time. The default is 4.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=64
+	Concurrency int32 `json:"concurrency,omitempty"`
+	// Resources replace the attacher's requests and limits.
+	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
+	// NodeSelector is the pod's node selector.
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+	// Tolerations are the pod's tolerations.
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	// PriorityClassName is the pod's priority class.
+	PriorityClassName string `json:"priorityClassName,omitempty"`
+	// PodLabels are added to the pod.
+	PodLabels map[string]string `json:"podLabels,omitempty"`
+	// PodAnnotations are added to the pod.
+	PodAnnotations map[string]string `json:"podAnnotations,omitempty"`
+}
+
+// ReleaseStatus is the status that every Helm-backed kind has.
+type ReleaseStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions are Ready, Deployed and one for each hook.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Release is the name of the Helm release.
+	Release string `json:"release,omitempty"`
+	// Revision is the release's deployed revision.
+	Revision int32 `json:"revision,omitempty"`
+}
+
+// AgentCarrierStatus is what the operator and the attacher saw last.
+type AgentCarrierStatus struct {
+	ReleaseStatus `json:",inline"`
+
+	// Checked is the last carrier that passed the check. Pods get no other.
+	Checked *CheckedCarrier `json:"checked,omitempty"`
+	// Pods counts this namespace's pods.
+	Pods PodCounts `json:"pods"`
+	// Halts lists the workloads that the agent may have harmed. The attacher writes it.
+	Halts []Halt `json:"halts,omitempty"`
+}
+
+// CheckedCarrier is a carrier image that was pulled in this namespace and holds an agent.
+type CheckedCarrier struct {
+	// Image is the image as it was named.
+	Image string `json:"image"`
+	// Pinned is the image by digest.
+	Pinned string `json:"pinned"`
+	// Path is the JAR's path in the image.
+	Path string `json:"path"`
+	// SHA256 is the JAR's hex digest.
+	SHA256 string `json:"sha256,omitempty"`
+	// Size is the JAR's size in bytes.
+	Size int64 `json:"size,omitempty"`
+	// NoAgentClass says that the JAR cannot load into a running JVM.
+	NoAgentClass bool `json:"noAgentClass,omitempty"`
+}
+
+// Halt stops one agent for one workload. It holds until the workload's remora.dev/resume annotation
+// or the agent's JAR changes.
+type Halt struct {
+	// Workload is the workload, as KIND/NAME.
+	Workload string `json:"workload"`
+	// Message says what happened.
+	Message string `json:"message,omitempty"`
+	// Time is when the halt began.
+	Time metav1.Time `json:"time,omitzero"`
+	// SHA256 is the digest of the carrier's JAR at that time.
+	SHA256 string `json:"sha256,omitempty"`
+	// Resume is the value that the remora.dev/resume annotation had at that time.
+	Resume string `json:"resume,omitempty"`
+}
+
+// AgentCarrier makes one agent available in its own namespace. Its spec is Helm chart values.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=remora
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name must have at most 63 characters, since it is part of an annotation's name"
+// +kubebuilder:validation:XValidation:rule="!(self.metadata.name in ['true', 'false'])",message="the name must not be true or false, which remora.dev/inject-agent reads as booleans"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Loaded",type=integer,JSONPath=`.status.pods.loaded`
+// +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.pods.failed`
+// +kubebuilder:printcolumn:name="Image",type=string,JSONPath=`.status.checked.image`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type AgentCarrier struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// +required
+	// +kubebuilder:validation:XValidation:rule="(has(self.preset) && !(self.preset in ['', 'custom'])) || (has(self.agent) && has(self.agent.image) && size(self.agent.image) > 0)",message="agent.image is required for the custom preset"
+	Spec   AgentCarrierSpec   `json:"spec"`
+	Status AgentCarrierStatus `json:"status,omitzero"`
+}
+
+// ReleaseStatus returns the part of the status that describes the Helm release.
+func (c *AgentCarrier) ReleaseStatus() *ReleaseStatus { return &c.Status.ReleaseStatus }
+
+// AgentCarrierList is a list of AgentCarriers.
+//
+// +kubebuilder:object:root=true
+type AgentCarrierList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []AgentCarrier `json:"items"`
+}

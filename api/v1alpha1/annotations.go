@@ -1,0 +1,61 @@
+package v1alpha1
+
+// Annotations that users put on a pod, a workload or a namespace. The nearest one wins.
+const (
+	// AnnotationPrefix starts the name of each annotation that users set.
+	AnnotationPrefix = "remora.dev/"
+	// AnnotationInjectAgent is true, false or a comma-separated list of agent names.
+	AnnotationInjectAgent = AnnotationPrefix + "inject-agent"
+	// AnnotationInjectTLSCert is true or false.
+	AnnotationInjectTLSCert = AnnotationPrefix + "inject-tls-cert"
+	// AnnotationAttachMode is auto, startup, live or mount.
+	AnnotationAttachMode = AnnotationPrefix + "attach-mode"
+	// AnnotationContainers is a comma-separated list of container names.
+	AnnotationContainers = AnnotationPrefix + "containers"
+	// AnnotationJavaOptionsVar names the variable that gets -javaagent.
+	AnnotationJavaOptionsVar = AnnotationPrefix + "java-options-var"
+	// AnnotationMainClass picks among several JVMs in one container.
+	AnnotationMainClass = AnnotationPrefix + "main-class"
+	// AnnotationPort is the port that the agent listens on.
+	AnnotationPort = AnnotationPrefix + "port"
+	// AnnotationProperties holds key=value lines for this workload's agent.
+	AnnotationProperties = AnnotationPrefix + "properties"
+	// AnnotationTrustAgents, on a server's workload, names the JavaAgents whose trust files it gets.
+	AnnotationTrustAgents = AnnotationPrefix + "trust-agents"
+	// AnnotationResume ends a halt when it is set to a new value.
+	AnnotationResume = AnnotationPrefix + "resume"
+)
+
+// Annotations and labels that Remora writes.
+const (
+	// StatusAnnotationPrefix, followed by an agent's name, holds a pod's state for that agent.
+	StatusAnnotationPrefix = "status.remora.dev/"
+	// TLSLabelPrefix, followed by an agent's name, puts a pod behind that agent's headless Service.
+	TLSLabelPrefix = "tls.remora.dev/"
+	// LabelComponent is on every object that Remora renders or creates.
+	LabelComponent = "remora.dev/component"
+	// LabelAgentName names the JavaAgent that an object belongs to.
+	LabelAgentName = "remora.dev/agent-name"
+	// LabelAgentNamespace is the namespace of that JavaAgent.
+	LabelAgentNamespace = "remora.dev/agent-namespace"
+)
+
+// Condition types.
+const (
+	// ConditionReady is true when every other condition is.
+	ConditionReady = "Ready"
+	// ConditionDeployed is true when the Helm release matches the spec.
+	ConditionDeployed = "Deployed"
+	// ConditionImageChecked is true when the wanted carrier image was pulled and holds an agent.
+	ConditionImageChecked = "ImageChecked"
+	// ConditionAttacherReady is true when the attacher runs, or nothing needs it.
+	ConditionAttacherReady = "AttacherReady"
+	// ConditionWebhookReachable is true when the API server calls the pod webhook for the namespace.
+	ConditionWebhookReachable = "WebhookReachable"
+	// ConditionAgentResolved is true when the agent's image and settings are known.
+	ConditionAgentResolved = "AgentResolved"
+	// ConditionTargetsReady is true when each target namespace has a ready AgentCarrier.
+	ConditionTargetsReady = "TargetsReady"
+	// ConditionTLSReady is true when certificates are issued. Ready does not depend on it.
+	ConditionTLSReady = "TLSReady"
+)

@@ -1,0 +1,49 @@
+// Package names derives the names of the objects that Remora makes.
+package names
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+)
+
+const (
+	// maxLabel is the length of a DNS label.
+	maxLabel = 63
+	// maxRelease leaves a release's objects room for a suffix, and is below Helm's 53.
+	maxRelease = 48
+	hashLength = 8
+)
+
+// Label makes a DNS label of name. A name that has to change ends in a hash, so names stay distinct.
+func Label(name string) string { return fit(name, maxLabel) }
+
+func fit(name string, limit int) string {
+	if len(name) <= limit && !strings.Contains(name, ".") {
+		return name
+	}
+	head := strings.ReplaceAll(name, ".", "-")
+	head = head[:min(len(head), limit-hashLength-1)]
+	return strings.TrimRight(head, "-") + "-" + Hash(name)
+}
+
+// Hash is a short digest of its parts, fit for a name.
+func Hash(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:hashLength/2])
+}
+
+// Carrier names an AgentCarrier's Helm release, its attacher and its headless Service.
+func Carrier(agent string) string { return fit("remora-agent-"+agent, maxRelease) }
+
+// Tracing names a TracingInstance's Helm release.
+func Tracing(instance string) string { return fit("remora-tracing-"+instance, maxRelease) }
+
+// TLSSecret names the Secret in a target namespace that holds an agent's leaf and trust files.
+func TLSSecret(agent string) string { return Carrier(agent) + "-tls" }
+
+// CredentialsSecret names the Secret in a target namespace that holds an agent's credentials.
+func CredentialsSecret(agent string) string { return Carrier(agent) + "-credentials" }
+
+// AgentDomain is the DNS domain in which an agent's pods are named by their dashed IP.
+func AgentDomain(agent, namespace string) string { return Carrier(agent) + "." + namespace + ".svc" }

@@ -1,0 +1,101 @@
+// Package podstatus reads and writes a pod's status.remora.dev/AGENT annotations.
+package podstatus
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"remora.dev/remora/api/v1alpha1"
+)
+
+// State is where a pod stands with one agent.
+type State string
+
+// The states of a pod.
+const (
+	// Injected means that the webhook added the agent, and no one has looked at the JVM yet.
+	Injected State = "Injected"
+	// Mounted means that the pod has the agent's files, as asked.
+	Mounted State = "Mounted"
+	// Waiting means that an attach will be tried, or tried again.
+	Waiting State = "Waiting"
+	// Loaded means that the agent is in the JVM.
+	Loaded State = "Loaded"
+	// Retained means that the pod no longer asks for the agent, which its JVM cannot unload.
+	Retained State = "Retained"
+	// NeedsRestart means that only a new pod can get the agent.
+	NeedsRestart State = "NeedsRestart"
+	// Failed means that the agent cannot be loaded, or failed.
+	Failed State = "Failed"
+	// Skipped means that a namespace asked for the agent, and this pod has no JVM.
+	Skipped State = "Skipped"
+)
+
+// Way is how an agent got in.
+type Way string
+
+// The ways in.
+const (
+	Startup   Way = "startup"
+	Exec      Way = "exec"
+	Ephemeral Way = "ephemeral"
+)
+
+// Status is a pod's state for one agent. With several containers it is that of the worst.
+type Status struct {
+	State State `json:"state"`
+	Way   Way   `json:"way,omitempty"`
+	// Image and SHA256 name the carrier and the JAR that the pod got.
+	Image  string `json:"image,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+	// Reason is a code of package reason. Message has the cause and the fix.
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+	// TraceID and SpanID name the span that last acted on the pod.
+	TraceID string `json:"traceID,omitempty"`
+	SpanID  string `json:"spanID,omitempty"`
+	// TLS is set in a pod that was given a certificate.
+	TLS *TLS `json:"tls,omitempty"`
+}
+
+// TLS says which certificates a pod's JVMs use. It is empty until the attacher has looked.
+type TLS struct {
+	// Trusts holds the fingerprints of the CAs that every JVM of the pod has loaded.
+	Trusts []string `json:"trusts,omitempty"`
+	// Issuers holds the hex authority key IDs of the leaves that the JVMs present.
+	Issuers []string `json:"issuers,omitempty"`
+	// NotAfter is when the first of those leaves expires.
+	NotAfter time.Time `json:"notAfter,omitzero"`
+}
+
+// Key is the name of the annotation for an agent.
+func Key(agent string) string { return v1alpha1.StatusAnnotationPrefix + agent }
+
+// String is the annotation's value.
+func (s Status) String() string {
+	text, _ := json.Marshal(s) //nolint:errchkjson // Strings and a certificate's time always encode.
+	return string(text)
+}
+
+// Get reads one agent's status. An annotation that does not parse counts as absent.
+func Get(annotations map[string]string, agent string) (Status, bool) {
+	var status Status
+	if err := json.Unmarshal([]byte(annotations[Key(agent)]), &status); err != nil {
+		return Status{}, false
+	}
+	return status, status.State != ""
+}
+
+// All reads the status of every agent.
+func All(annotations map[string]string) map[string]Status {
+	all := map[string]Status{}
+	for key := range annotations {
+		if agent, ours := strings.CutPrefix(key, v1alpha1.StatusAnnotationPrefix); ours {
+			if status, ok := Get(annotations, agent); ok {
+				all[agent] = status
+			}
+		}
+	}
+	return all
+}

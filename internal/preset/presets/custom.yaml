@@ -1,0 +1,3 @@
+agent:
+  path: /agent.jar
+  memory: 16Mi

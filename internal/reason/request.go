@@ -1,0 +1,47 @@
+package reason
+
+// Reasons why a pod's request for an agent is not carried out.
+var (
+	BadAnnotation = declare("BadAnnotation",
+		"A remora.dev annotation has a value that Remora cannot read.",
+		"Correct the annotation.")
+	UnknownAnnotation = declare("UnknownAnnotation",
+		"An annotation starts with remora.dev/ but is none that Remora knows, so it has no effect.",
+		"Correct its name or remove it.")
+	UnknownAgent = declare("UnknownAgent",
+		"The annotation names an agent that has no AgentCarrier in the pod's namespace.",
+		"Correct remora.dev/inject-agent, or add this namespace to a JavaAgent's targetNamespaces.")
+	UnknownContainer = declare("UnknownContainer",
+		"The pod has no container of the given name, or only known sidecars.",
+		"Set remora.dev/containers to the name of the JVM's container.")
+	WindowsPod = declare("WindowsPod",
+		"The pod runs on Windows.",
+		"Remora serves Linux pods only: set remora.dev/inject-agent=false on this workload.")
+	Paused = declare("Paused",
+		"The agent is paused.",
+		"Set spec.paused to false on the JavaAgent.")
+	CarrierNotChecked = declare("CarrierNotChecked",
+		"No carrier image has passed the check in this namespace yet.",
+		"If this lasts, read the ImageChecked condition of the AgentCarrier.")
+	Halted = declare("Halted",
+		"A JVM of the workload died or crash-looped with the agent, so Remora stopped injecting it there.",
+		"Fix the cause, then set the workload's remora.dev/resume annotation to a new value.")
+	BadSetting = declare("BadSetting",
+		"An agent's setting has a placeholder that is unknown or has no value.",
+		"Correct the setting, or give the value that it needs.")
+	PortClash = declare("PortClash",
+		"The agent's port is declared by the pod, or would be used twice in it.",
+		"Choose a free port with remora.dev/port or the JavaAgent's agent.port.")
+	NeedsRestart = declare("NeedsRestart",
+		"The pod is running, and its agent or attach mode works only at start.",
+		"Restart the workload, for example with kubectl rollout restart.")
+	OptionsUnsafe = declare("OptionsUnsafe",
+		"No variable can take -javaagent without the risk of losing one of the app's JVM options.",
+		"Name another variable with remora.dev/java-options-var, or set remora.dev/attach-mode=live.")
+	NameClash = declare("NameClash",
+		"The pod already uses a volume name, container name or mount path that Remora needs.",
+		"Rename it, or set remora.dev/attach-mode=live.")
+	StorageLimit = declare("StorageLimit",
+		"The agent's files would take more than half of the pod's ephemeral-storage limit, which risks eviction.",
+		"Raise the container's ephemeral-storage limit.")
+)

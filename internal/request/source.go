@@ -1,0 +1,135 @@
+// Package request reads what a pod asks for from its own annotations, its workload's and its namespace's.
+package request
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// The kinds that Remora reads annotations from.
+const (
+	KindPod         = "Pod"
+	KindNamespace   = "Namespace"
+	KindDeployment  = "Deployment"
+	KindReplicaSet  = "ReplicaSet"
+	KindStatefulSet = "StatefulSet"
+	KindDaemonSet   = "DaemonSet"
+	KindJob         = "Job"
+	KindCronJob     = "CronJob"
+)
+
+// Workloads maps each kind of owner whose annotations count to its API resource.
+var Workloads = map[string]schema.GroupVersionResource{
+	KindDeployment:  {Group: "apps", Version: "v1", Resource: "deployments"},
+	KindReplicaSet:  {Group: "apps", Version: "v1", Resource: "replicasets"},
+	KindStatefulSet: {Group: "apps", Version: "v1", Resource: "statefulsets"},
+	KindDaemonSet:   {Group: "apps", Version: "v1", Resource: "daemonsets"},
+	KindJob:         {Group: "batch", Version: "v1", Resource: "jobs"},
+	KindCronJob:     {Group: "batch", Version: "v1", Resource: "cronjobs"},
+}
+
+// Source is an object that annotations are read from.
+type Source struct {
+	APIVersion  string
+	Kind        string
+	Name        string
+	UID         types.UID
+	Annotations map[string]string
+}
+
+// String gives KIND/NAME.
+func (s Source) String() string { return s.Kind + "/" + s.Name }
+
+// SourceOf makes a Source of a pod, a workload or a namespace.
+func SourceOf(kind string, object metav1.Object) Source {
+	apiVersion := "v1"
+	if resource, ok := Workloads[kind]; ok {
+		apiVersion = resource.GroupVersion().String()
+	}
+	name := object.GetName()
+	if name == "" {
+		name = object.GetGenerateName()
+	}
+	return Source{APIVersion: apiVersion, Kind: kind, Name: name, UID: object.GetUID(), Annotations: object.GetAnnotations()}
+}
+
+// Chain lists a pod, its owners and its namespace, nearest first.
+type Chain []Source
+
+// Workload is the pod's topmost owner, or the pod if it has none.
+func (c Chain) Workload() Source {
+	for i := len(c) - 1; i > 0; i-- {
+		if c[i].Kind != KindNamespace {
+			return c[i]
+		}
+	}
+	return c[0]
+}
+
+// Nearest returns the nearest value of an annotation, and the object that has it.
+func (c Chain) Nearest(annotation string) (value string, from Source, found bool) {
+	for _, source := range c {
+		if value, found = source.Annotations[annotation]; found {
+			return value, source, true
+		}
+	}
+	return "", Source{}, false
+}
+
+// Lookup returns the metadata of a workload, or of a namespace (then namespace is empty).
+// It returns nil for an object that does not exist.
+type Lookup func(ctx context.Context, kind, namespace, name string) (metav1.Object, error)
+
+// maxOwners bounds the walk: no built-in workload is deeper, and owner references can form a loop.
+const maxOwners = 2
+
+// ChainOf finds the owners and the namespace of a pod.
+func ChainOf(ctx context.Context, lookup Lookup, namespace string, pod metav1.Object) (Chain, error) {
+	chain := append(make(Chain, 0, maxOwners+2), SourceOf(KindPod, pod))
+	child := pod
+	for range maxOwners {
+		ref := metav1.GetControllerOfNoCopy(child)
+		if ref == nil {
+			break
+		}
+		// Kubernetes copies a Deployment's annotations to its ReplicaSets, and never removes them.
+		if last := len(chain) - 1; ref.Kind == KindDeployment && chain[last].Kind == KindReplicaSet {
+			chain = chain[:last]
+		}
+		owner, err := findOwner(ctx, lookup, namespace, ref)
+		if err != nil {
+			return nil, err
+		}
+		if owner == nil {
+			chain = append(chain, Source{APIVersion: ref.APIVersion, Kind: ref.Kind, Name: ref.Name, UID: ref.UID})
+			break
+		}
+		chain = append(chain, SourceOf(ref.Kind, owner))
+		child = owner
+	}
+	object, err := lookup(ctx, KindNamespace, "", namespace)
+	if err != nil {
+		return nil, fmt.Errorf("read namespace %s: %w", namespace, err)
+	}
+	if object != nil {
+		chain = append(chain, SourceOf(KindNamespace, object))
+	}
+	return chain, nil
+}
+
+// findOwner returns nil for an owner that is gone, or is of a kind whose annotations do not count.
+func findOwner(ctx context.Context, lookup Lookup, namespace string, ref *metav1.OwnerReference) (metav1.Object, error) {
+	resource, known := Workloads[ref.Kind]
+	if !known || ref.APIVersion != resource.GroupVersion().String() {
+		return nil, nil
+	}
+	owner, err := lookup(ctx, ref.Kind, namespace, ref.Name)
+	if err != nil {
+		return nil, fmt.Errorf("read %s/%s: %w", ref.Kind, ref.Name, err)
+	}
+	return owner, nil
+}
