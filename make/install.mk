@@ -1,0 +1,1 @@
+LDFLAGS += -X remora.dev/remora/internal/images.defaultRemora=$(IMAGE)
