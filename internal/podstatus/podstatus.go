@@ -57,6 +57,36 @@ type Status struct {
 	SpanID  string `json:"spanID,omitempty"`
 	// TLS is set in a pod that was given a certificate.
 	TLS *TLS `json:"tls,omitempty"`
+
+	// AtStart remembers that the webhook added the agent, whatever State and Way have become since.
+	AtStart bool `json:"atStart,omitempty"`
+	// Blamed says that this pod's crash loop has caused a halt, so it causes no second one after a resume.
+	Blamed bool `json:"blamed,omitempty"`
+	// Containers holds the attacher's record of each target container, by name.
+	Containers map[string]Container `json:"containers,omitempty"`
+}
+
+// Container is the attacher's record of one run of a container. A restarted container has a new ID and so no record.
+type Container struct {
+	// ID is the start of the runtime's container ID.
+	ID      string `json:"id,omitempty"`
+	State   State  `json:"state"`
+	Way     Way    `json:"way,omitempty"`
+	SHA256  string `json:"sha256,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Ran says that the agent was started in this JVM, so it is never loaded again.
+	Ran bool `json:"ran,omitempty"`
+	// Passed says that the JVM started without the agent that the webhook added.
+	Passed bool `json:"passed,omitempty"`
+	// Touched is when a live load began, or ended once it has. Survived says that the JVM was seen alive a while later.
+	Touched  time.Time `json:"touched,omitzero"`
+	Survived bool      `json:"survived,omitempty"`
+	// Inputs is a digest of what was last tried. A refusal stands until it changes.
+	Inputs string `json:"inputs,omitempty"`
+	// Files is a digest of the versions of the Secrets whose files the container has.
+	Files string `json:"files,omitempty"`
+	TLS   *TLS   `json:"tls,omitempty"`
 }
 
 // TLS says which certificates a pod's JVMs use. It is empty until the attacher has looked.
