@@ -1,0 +1,123 @@
+# The one source of the operator's rights. The chart reads it; kustomize's bases, install.yaml,
+# the OLM bundle and the table in docs/security.md are generated from it by "make generate".
+#
+# scope: cluster  everywhere
+#        watched  in each watched namespace, and the operator's own
+#        own      in the operator's namespace
+# when:  liveAttach, or ownCertificate (no certificate is mounted). Absent means always.
+# named: limits the rule to the objects that have the release's name.
+rules:
+  - scope: cluster
+    apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+    reason: Resolve namespace selectors, and read annotations on namespaces.
+  - scope: cluster
+    apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+    reason: Check that a resource's author holds the rights that it would use.
+  - scope: cluster
+    when: ownCertificate
+    named: true
+    apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [get, list, watch, patch]
+    reason: Publish the CA of the webhook's certificate.
+
+  - scope: watched
+    apiGroups: [remora.dev]
+    resources: [javaagents, agentcarriers, tracinginstances]
+    verbs: &manage [get, list, watch, create, update, patch, delete]
+    reason: Reconcile them, make one AgentCarrier per target, and provision the default TracingInstance.
+  - scope: watched
+    apiGroups: [remora.dev]
+    resources: [javaagents/status, agentcarriers/status, tracinginstances/status]
+    verbs: [get, update, patch]
+    reason: Report conditions and counts.
+  - scope: watched
+    apiGroups: [remora.dev]
+    resources: [javaagents/finalizers, agentcarriers/finalizers, tracinginstances/finalizers]
+    verbs: [update]
+    reason: Set owner references where admission checks them, as on OpenShift.
+  - scope: watched
+    apiGroups: [""]
+    resources: [secrets]
+    verbs: *manage
+    reason: Store Helm releases and the webhook's certificate, and copy leaves, trust files and credentials to targets.
+  - scope: watched
+    apiGroups: [""]
+    resources: [configmaps, services, serviceaccounts]
+    verbs: *manage
+    reason: Run attachers and Jaeger, and give pods the names that their certificates cover.
+  - scope: watched
+    apiGroups: [apps]
+    resources: [deployments]
+    verbs: *manage
+    reason: Run attachers and Jaeger. Users' Deployments are only read.
+  - scope: watched
+    apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: *manage
+    reason: Give each attacher a Role in its namespace. Without bind or escalate, Remora grants only what it holds.
+  - scope: watched
+    apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: *manage
+    reason: Let attachers and Jaeger work in default-deny namespaces, on request.
+  - scope: watched
+    apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, delete]
+    reason: Find the pods that ask for an agent, and run the pod that checks a carrier image.
+  - scope: watched
+    apiGroups: [apps]
+    resources: [replicasets, statefulsets, daemonsets]
+    verbs: &read [get, list, watch]
+    reason: Read annotations on a pod's owners, and a server's version.
+  - scope: watched
+    apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: *read
+    reason: Read annotations on a pod's owners.
+  - scope: watched
+    apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+    reason: Say what happened, on the object it happened to.
+  - scope: watched
+    apiGroups: [cert-manager.io]
+    resources: [certificates, issuers]
+    verbs: *manage
+    reason: Issue and rotate the CA and the leaves for two-way TLS.
+
+  - scope: watched
+    when: liveAttach
+    apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
+    reason: Granted to attachers, to record each pod's state in an annotation.
+  - scope: watched
+    when: liveAttach
+    apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+    reason: Granted to attachers, to copy the agent in and load it. The operator itself never execs.
+  - scope: watched
+    when: liveAttach
+    apiGroups: [""]
+    resources: [pods/ephemeralcontainers]
+    verbs: [update, patch]
+    reason: Granted to attachers, to reach JVMs in images with no shell.
+  - scope: watched
+    when: liveAttach
+    apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+    reason: Granted to attachers, to replace injected pods that crash-loop.
+
+  - scope: own
+    apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+    reason: Elect a leader.

@@ -1,0 +1,41 @@
+{{/*
+The operator is configured by variables alone, because an OLM Subscription cannot set arguments.
+The user's come first, so that the chart's can refer to them, as in $(HOST_IP):4317.
+*/}}
+{{- define "remora.env" -}}
+{{- $v := .Values }}
+{{- $settings := dict
+  "WATCH_NAMESPACE" ($v.watchNamespaces | uniq | sortAlpha | join ",")
+  "LIVE_ATTACH" (toString $v.liveAttach)
+  "LOG_LEVEL" $v.logLevel
+  "WEBHOOK_SERVICE" (print .Release.Name "-webhook")
+  "WEBHOOK_CONFIGURATION" .Release.Name
+  "TRACING_ENABLED" (toString $v.tracing.enabled)
+  "PROVISION_OWN_INSTANCE" (toString $v.tracing.provisionOwnInstance)
+  "JAEGER_AGENT_HOSTPORT" $v.tracing.endpoint
+  "RELATED_IMAGE_REMORA" (include "remora.operatorImage" .)
+  "RELATED_IMAGE_JAEGER" (include "remora.image" (list . $v.images.jaeger))
+  "IMAGE_REGISTRY_PREFIX" $v.images.registryPrefix
+  "IMAGE_PULL_SECRETS" (join "," $v.images.pullSecrets)
+  "HTTP_PROXY" $v.proxy.httpProxy
+  "HTTPS_PROXY" $v.proxy.httpsProxy
+  "NO_PROXY" $v.proxy.noProxy
+}}
+{{- range $preset, $image := $v.images.presets }}
+{{- $_ := set $settings (print "RELATED_IMAGE_" (upper $preset | replace "-" "_")) $image }}
+{{- end -}}
+- name: POD_NAMESPACE
+  valueFrom:
+    fieldRef:
+      fieldPath: metadata.namespace
+{{- range $v.env }}
+{{- $_ := unset $settings .name }}
+{{ toYaml (list .) }}
+{{- end }}
+{{- range $name, $value := $settings }}
+{{- if $value }}
+- name: {{ $name }}
+  value: {{ $value | quote }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,90 @@
+# The namespaces to work in, besides the operator's own. Each must exist, and gets a Role.
+# Empty means every namespace, with a ClusterRole.
+watchNamespaces: []
+
+# False injects at start only: no attacher runs, and Remora has no right to exec.
+liveAttach: true
+
+# debug, info, warn or error.
+logLevel: info
+
+images:
+  # Empty means remora.dev/remora at the chart's appVersion.
+  remora: ""
+  jaeger: cr.jaegertracing.io/jaegertracing/jaeger:2.12.0
+  # Carrier images by preset name, such as {cryostat: mirror.example.com/cryostat-agent-init}.
+  presets: {}
+  # Replaces the registry of every image, such as mirror.example.com/cache.
+  registryPrefix: ""
+  # Names of pull Secrets. Each must exist in this namespace and in every target namespace.
+  pullSecrets: []
+  pullPolicy: IfNotPresent
+
+tracing:
+  enabled: true
+  # Run a Jaeger beside the operator, unless an endpoint is set.
+  provisionOwnInstance: true
+  # HOST:PORT of an external OTLP gRPC collector.
+  endpoint: ""
+  sidecar:
+    enabled: false
+
+monitoring: {}
+
+webhook:
+  timeoutSeconds: 5
+  # Pods in these namespaces never reach the webhook.
+  excludeNamespaces: [kube-system, kube-public, kube-node-lease]
+  # Take the serving certificate from cert-manager. Otherwise the operator makes its own.
+  certManager:
+    enabled: false
+    # Empty makes a self-signed Issuer.
+    issuerRef: {}
+
+# Policies for the operator and its Jaeger in a default-deny namespace.
+networkPolicy:
+  enabled: false
+  # Peers that the API server calls the webhook from. Empty means any.
+  webhookFrom: []
+  # Peers that may read metrics. Empty means any.
+  metricsFrom: []
+  # The API server's addresses (empty means any), and its ports behind the kubernetes Service.
+  apiServerTo: []
+  apiServerPorts: [443, 6443]
+  # More egress rules, for a proxy or a collector on an unusual port.
+  extraEgress: []
+
+proxy:
+  httpProxy: ""
+  httpsProxy: ""
+  # Must cover the API server's Service IP, and .svc.
+  noProxy: ""
+
+# More variables for the operator. One with the name of a variable that the chart sets replaces it.
+env: []
+
+crds:
+  # False for a second release in the same cluster. Uninstalling never removes the CRDs.
+  install: true
+
+rbac:
+  # Let the built-in admin and edit roles write Remora's resources, and view read them.
+  aggregate: true
+
+replicas: 2
+podDisruptionBudget:
+  enabled: true
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+# Empty prefers a different node for each replica.
+affinity: {}
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
