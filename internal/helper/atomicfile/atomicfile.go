@@ -1,0 +1,56 @@
+// Package atomicfile writes files that a reader sees whole or not at all, even if the writer is killed.
+package atomicfile
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"remora.dev/remora/internal/reason"
+)
+
+// Write replaces path with content. The mode is exact, whatever the umask.
+func Write(path string, content []byte, mode fs.FileMode) error {
+	return fill(path, mode, func(w io.Writer) error {
+		_, err := io.Copy(w, bytes.NewReader(content))
+		return err
+	})
+}
+
+// Copy replaces path with all of from, and returns its hex SHA-256. If want is set and differs, path is left alone.
+func Copy(path string, from io.Reader, mode fs.FileMode, want string) (digest string, err error) {
+	err = fill(path, mode, func(w io.Writer) error {
+		hash := sha256.New()
+		// Hiding from's own WriteTo makes the copy use this buffer.
+		size, err := io.CopyBuffer(io.MultiWriter(w, hash), struct{ io.Reader }{from}, make([]byte, 256<<10))
+		digest = hex.EncodeToString(hash.Sum(nil))
+		if err == nil && want != "" && digest != want {
+			return reason.JARDigestMismatch.With("the JAR's %d bytes have the digest %s, not %s", size, digest, want)
+		}
+		return err
+	})
+	return digest, err
+}
+
+// fill uses a fixed name for the draft, so that the next attempt clears what a killed one left.
+// Callers see to it that a path has one writer at a time.
+func fill(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	draft := path + ".part"
+	_ = os.Remove(draft) // If it stays, opening fails.
+	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(write(file), file.Chmod(mode), file.Close())
+	if err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		_ = os.Remove(draft) // The first error says more.
+	}
+	return err
+}

@@ -1,0 +1,139 @@
+package dev.remora.launcher;
+
+import java.io.File;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** An agent's arguments and properties. Secrets enter them here, and are kept out of everything that is reported. */
+final class Options {
+    private static final String PLACEHOLDER = "${secret:";
+    private static final int MAX_CAUSES = 4;
+    private static final int MAX_DETAIL = 600;
+
+    private final Map<String, String> agent;
+    private final Map<String, String> expanded = new LinkedHashMap<>();
+    private final List<String> secrets = new ArrayList<>();
+    private String missing;
+
+    Options(Map<String, String> agent) {
+        this.agent = agent;
+    }
+
+    /** Reads the secrets that the agent needs, and returns the path of one that is not there, or null. */
+    String missingSecret() {
+        for (Map.Entry<String, String> field : agent.entrySet()) {
+            String key = field.getKey();
+            if (key.startsWith("secret:")) {
+                secret(field.getValue());
+            } else if (key.equals("args") || key.startsWith("property:")) {
+                expanded.put(key, expand(field.getValue()));
+            }
+        }
+        return missing;
+    }
+
+    String args() {
+        return expanded.get("args");
+    }
+
+    void setProperties() {
+        for (Map.Entry<String, String> field : expanded.entrySet()) {
+            if (field.getKey().equals("args")) {
+                continue;
+            }
+            String key = field.getKey().substring("property:".length());
+            String own = appValue(key);
+            if (own == null) {
+                System.setProperty(key, field.getValue());
+            } else if (agent.containsKey("merge:".concat(key))) {
+                String comma = own.isEmpty() || field.getValue().isEmpty() ? "" : ",";
+                System.setProperty(key, field.getValue() + comma + own);
+            }
+        }
+    }
+
+    private static String appValue(String key) {
+        String value = System.getProperty(key);
+        if (value != null || key.indexOf('.') < 0) {
+            return value;
+        }
+        char[] variable = key.toCharArray();
+        for (int i = 0; i < variable.length; i++) {
+            variable[i] = Character.isLetterOrDigit(variable[i]) ? Character.toUpperCase(variable[i]) : '_';
+        }
+        return System.getenv(new String(variable));
+    }
+
+    /** Returns the public certificates of the secrets directory, as fields for the record. */
+    String certificates() {
+        File dir = new File(agent.get("secretsDir"));
+        String[] names = dir.list();
+        StringBuilder fields = new StringBuilder();
+        for (int i = 0; names != null && i < names.length; i++) {
+            try {
+                String pem = names[i].endsWith(".crt") ? Fields.read(new File(dir, names[i])) : null;
+                if (pem != null && !pem.contains("PRIVATE KEY")) {
+                    fields.append(Fields.field("cert:" + names[i], pem));
+                }
+            } catch (IOException e) {
+                // What the launcher cannot read, the agent cannot load.
+            }
+        }
+        return fields.toString();
+    }
+
+    /** Describes an exception and its causes. Agents like to quote their arguments there. */
+    String describe(Throwable thrown) {
+        String text = thrown.getClass().getName();
+        try {
+            text = thrown.toString();
+            Throwable cause = thrown.getCause();
+            for (int i = 0; cause != null && i < MAX_CAUSES; i++, cause = cause.getCause()) {
+                text += ", caused by " + cause;
+            }
+        } catch (Throwable t) {
+            // Those methods are the agent's code too.
+        }
+        for (String secret : secrets) {
+            text = text.replace(secret, "***");
+        }
+        return text.length() > MAX_DETAIL ? text.substring(0, MAX_DETAIL) + "..." : text;
+    }
+
+    private String expand(String text) {
+        StringBuilder out = new StringBuilder();
+        int from = 0;
+        for (int open, close; (open = text.indexOf(PLACEHOLDER, from)) >= 0 && (close = text.indexOf('}', open)) >= 0; ) {
+            out.append(text.substring(from, open)).append(secret(text.substring(open + PLACEHOLDER.length(), close)));
+            from = close + 1;
+        }
+        return from == 0 ? text : out.append(text.substring(from)).toString();
+    }
+
+    private String secret(String name) {
+        File file = new File(agent.get("secretsDir"), name);
+        String value = "";
+        try {
+            value = name.indexOf('/') < 0 ? Fields.read(file) : "";
+        } catch (IOException e) {
+            // Reported below, like an empty file.
+        }
+        if (value.endsWith("\n")) {
+            value = value.substring(0, value.length() - (value.endsWith("\r\n") ? 2 : 1));
+        }
+        if (value.isEmpty()) {
+            missing = file.getPath();
+            return value;
+        }
+        // Longest first, or hiding one secret could leave the rest of another that contains it.
+        int at = 0;
+        while (at < secrets.size() && secrets.get(at).length() > value.length()) {
+            at++;
+        }
+        secrets.add(at, value);
+        return value;
+    }
+}
