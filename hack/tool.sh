@@ -5,6 +5,7 @@
 #   tool.sh envtest                  a directory for KUBEBUILDER_ASSETS
 #   tool.sh jdk MAJOR                a JAVA_HOME
 #   tool.sh byteman                  the agent's JAR
+#   tool.sh guest                    the test cluster's kernel and disk, with QEMU to run them
 #   tool.sh NAME                     the Go program that hack/tools/NAME defines
 #   tool.sh conda PACKAGE VERSION    the prefix of any conda-forge package
 #   tool.sh debian PACKAGE...        installs Debian packages; prints nothing
@@ -85,6 +86,18 @@ byteman() {
   readlink -f /usr/share/java/byteman.jar
 }
 
+build_guest() {
+  debian_packages debootstrap debian-archive-keyring e2fsprogs &&
+    as_root env "DEBIAN_MIRROR=${DEBIAN_MIRROR:-}" "$ROOT/hack/guest.sh" "$1"
+}
+
+guest() {
+  have qemu-system-x86_64 || debian_packages qemu-system-x86
+  have ip || debian_packages iproute2
+  have mke2fs || debian_packages e2fsprogs
+  once "guest-$(digest <"$ROOT/hack/guest.sh")" build_guest
+}
+
 tool() {
   local dir
   case $1 in
@@ -110,6 +123,7 @@ tool() {
     fi
     ;;
   byteman) byteman ;;
+  guest) guest ;;
   jdk) jdk "${2:?give a major version}" ;;
   conda) conda_package "${2:?give a package}" "${3:?give a version}" ;;
   debian) debian_packages "${@:2}" ;;
