@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Prints the path of a pinned tool, after installing it into the cache if it is not there.
 #
-#   tool.sh helm | kubectl | golangci-lint | kind | coredns | etcd | kubelet | kube-*
+#   tool.sh helm | kubectl | golangci-lint | kind | busybox | coredns | etcd | kubelet | kube-*
 #   tool.sh envtest                  a directory for KUBEBUILDER_ASSETS
 #   tool.sh jdk MAJOR                a JAVA_HOME
 #   tool.sh byteman                  the agent's JAR
@@ -98,6 +98,23 @@ guest() {
   once "guest-$(digest <"$ROOT/hack/guest.sh")" build_guest
 }
 
+# Unpacked, not installed: the package would replace the system's busybox.
+unpack_busybox() (
+  mkdir -p "$1" && cd "$1" || exit
+  have apt-get || die "the test images need a static busybox: install one on PATH"
+  apt-get download -qq busybox-static || { as_root apt-get update -qq; apt-get download -qq busybox-static; } || exit
+  dpkg-deb -x ./*.deb root && find root -type f -path '*bin/busybox' -exec mv {} . \;
+)
+
+static_busybox() {
+  local dir
+  if have busybox && ! ldd "$(command -v busybox)" &>/dev/null; then
+    command -v busybox
+  else
+    dir=$(once busybox unpack_busybox) && echo "$dir/busybox"
+  fi
+}
+
 tool() {
   local dir
   case $1 in
@@ -124,6 +141,7 @@ tool() {
     ;;
   byteman) byteman ;;
   guest) guest ;;
+  busybox) static_busybox ;;
   jdk) jdk "${2:?give a major version}" ;;
   conda) conda_package "${2:?give a package}" "${3:?give a version}" ;;
   debian) debian_packages "${@:2}" ;;

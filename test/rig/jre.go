@@ -1,0 +1,59 @@
+package rig
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"remora.dev/remora/internal/image"
+)
+
+// Java is the path of the java command in JRELayer.
+const Java = "/opt/java/bin/java"
+
+const jreModules = "java.base,java.instrument,java.logging,java.management,java.net.http,jdk.crypto.ec,jdk.httpserver,jdk.unsupported"
+
+// QuickStart holds JVM options that spare an emulated CPU.
+var QuickStart = []string{"-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xmx96m", "-XX:PerfDataSamplingInterval=10000"}
+
+// JRELayer holds a Java 17 runtime made by jlink, the C library that it needs, and /tmp.
+func (r *Rig) JRELayer() v1.Layer {
+	r.t.Helper()
+	jdk := r.Tool("jdk", "17")
+	jre := filepath.Join(r.cached("jre-"+hash(jdk, jreModules), func(dir string) {
+		jre := filepath.Join(dir, "jre")
+		r.Run(filepath.Join(jdk, "bin", "jlink"), "--add-modules", jreModules,
+			"--strip-java-debug-attributes", "--no-header-files", "--no-man-pages", "--output", jre)
+		r.must(os.RemoveAll(filepath.Join(jre, "legal")))
+		r.Run(filepath.Join(jre, "bin", "java"), "-XX:+UseSerialGC", "-Xshare:dump")
+	}), "jre")
+	files := r.Tree(jre, "/opt/java")
+	return r.Layer(slices.Concat(files, r.libraries(files), []image.File{tmp})...)
+}
+
+var lddPath = regexp.MustCompile(`(?m)(/\S+) \(0x`)
+
+// libraries lists the system's libraries that these files link to.
+func (r *Rig) libraries(files []image.File) []image.File {
+	r.t.Helper()
+	var binaries []string
+	own := map[string]bool{}
+	for _, f := range files {
+		if strings.HasSuffix(f.Path, ".so") || f.Path == Java {
+			binaries = append(binaries, f.Source)
+			own[filepath.Base(f.Path)] = true
+		}
+	}
+	var libraries []image.File
+	for _, match := range lddPath.FindAllStringSubmatch(r.Run("ldd", binaries...), -1) {
+		if path := filepath.Clean(match[1]); !own[filepath.Base(path)] {
+			own[filepath.Base(path)] = true
+			libraries = append(libraries, image.File{Path: path, Source: path, Mode: 0o755})
+		}
+	}
+	return libraries
+}

@@ -1,0 +1,99 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// ownLabel marks the namespaces that tests may delete.
+const ownLabel = "test.remora.dev/owned"
+
+// Namespace creates a namespace for the test and returns its name. It replaces one that an
+// earlier test left, and refuses any other. If the test fails, the namespace's state is logged.
+func (r *Rig) Namespace(name string) string {
+	r.t.Helper()
+	r.Eventually("a new namespace "+name, func() error {
+		ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{ownLabel: "true"}}}
+		err := r.Client.Create(r.ctx(), ns)
+		if !apierrors.IsAlreadyExists(err) {
+			r.must(err)
+			return nil
+		}
+		var old corev1.Namespace
+		if err := r.Client.Get(r.ctx(), client.ObjectKey{Name: name}, &old); err != nil {
+			return err
+		}
+		if old.Labels[ownLabel] == "" {
+			r.t.Fatalf("the namespace %s exists, and no test made it", name)
+		}
+		r.deleteNamespace(name)
+		return fmt.Errorf("the last one is still %s", old.Status.Phase)
+	})
+	r.t.Cleanup(func() {
+		if r.t.Failed() {
+			r.Dump(name)
+		}
+		r.deleteNamespace(name)
+	})
+	r.Eventually("the default ServiceAccount", func() error {
+		return r.Client.Get(r.ctx(), client.ObjectKey{Namespace: name, Name: "default"}, &corev1.ServiceAccount{})
+	})
+	return name
+}
+
+func (r *Rig) deleteNamespace(name string) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	if err := r.Client.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil &&
+		!apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		r.t.Logf("Could not delete the namespace %s: %v", name, err)
+	}
+}
+
+// Create creates objects, and deletes them when the test ends.
+func (r *Rig) Create(objects ...client.Object) {
+	r.t.Helper()
+	for _, obj := range objects {
+		r.must(r.Client.Create(r.ctx(), obj))
+		r.t.Cleanup(func() {
+			// Within the test's own namespaces, objects stay for Dump and go with the namespace.
+			var ns corev1.Namespace
+			if r.Client.Get(r.ctx(), client.ObjectKey{Name: obj.GetNamespace()}, &ns) == nil && ns.Labels[ownLabel] != "" {
+				return
+			}
+			if err := r.Client.Delete(r.ctx(), obj); client.IgnoreNotFound(err) != nil {
+				r.t.Logf("Could not delete %s: %v", obj.GetName(), err)
+			}
+		})
+	}
+}
+
+// Dump logs a namespace's pods, Remora resources, Events and container logs.
+func (r *Rig) Dump(namespace string) {
+	r.t.Helper()
+	show := func(args ...string) {
+		out, err := r.TryKubectl(append(args, "--namespace", namespace, "--request-timeout=30s")...)
+		if err != nil {
+			out = err.Error()
+		}
+		if out != "" {
+			r.t.Logf("--- %s: %v\n%s", namespace, args[:2], out)
+		}
+	}
+	show("get", "pods", "--output=wide")
+	show("get", "pods", `--output=jsonpath={range .items[*]}{.metadata.name} {.metadata.annotations}{"\n"}{end}`)
+	show("get", "javaagents,agentcarriers,tracinginstances", `--output=jsonpath={range .items[*]}{.kind}/{.metadata.name} {.status}{"\n"}{end}`)
+	show("get", "events", "--sort-by=.metadata.creationTimestamp",
+		"--field-selector=reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created,reason!=Started")
+	var pods corev1.PodList
+	_ = r.Client.List(r.ctx(), &pods, client.InNamespace(namespace))
+	for _, pod := range pods.Items {
+		show("logs", pod.Name, "--all-containers", "--prefix", "--ignore-errors", "--tail=40")
+	}
+}
