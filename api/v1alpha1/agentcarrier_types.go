@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // AgentCarrierSpec is the values of the agent-carrier chart.
@@ -84,6 +85,16 @@ type AgentCarrierStatus struct {
 	Pods PodCounts `json:"pods"`
 	// Halts lists the workloads that the agent may have harmed. The attacher writes it.
 	Halts []Halt `json:"halts,omitempty"`
+	// Namespace passes the namespace's annotations to the attacher, whose Role cannot watch them.
+	Namespace *NamespaceRequest `json:"namespace,omitempty"`
+}
+
+// NamespaceRequest is what a namespace asks for.
+type NamespaceRequest struct {
+	// UID is the namespace's UID.
+	UID types.UID `json:"uid,omitempty"`
+	// Annotations are the namespace's remora.dev annotations.
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 // CheckedCarrier is a carrier image that was pulled in this namespace and holds an agent.
@@ -100,6 +111,10 @@ type CheckedCarrier struct {
 	Size int64 `json:"size,omitempty"`
 	// NoAgentClass says that the JAR cannot load into a running JVM.
 	NoAgentClass bool `json:"noAgentClass,omitempty"`
+	// HelperImage is Remora's own image, which the check pulled too.
+	HelperImage string `json:"helperImage,omitempty"`
+	// HelperPinned is that image by digest.
+	HelperPinned string `json:"helperPinned,omitempty"`
 }
 
 // Halt stops one agent for one workload. It holds until the workload's remora.dev/resume annotation

@@ -30,6 +30,8 @@ const (
 const (
 	// StatusAnnotationPrefix, followed by an agent's name, holds a pod's state for that agent.
 	StatusAnnotationPrefix = "status.remora.dev/"
+	// TrustedAnnotationPrefix, followed by an agent's name, marks a server's pod that has that agent's trust files.
+	TrustedAnnotationPrefix = "trusted.remora.dev/"
 	// TLSLabelPrefix, followed by an agent's name, puts a pod behind that agent's headless Service.
 	TLSLabelPrefix = "tls.remora.dev/"
 	// LabelComponent is on every object that Remora renders or creates.
@@ -42,7 +44,7 @@ const (
 
 // Condition types.
 const (
-	// ConditionReady is true when every other condition is.
+	// ConditionReady is true when the resource does its job. Otherwise it repeats the first condition that fails.
 	ConditionReady = "Ready"
 	// ConditionDeployed is true when the Helm release matches the spec.
 	ConditionDeployed = "Deployed"
@@ -56,6 +58,8 @@ const (
 	ConditionAgentResolved = "AgentResolved"
 	// ConditionTargetsReady is true when each target namespace has a ready AgentCarrier.
 	ConditionTargetsReady = "TargetsReady"
+	// ConditionSecretsCopied is true when the namespace has the agent's current certificates and credentials.
+	ConditionSecretsCopied = "SecretsCopied"
 	// ConditionTLSReady is true when certificates are issued. Ready does not depend on it.
 	ConditionTLSReady = "TLSReady"
 )

@@ -28,9 +28,12 @@ func fit(name string, limit int) string {
 }
 
 // Hash is a short digest of its parts, fit for a name.
-func Hash(parts ...string) string {
+func Hash(parts ...string) string { return LongHash(parts...)[:hashLength] }
+
+// LongHash is a digest of its parts that fits a label's value.
+func LongHash(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:hashLength/2])
+	return hex.EncodeToString(sum[:16])
 }
 
 // Carrier names an AgentCarrier's Helm release, its attacher and its headless Service.

@@ -1,0 +1,73 @@
+{{- $runtime := .Values.runtime }}
+{{- if and $runtime.liveAttach $runtime.carrier }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "carrier.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ $runtime.replicas }}
+  revisionHistoryLimit: 1
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels:
+      {{- include "carrier.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{ merge (include "carrier.selector" . | fromYaml) $runtime.pod.labels | toJson }}
+      annotations: {{ merge (dict "cluster-autoscaler.kubernetes.io/safe-to-evict" "true") $runtime.pod.annotations | toJson }}
+    spec:
+      serviceAccountName: {{ .Release.Name }}
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") (.Values.attacher.nodeSelector | default dict) | toJson }}
+      {{- with $runtime.pod.imagePullSecrets }}
+      imagePullSecrets: {{ toJson . }}
+      {{- end }}
+      {{- with .Values.attacher.tolerations }}
+      tolerations: {{ toJson . }}
+      {{- end }}
+      {{- with .Values.attacher.priorityClassName }}
+      priorityClassName: {{ toJson . }}
+      {{- end }}
+      volumes:
+      - name: remora
+        emptyDir: {}
+      initContainers:
+      - name: install
+        image: {{ toJson $runtime.image }}
+        command: [/usr/local/bin/remora-helper, install]
+        {{- include "carrier.container" . | nindent 8 }}
+        volumeMounts:
+        - {name: remora, mountPath: /remora}
+      - name: carrier
+        image: {{ toJson $runtime.carrier.pinned }}
+        command: [/remora/remora-helper, copy, {{ $runtime.carrier.path | replace "$" "$$" | toJson }}, /remora/agent.jar, {{ toJson $runtime.carrier.sha256 }}]
+        {{- include "carrier.container" . | nindent 8 }}
+        volumeMounts:
+        - {name: remora, mountPath: /remora}
+        # The carrier is the user's image: this mount keeps the token out of it.
+        - {name: remora, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+      containers:
+      - name: attacher
+        image: {{ toJson $runtime.image }}
+        command: [/usr/local/bin/remora-attacher]
+        {{- include "carrier.container" . | nindent 8 }}
+        env:
+        - {name: POD_NAMESPACE, value: {{ .Release.Namespace | quote }}}
+        - {name: REMORA_AGENT, value: {{ toJson $runtime.agent }}}
+        - {name: REMORA_JAR, value: /remora/agent.jar}
+        - {name: RELATED_IMAGE_REMORA, value: {{ toJson $runtime.image }}}
+        {{- range $runtime.env }}
+        - {{ toJson . }}
+        {{- end }}
+        ports:
+        - {name: metrics, containerPort: 8080}
+        livenessProbe:
+          httpGet: {path: /healthz, port: metrics}
+          periodSeconds: 30
+          timeoutSeconds: 10
+          failureThreshold: 6
+        volumeMounts:
+        - {name: remora, mountPath: /remora, readOnly: true}
+{{- end }}

@@ -1,0 +1,17 @@
+{{- if and .Values.networkPolicy .Values.runtime.liveAttach }}
+# The API server's address and port differ between clusters, so egress is open. Only metrics may come in.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "carrier.metadata" . | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "carrier.selector" . | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+  - ports:
+    - {port: metrics, protocol: TCP}
+  egress:
+  - {}
+{{- end }}

@@ -1,0 +1,25 @@
+# An AgentCarrier's spec is these values. docs/api.md describes them.
+attacher: {}
+networkPolicy: false
+
+# The operator computes these. A resource cannot set them.
+runtime:
+  # The AgentCarrier's name.
+  agent: agent
+  # False renders no attacher and no Role.
+  liveAttach: true
+  # 1 while something in the namespace needs the attacher.
+  replicas: 0
+  # Remora's image.
+  image: remora.dev/remora:0.1.0
+  # The checked carrier: pinned, path and sha256. Without one there is no attacher yet.
+  carrier: {}
+  # The attacher's log level, trace export and proxy.
+  env: []
+  # What the attacher shares with the pod that checks the carrier.
+  pod:
+    labels: {}
+    annotations: {}
+    imagePullSecrets: []
+    resources: {}
+    securityContext: {}

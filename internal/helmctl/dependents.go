@@ -1,0 +1,55 @@
+package helmctl
+
+import (
+	"context"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"remora.dev/remora/api/v1alpha1"
+)
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// dependentHandler reconciles the owner of a rendered object, and has its release repaired if the object was
+// edited or deleted.
+func dependentHandler(kind string, releases *releases) handler.EventHandler {
+	enqueue := func(q queue, object client.Object, drifted bool) {
+		owner := metav1.GetControllerOfNoCopy(object)
+		if owner == nil || !isOurs(*owner, kind) {
+			return
+		}
+		key := types.NamespacedName{Namespace: object.GetNamespace(), Name: owner.Name}
+		if drifted {
+			releases.forget(key)
+		}
+		q.Add(reconcile.Request{NamespacedName: key})
+	}
+	return handler.Funcs{
+		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { enqueue(q, e.Object, false) },
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
+			enqueue(q, e.ObjectOld, edited(e.ObjectOld, e.ObjectNew))
+		},
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { enqueue(q, e.Object, true) },
+	}
+}
+
+func isOurs(owner metav1.OwnerReference, kind string) bool {
+	return owner.Kind == kind && owner.APIVersion == v1alpha1.GroupVersion.String()
+}
+
+// edited tells an edit from a change of status. Kinds with no status have no generation.
+func edited(before, after client.Object) bool {
+	if before.GetGeneration() == 0 {
+		return before.GetResourceVersion() != after.GetResourceVersion()
+	}
+	return before.GetGeneration() != after.GetGeneration() ||
+		!maps.Equal(before.GetLabels(), after.GetLabels()) ||
+		len(before.GetOwnerReferences()) != len(after.GetOwnerReferences())
+}

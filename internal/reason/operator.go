@@ -1,0 +1,53 @@
+package reason
+
+// Reasons in the conditions of Remora's resources.
+var (
+	InvalidSpec = declare("InvalidSpec",
+		"A resource has a field that is unknown or has a value that cannot work.",
+		"Correct the field.")
+	NotAllowed = declare("NotAllowed",
+		"The author of a resource lacks a right that Remora would use on their behalf.",
+		"Ask someone with that right to apply the resource.")
+	ReleaseFailed = declare("ReleaseFailed",
+		"Helm could not install, upgrade or repair the resource's release.",
+		"Remove the cause that the message names; Remora retries.")
+	Clash = declare("Clash",
+		"An object or Helm release that Remora needs exists and belongs to someone else. Remora leaves it alone.",
+		"Rename or remove that object, or give the resource another name.")
+	Checking = declare("Checking",
+		"The carrier image is being pulled and checked.",
+		"Wait for the check pod to finish.")
+	ImagePullFailed = declare("ImagePullFailed",
+		"An image cannot be pulled in the target namespace.",
+		"Correct the image's name, or name a pull secret of that namespace in spec.carrier.imagePullSecrets.")
+	CheckBlocked = declare("CheckBlocked",
+		"The pod that checks the carrier image cannot be created or run.",
+		"Remove the cause that the message names; spec.carrier.attacher sets the pod's resources and scheduling.")
+	AttacherUnavailable = declare("AttacherUnavailable",
+		"Something in the namespace asks for the agent, and the attacher is not running yet.",
+		"If this lasts, describe the attacher's Deployment and its pod.")
+	WebhookUnreachable = declare("WebhookUnreachable",
+		"The API server does not get an answer from the pod webhook, so new pods get agents only live.",
+		"Let the API server reach port 9443 of the operator's pods, and check that the webhook's namespaceSelector covers the namespace.")
+	NamespaceMissing = declare("NamespaceMissing",
+		"A target namespace does not exist.",
+		"Create it, or remove it from targetNamespaces.")
+	NamespaceTerminating = declare("NamespaceTerminating",
+		"A target namespace is being deleted.",
+		"Remove it from targetNamespaces.")
+	NamespaceUnwatched = declare("NamespaceUnwatched",
+		"A target namespace is outside the namespaces that the operator watches.",
+		"Add it to WATCH_NAMESPACE (or the OperatorGroup), or remove it from the targets.")
+	NamespaceForbidden = declare("NamespaceForbidden",
+		"The operator lacks its Role in a target namespace.",
+		"Install the operator's Role and RoleBinding there, or remove it from the targets.")
+	NoTargets = declare("NoTargets",
+		"The namespace selector matches no namespace.",
+		"Label a namespace, or change namespaceSelector.")
+	CarrierPending = declare("CarrierPending",
+		"A target namespace's AgentCarrier has not caught up with its spec.",
+		"Wait for it.")
+	ServerNotFound = declare("ServerNotFound",
+		"The workload in server.workloadRef cannot be read.",
+		"Correct server.workloadRef, or set agent.image.")
+)

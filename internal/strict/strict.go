@@ -1,0 +1,30 @@
+// Package strict decodes Remora's resources and refuses unknown fields by name.
+//
+// The API server keeps unknown fields in chart values, so that a typo is refused here and not pruned in silence.
+package strict
+
+import (
+	"strings"
+
+	sigsjson "sigs.k8s.io/json"
+
+	"remora.dev/remora/internal/reason"
+)
+
+// Decode fills into from JSON. It reports mistakes under spec only: the rest may come from a newer server.
+func Decode(data []byte, into any) error {
+	mistakes, err := sigsjson.UnmarshalStrict(data, into)
+	if err != nil {
+		return reason.InvalidSpec.With("%v", err)
+	}
+	var messages []string
+	for _, mistake := range mistakes {
+		if field, ok := mistake.(sigsjson.FieldError); ok && strings.HasPrefix(field.FieldPath(), "spec.") { //nolint:errorlint // The library returns these unwrapped.
+			messages = append(messages, mistake.Error())
+		}
+	}
+	if len(messages) > 0 {
+		return reason.InvalidSpec.With("%s", strings.Join(messages, ", "))
+	}
+	return nil
+}
