@@ -39,7 +39,8 @@ func containerNames(pod *corev1.Pod) []string {
 	return names
 }
 
-func targetContainers(pod *corev1.Pod, asked []string) ([]string, *reason.Problem) {
+// Containers checks the containers that a pod names, and picks the default one if it names none.
+func Containers(pod *corev1.Pod, asked []string) ([]string, *reason.Problem) {
 	if isWindows(pod) {
 		return nil, reason.WindowsPod.With("the pod runs on Windows")
 	}

@@ -69,7 +69,7 @@ func Make(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier
 		return p
 	}
 
-	containers, podProblem := targetContainers(pod, asked.Containers)
+	containers, podProblem := Containers(pod, asked.Containers)
 	ports := declaredPorts(pod)
 	for _, carrier := range chosen {
 		var agent Agent
@@ -151,6 +151,9 @@ func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers
 	resolved, err := preset.Resolve(&carrier.Spec, preset.Features{TLS: p.Request.TLS})
 	if err != nil {
 		return Agent{}, reason.Of(err)
+	}
+	if problem := checkEnv(resolved); problem != nil {
+		return Agent{}, problem
 	}
 	agent := Agent{
 		Carrier:             carrier,

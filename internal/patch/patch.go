@@ -1,0 +1,77 @@
+// Package patch carries out a plan at a pod's creation, as a JSON patch of additions.
+// Fields that this client does not know are never touched.
+package patch
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Operation is one step of a JSON patch. An add to an object's existing key sets that key.
+type Operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+// Patch collects additions to one pod.
+type Patch struct {
+	pod *corev1.Pod
+	// Operations is the JSON patch so far.
+	Operations []Operation
+	// made holds the lists and maps that the patch has created.
+	made map[string]bool
+}
+
+// New starts a patch. The pod is only read.
+func New(pod *corev1.Pod) *Patch { return &Patch{pod: pod, made: map[string]bool{}} }
+
+func (p *Patch) add(path string, value any) {
+	p.Operations = append(p.Operations, Operation{Op: "add", Path: path, Value: value})
+}
+
+// appendTo extends the list at path, which has this many entries in the pod as given.
+func (p *Patch) appendTo(path string, entries int, value any) {
+	if entries == 0 && !p.made[path] {
+		p.made[path] = true
+		p.add(path, []any{value})
+		return
+	}
+	p.add(path+"/-", value)
+}
+
+var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
+
+func (p *Patch) setKey(path string, entries int, key, value string) {
+	if entries == 0 && !p.made[path] {
+		p.made[path] = true
+		p.add(path, map[string]string{key: value})
+		return
+	}
+	p.add(path+"/"+pointerEscaper.Replace(key), value)
+}
+
+// Annotate sets one of the pod's annotations.
+func (p *Patch) Annotate(key, value string) {
+	p.setKey("/metadata/annotations", len(p.pod.Annotations), key, value)
+}
+
+func (p *Patch) label(key, value string) { p.setKey("/metadata/labels", len(p.pod.Labels), key, value) }
+
+func (p *Patch) addVolume(volume corev1.Volume) {
+	p.appendTo("/spec/volumes", len(p.pod.Spec.Volumes), volume)
+}
+
+func containerPath(container int, field string) string {
+	return fmt.Sprintf("/spec/containers/%d/%s", container, field)
+}
+
+func (p *Patch) addMount(container int, mount corev1.VolumeMount) {
+	p.appendTo(containerPath(container, "volumeMounts"), len(p.pod.Spec.Containers[container].VolumeMounts), mount)
+}
+
+func (p *Patch) addEnv(container int, variable corev1.EnvVar) {
+	p.appendTo(containerPath(container, "env"), len(p.pod.Spec.Containers[container].Env), variable)
+}
