@@ -81,6 +81,7 @@ spec:
                           set.
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   env:
                     description: Env is added to the app's container, at start only.
                       A variable that the container sets is left alone.
@@ -134,6 +135,7 @@ spec:
                               - key
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             fieldRef:
                               description: |-
                                 Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
@@ -151,6 +153,7 @@ spec:
                               - fieldPath
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             fileKeyRef:
                               description: |-
                                 FileKeyRef selects a key of the env file.
@@ -188,6 +191,7 @@ spec:
                               - volumeName
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             resourceFieldRef:
                               description: |-
                                 Selects a resource of the container: only resources limits and requests
@@ -212,6 +216,7 @@ spec:
                               - resource
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             secretKeyRef:
                               description: Selects a key of a secret in the pod's
                                 namespace
@@ -237,10 +242,13 @@ spec:
                               - key
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   image:
                     description: 'Image is the carrier: an image that holds the agent''s
@@ -293,6 +301,7 @@ spec:
                       ask for a certificate.
                     type: object
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               attacher:
                 description: Attacher configures the attacher's pod. The image check
                   is scheduled the same way.
@@ -356,6 +365,7 @@ spec:
                           required:
                           - name
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
@@ -385,6 +395,7 @@ spec:
                           More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                         type: object
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   tolerations:
                     description: Tolerations are the pod's tolerations.
                     items:
@@ -424,8 +435,10 @@ spec:
                             If the operator is Exists, the value should be empty, otherwise just a regular string.
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               imagePullSecrets:
                 description: ImagePullSecrets name Secrets in the target namespace
                   for pulling the carrier image.
@@ -445,6 +458,7 @@ spec:
                       type: string
                   type: object
                   x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               networkPolicy:
                 description: NetworkPolicy renders a policy that lets the attacher
@@ -469,7 +483,9 @@ spec:
                     pattern: ^(https?://[^\s/@]+(/\S*)?)?$
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
             type: object
+            x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
             - message: agent.image is required for the custom preset
               rule: (has(self.preset) && !(self.preset in ['', 'custom'])) || (has(self.agent)
@@ -482,6 +498,13 @@ spec:
                 description: Checked is the last carrier that passed the check. Pods
                   get no other.
                 properties:
+                  helperImage:
+                    description: HelperImage is Remora's own image, which the check
+                      pulled too.
+                    type: string
+                  helperPinned:
+                    description: HelperPinned is that image by digest.
+                    type: string
                   image:
                     description: Image is the image as it was named.
                     type: string
@@ -591,6 +614,19 @@ spec:
                       type: string
                   type: object
                 type: array
+              namespace:
+                description: Namespace passes the namespace's annotations to the attacher,
+                  whose Role cannot watch them.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations are the namespace's remora.dev annotations.
+                    type: object
+                  uid:
+                    description: UID is the namespace's UID.
+                    type: string
+                type: object
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.

@@ -367,6 +367,7 @@ spec:
                               required:
                               - name
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-map-keys:
                             - name
@@ -396,6 +397,7 @@ spec:
                               More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                             type: object
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       tolerations:
                         description: Tolerations are the pod's tolerations.
                         items:
@@ -435,8 +437,10 @@ spec:
                                 If the operator is Exists, the value should be empty, otherwise just a regular string.
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   imagePullSecrets:
                     description: ImagePullSecrets name Secrets in the target namespace
                       for pulling the carrier image.
@@ -456,12 +460,14 @@ spec:
                           type: string
                       type: object
                       x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   networkPolicy:
                     description: NetworkPolicy renders a policy that lets the attacher
                       out of a default-deny namespace.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               namespaceSelector:
                 description: NamespaceSelector adds the namespaces whose labels match.
                 properties:
