@@ -26,10 +26,35 @@ tracing:
   provisionOwnInstance: true
   # HOST:PORT of an external OTLP gRPC collector.
   endpoint: ""
+  # A collector in the operator's pod, which forwards to the endpoint or to the operator's own Jaeger.
   sidecar:
     enabled: false
+    resources:
+      requests:
+        cpu: 10m
+        memory: 48Mi
+      limits:
+        memory: 128Mi
 
-monitoring: {}
+monitoring:
+  # A ServiceMonitor for the operator and a PodMonitor for the attachers. Needs the Prometheus operator.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  # A PrometheusRule.
+  alerts:
+    enabled: false
+    labels: {}
+  dashboard:
+    enabled: false
+    # ConfigMap, or GrafanaDashboard, which needs the Grafana operator and adds a Jaeger data source.
+    kind: ConfigMap
+    labels: {}
+    # The labels of the Grafana resources to add it to. Empty means {dashboards: grafana}.
+    instanceLabels: {}
+    # Where Grafana reaches Jaeger's UI port. Empty means the operator's own Jaeger, inside the cluster.
+    jaegerURL: ""
 
 webhook:
   timeoutSeconds: 5
