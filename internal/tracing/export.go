@@ -67,15 +67,50 @@ func (p *Provider) drain(ctx context.Context) error {
 	}
 }
 
-// setHealth logs once when export fails and once when it resumes.
+// setHealth keeps the first error of an outage, so that logs and conditions change only twice.
 func (p *Provider) setHealth(err error) {
 	if errors.Is(err, errNoTarget) {
 		return
 	}
-	switch failed := err != nil; {
-	case failed && !p.failing.Swap(true):
+	p.mu.Lock()
+	changed := (err == nil) != (p.outage == nil)
+	if changed {
+		p.outage = err
+	}
+	watchers := p.healthWatchers
+	p.mu.Unlock()
+	switch {
+	case !changed:
+		return
+	case err != nil:
 		p.log.Info("Spans wait until the collector answers", "cause", scrub(err.Error()))
-	case !failed && p.failing.Swap(false):
+	default:
 		p.log.Info("Span export resumed", "dropped", p.queue.dropped.Load())
 	}
+	for _, notify := range watchers {
+		notify()
+	}
+}
+
+// Health returns the error with which the current outage of export began, or nil.
+func (p *Provider) Health() error {
+	if p == nil {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.outage == nil {
+		return nil
+	}
+	return errors.New(scrub(p.outage.Error()))
+}
+
+// OnHealthChange calls notify when an outage begins or ends. It must not block.
+func (p *Provider) OnHealthChange(notify func()) {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.healthWatchers = append(p.healthWatchers, notify)
 }

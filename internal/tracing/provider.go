@@ -32,15 +32,15 @@ type Provider struct {
 	collector *collector
 	exporter  *otlptrace.Exporter
 	relay     *grpc.Server
-	failing   atomic.Bool
 
 	retargeted, stopping, stopped chan struct{}
 	abort                         context.CancelFunc
 	shutdown                      sync.Once
 
-	mu       sync.Mutex
-	route    route
-	watchers []func()
+	mu                          sync.Mutex
+	route                       route
+	outage                      error
+	envWatchers, healthWatchers []func()
 }
 
 // Setup checks the options and the environment, and turns tracing on for the whole process. It

@@ -2,7 +2,7 @@ package tracing
 
 import (
 	"net"
-	"slices"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -49,9 +49,10 @@ func (p *Provider) follow(target Target) {
 	p.mu.Lock()
 	var watchers []func()
 	if next.attachers != p.route.attachers {
-		watchers = slices.Clone(p.watchers)
+		watchers = p.envWatchers
 	}
-	if next.first.Address != p.route.first.Address {
+	if !reflect.DeepEqual(next.first, p.route.first) {
+		p.outage = nil
 		signal(p.retargeted)
 	}
 	p.route = next
@@ -78,7 +79,7 @@ func (p *Provider) OnEnvChange(notify func()) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.watchers = append(p.watchers, notify)
+	p.envWatchers = append(p.envWatchers, notify)
 }
 
 func (p *Provider) currentRoute() route {

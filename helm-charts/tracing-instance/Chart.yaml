@@ -1,0 +1,4 @@
+apiVersion: v2
+name: tracing-instance
+description: Jaeger v2 in memory, reachable only inside the cluster.
+version: 0.1.0

@@ -1,0 +1,9 @@
+# A TracingInstance's spec is these values. docs/api.md describes them.
+maxTraces: 1000
+
+# The operator computes these. A resource cannot set them.
+runtime:
+  # The image to run unless the spec names one.
+  image: cr.jaegertracing.io/jaegertracing/jaeger:2.12.0
+  # The names of the operator's own pull Secrets.
+  imagePullSecrets: []

@@ -1,0 +1,50 @@
+package tracinginstance
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/reason"
+)
+
+// reporter writes an instance's addresses into its status, and says whether its Jaeger runs.
+type reporter struct{ cached client.Reader }
+
+func (r reporter) hook(ctx context.Context, t *instance) error {
+	if external := t.Spec.External; external != nil {
+		target, err := endpointOf(external)
+		t.Status.OTLPAddress, t.Status.UIAddress = target.Address, external.UIURL
+		return err
+	}
+	key := client.ObjectKeyFromObject(t)
+	t.Status.OTLPAddress, t.Status.UIAddress = jaegerTarget(key).Address, "http://"+serviceHost(key)+":16686"
+
+	deployment := &appsv1.Deployment{}
+	key.Name = names.Tracing(key.Name)
+	if err := r.cached.Get(ctx, key, deployment); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	return availability(key.Name, deployment)
+}
+
+func availability(name string, d *appsv1.Deployment) error {
+	if s := d.Status; s.ObservedGeneration >= d.Generation && s.AvailableReplicas > 0 && s.UpdatedReplicas == s.Replicas {
+		return nil
+	}
+	for _, c := range d.Status.Conditions {
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+			return reason.JaegerUnavailable.With("Deployment %s cannot create its pod: %s", name, c.Message)
+		}
+	}
+	return reason.JaegerUnavailable.With("Deployment %s has no available pod", name)
+}
+
+// serviceHost leaves out the cluster's domain, which differs between clusters.
+func serviceHost(key types.NamespacedName) string {
+	return names.Tracing(key.Name) + "." + key.Namespace + ".svc"
+}
