@@ -1,6 +1,6 @@
 {{/*
 The operator is configured by variables alone, because an OLM Subscription cannot set arguments.
-The user's come first, so that the chart's can refer to them, as in $(HOST_IP):4317.
+The user's come first, so that the chart's can refer to them.
 */}}
 {{- define "remora.env" -}}
 {{- $v := .Values }}
@@ -13,6 +13,8 @@ The user's come first, so that the chart's can refer to them, as in $(HOST_IP):4
   "TRACING_ENABLED" (toString $v.tracing.enabled)
   "PROVISION_OWN_INSTANCE" (toString $v.tracing.provisionOwnInstance)
   "JAEGER_AGENT_HOSTPORT" $v.tracing.endpoint
+  "TRACING_SIDECAR_ADDRESS" (ternary "127.0.0.1:4317" "" $v.tracing.sidecar.enabled)
+  "TRACING_RELAY_ADDRESS" (ternary (print .Release.Name "-relay.$(POD_NAMESPACE).svc:4319") "" (and $v.tracing.enabled $v.liveAttach))
   "RELATED_IMAGE_REMORA" (include "remora.operatorImage" .)
   "RELATED_IMAGE_JAEGER" (include "remora.image" (list . $v.images.jaeger))
   "IMAGE_REGISTRY_PREFIX" $v.images.registryPrefix
@@ -28,7 +30,12 @@ The user's come first, so that the chart's can refer to them, as in $(HOST_IP):4
   valueFrom:
     fieldRef:
       fieldPath: metadata.namespace
+- name: HOST_IP
+  valueFrom:
+    fieldRef:
+      fieldPath: status.hostIP
 {{- range $v.env }}
+{{- if has .name (list "POD_NAMESPACE" "HOST_IP") }}{{ fail (print "env: the chart sets " .name ", so leave it out") }}{{ end }}
 {{- $_ := unset $settings .name }}
 {{ toYaml (list .) }}
 {{- end }}

@@ -91,9 +91,6 @@ spec:
           secret:
             secretName: {{ .Release.Name }}-webhook-tls
         {{- end }}
-        {{- if .Values.tracing.sidecar.enabled }}
-        {{- include "remora.sidecar.volume" . | nindent 8 }}
-        {{- end }}
       affinity:
         {{- with .Values.affinity }}
         {{- toYaml . | nindent 8 }}

@@ -21,6 +21,14 @@ spec:
       {{- with .metricsFrom }}
       from: {{ toJson . }}
       {{- end }}
+    {{- if and $.Values.tracing.enabled $.Values.liveAttach }}
+    - ports: [{port: 4319, protocol: TCP}]
+      from:
+        - namespaceSelector: {}
+          podSelector:
+            matchLabels:
+              remora.dev/component: attacher
+    {{- end }}
   egress:
     - ports:
         {{- range .apiServerPorts }}
