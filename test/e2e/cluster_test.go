@@ -38,7 +38,7 @@ func TestCluster(t *testing.T) {
 		var inside, outside string
 		r.Eventually(url, func() (err error) {
 			if outside, err = r.Get(url); err == nil {
-				inside, err = r.TryKubectl("exec", pod.Name, "--namespace", ns, "--", "wget", "-qO-", "-T20", url)
+				inside, err = r.TryKubectl("exec", pod.Name, "--namespace", ns, "--", "wget", "-qO-", url)
 			}
 			return err
 		})

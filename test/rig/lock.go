@@ -24,7 +24,9 @@ func (r *Rig) hold(exclusive bool) {
 	r.t.Cleanup(r.lock(r.lockName("use"), mode))
 }
 
-func (r *Rig) lockName(purpose string) string { return "cluster-" + hash(r.Config.Host) + "-" + purpose }
+func (r *Rig) lockName(purpose string) string {
+	return "cluster-" + hash(r.Config.Host) + "-" + purpose
+}
 
 // lock takes a lock that all processes see, and returns its release.
 func (r *Rig) lock(name string, mode int) func() {
