@@ -1,0 +1,66 @@
+package rig
+
+import (
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/image"
+	"remora.dev/remora/test/jaeger"
+)
+
+// JaegerImage pushes Jaeger, built from its source at the pinned version, with the UID of its
+// published image.
+func (r *Rig) JaegerImage() string {
+	r.t.Helper()
+	return r.once("jaeger", func() string {
+		binary := image.File{Path: "/jaeger", Source: r.Tool("jaeger"), Mode: 0o755}
+		return r.Image("jaeger", v1.Config{User: "10001", Entrypoint: []string{binary.Path}}, r.Layer(binary))
+	})
+}
+
+// TracingValues returns the flags for Install that turn tracing on, into the operator's own Jaeger.
+func (r *Rig) TracingValues() []string {
+	r.t.Helper()
+	return []string{"--set=tracing.enabled=true", "--set=images.jaeger=" + r.JaegerImage()}
+}
+
+// Jaeger waits for the operator's own TracingInstance, which is deleted when the test ends.
+func (r *Rig) Jaeger() jaeger.Query {
+	r.t.Helper()
+	own := &v1alpha1.TracingInstance{ObjectMeta: metav1.ObjectMeta{Namespace: OperatorNamespace, Name: v1alpha1.OwnTracingInstance}}
+	r.t.Cleanup(func() {
+		if err := r.Client.Delete(r.ctx(), own); client.IgnoreNotFound(err) != nil {
+			r.t.Logf("Could not delete the TracingInstance: %v", err)
+		}
+	})
+	r.WaitCondition(own, v1alpha1.ConditionReady)
+	return jaeger.Query{URL: own.Status.UIAddress, HTTP: r.HTTP}
+}
+
+// WaitTrace waits until a trace has arrived whole, as jaeger.Trace.Whole defines it.
+func (r *Rig) WaitTrace(q jaeger.Query, id string, suffixes ...string) (trace jaeger.Trace) {
+	r.t.Helper()
+	r.Eventually("the trace "+id, func() (err error) {
+		if trace, err = q.Trace(id); err != nil {
+			return err
+		}
+		return trace.Whole(suffixes...)
+	})
+	return trace
+}
+
+// TraceURL waits for a trace, and returns an address at which this machine's browser shows it
+// until the test ends.
+func (r *Rig) TraceURL(q jaeger.Query, id string) string {
+	r.t.Helper()
+	r.WaitTrace(q, id)
+	ui, err := jaeger.ServeUI(r.ctx(), q)
+	r.must(err)
+	r.t.Cleanup(ui.Close)
+	if ui.Missing != nil {
+		r.t.Logf("Jaeger's pages are not to be had, so the address gives JSON: %v", ui.Missing)
+	}
+	return ui.TraceURL(id)
+}
