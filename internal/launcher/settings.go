@@ -116,3 +116,8 @@ func Receipt(sha256 string, problem *reason.Problem) []byte {
 	}
 	return f
 }
+
+// Names reports whether a settings file has an entry for an agent.
+func Names(content []byte, agent string) bool {
+	return strings.Contains("\x00"+string(content), "\x00name\x00"+agent+"\x00jar\x00")
+}

@@ -108,8 +108,8 @@ var (
 		"The agent's start has not returned. The app runs on.",
 		"Take a thread dump and look at the thread named after the agent; it may be waiting for its server.")
 	AgentConflict = declare("AgentConflict",
-		"The JVM already runs another build of this agent, and cannot unload it.",
-		"Restart the JVM.")
+		"The JVM already runs this agent, in another build or from its own options, and cannot unload it.",
+		"Restart the JVM without the other copy.")
 	AgentNotWorking = declare("AgentNotWorking",
 		"The agent loaded, but does not show its sign of life.",
 		"Read the app's log for the agent's own error.")

@@ -33,22 +33,40 @@ func InOwnContainer() ([]Process, error) {
 // InOtherContainer returns the processes of the container with a runtime's ID, which their cgroup's path holds.
 // With no ID, it returns those of every other container but the pod's sandbox.
 func InOtherContainer(id string) ([]Process, error) {
+	all, err := All()
+	places := make([]place, len(all))
+	for i, p := range all {
+		places[i] = p.place()
+	}
+	return otherContainer(id, self().place(), places), err
+}
+
+// place is a process with what tells its container.
+type place struct {
+	Process
+	mountID, cgroups string
+}
+
+func (p Process) place() place { return place{p, p.mounts(), p.cgroup()} }
+
+func otherContainer(id string, own place, all []place) []Process {
 	if _, bare, ok := strings.Cut(id, "://"); ok {
 		id = bare
 	}
-	all, err := All()
-	own, ownCgroup := self().mounts(), self().cgroup()
-	all = slices.DeleteFunc(all, func(p Process) bool { return p.mounts() == own || p.PID == 1 && p.Name == "pause" })
-	if id == "" {
-		return all, err
-	}
-	first := Process{PID: 1}
-	if first.cgroup() == ownCgroup {
+	belongs := func(p place) bool { return strings.Contains(p.cgroups, id) }
+	first := slices.IndexFunc(all, func(p place) bool { return p.PID == 1 })
+	if id != "" && first >= 0 && all[first].cgroups == own.cgroups {
 		// A sandboxed runtime has no cgroups to tell by. The namespace that we joined is then the target's own.
-		target := first.mounts()
-		return slices.DeleteFunc(all, func(p Process) bool { return p.mounts() != target }), err
+		belongs = func(p place) bool { return p.mountID == all[first].mountID }
 	}
-	return slices.DeleteFunc(all, func(p Process) bool { return !strings.Contains(p.cgroup(), id) }), err
+	var found []Process
+	for _, p := range all {
+		bystander := p.mountID == own.mountID || p.PID == 1 && p.Name == "pause" || p.Name == "remora-helper"
+		if !bystander && belongs(p) {
+			found = append(found, p.Process)
+		}
+	}
+	return found
 }
 
 // Root returns the path of the process's root directory, or "" if we may not enter it.

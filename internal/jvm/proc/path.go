@@ -17,7 +17,7 @@ func Resolve(root, name string) string {
 	if root == "/" {
 		return name
 	}
-	// After a loop of links the path still ends in a link, so that opening it fails.
+	// After a loop of links the path is empty, so that opening it fails.
 	resolved, _ := Walk(root, name, func(string) {})
 	return resolved
 }
@@ -44,7 +44,7 @@ func Walk(root, name string, visit func(step string)) (string, error) {
 			continue
 		}
 		if links++; links > maxLinks {
-			return step, errors.New("too many links in " + name)
+			return "", errors.New("too many links in " + name)
 		}
 		if path.IsAbs(target) {
 			at = "/"

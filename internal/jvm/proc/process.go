@@ -90,7 +90,7 @@ func (p Process) Handles(signal int) bool {
 
 // Age is how long ago the process started.
 func (p Process) Age() time.Duration {
-	// /proc/uptime is often faked in containers, but a new thread or process is stamped by the same clock.
+	// /proc/uptime is often faked in containers, but our own start is stamped by the same clock as Start.
 	return time.Duration(int64(selfStart())-int64(p.Start))*time.Second/ticksPerSecond + time.Since(began)
 }
 
