@@ -586,6 +586,17 @@ spec:
               tls:
                 description: TLS configures the certificates for two-way TLS.
                 properties:
+                  caDuration:
+                    description: CADuration is the lifetime of Remora's next CA, which
+                      is rotated after two thirds of it. The default is 43800h.
+                    type: string
+                  duration:
+                    description: Duration is the lifetime of a leaf certificate. The
+                      default is 8760h, a year.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1h
+                      rule: duration(self) >= duration('1h')
                   issuerRef:
                     description: IssuerRef names the cert-manager issuer of the agents'
                       certificates. The default is a CA that Remora creates.
@@ -602,7 +613,40 @@ spec:
                         description: Name is the issuer's name.
                         type: string
                     type: object
+                  renewBefore:
+                    description: RenewBefore is how long before its end a leaf is
+                      renewed. The default is half of Duration.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 5m
+                      rule: duration(self) >= duration('5m')
+                  rotate:
+                    description: Rotate starts a rotation of Remora's CA whenever
+                      it is set to a new value.
+                    maxLength: 253
+                    type: string
+                  serverReloadsCertificates:
+                    description: ServerReloadsCertificates says that the server reads
+                      changed files, so a rotation needs no restart of it.
+                    type: boolean
+                  settleTime:
+                    description: |-
+                      SettleTime is the longest that a changed Secret takes to be mounted and read again.
+                      Each step of a rotation waits this long. The default is 5m.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s
+                      rule: duration(self) >= duration('1s')
                 type: object
+                x-kubernetes-validations:
+                - message: renewBefore must be shorter than duration, whose default
+                    is 8760h
+                  rule: '!has(self.renewBefore) || duration(self.renewBefore) < duration(has(self.duration)
+                    ? self.duration : ''8760h'')'
+                - message: caDuration (default 43800h) must not be shorter than duration
+                    (default 8760h)
+                  rule: 'duration(has(self.caDuration) ? self.caDuration : ''43800h'')
+                    >= duration(has(self.duration) ? self.duration : ''8760h'')'
             type: object
             x-kubernetes-validations:
             - message: agent.image is required for the custom preset
@@ -720,6 +764,66 @@ spec:
                 type: integer
               tls:
                 description: TLS describes the certificates.
+                properties:
+                  cas:
+                    description: CAs lists the agents' CAs, oldest first.
+                    items:
+                      description: CAStatus describes one CA that the server is told
+                        to trust.
+                      properties:
+                        fingerprint:
+                          description: Fingerprint is the first 16 hex digits of the
+                            certificate's SHA-256.
+                          type: string
+                        generation:
+                          description: Generation numbers Remora's own CAs. It is
+                            absent for a user's issuer.
+                          format: int32
+                          type: integer
+                        notAfter:
+                          description: NotAfter is when the CA expires.
+                          format: date-time
+                          type: string
+                      type: object
+                    type: array
+                  message:
+                    description: Message says what a rotation waits for.
+                    type: string
+                  notAfter:
+                    description: NotAfter is when the first certificate that a running
+                      JVM has loaded expires.
+                    format: date-time
+                    type: string
+                  phase:
+                    description: Phase is Stable, Trusting or Switching.
+                    type: string
+                  restart:
+                    description: Restart lists the 50 most urgent of those pods.
+                    items:
+                      description: PodRestart names a pod that has to restart.
+                      properties:
+                        by:
+                          description: By is when its connections begin to fail. It
+                            is absent if they may fail already.
+                          format: date-time
+                          type: string
+                        pod:
+                          description: Pod is the pod, as NAMESPACE/NAME.
+                          type: string
+                        why:
+                          description: Why says what the pod lacks.
+                          type: string
+                      type: object
+                    type: array
+                  restartCount:
+                    description: RestartCount counts the pods that get the current
+                      certificates only by a restart.
+                    format: int32
+                    type: integer
+                  rotate:
+                    description: Rotate is the value of spec.tls.rotate that was last
+                      acted on.
+                    type: string
                 type: object
             type: object
         required:

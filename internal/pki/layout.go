@@ -1,0 +1,111 @@
+package pki
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/names"
+)
+
+// component is the value of v1alpha1.LabelComponent on this package's objects.
+const component = "certificate"
+
+// layout names the objects beside one JavaAgent. It joins with dots, which names.Carrier never holds,
+// so no two agents or namespaces can arrive at one name.
+type layout string
+
+func layoutOf(agent string) layout { return layout(names.Carrier(agent)) }
+
+func (l layout) root() string                 { return string(l) + ".root" }
+func (l layout) ca(generation int) string     { return string(l) + ".ca-" + strconv.Itoa(generation) }
+func (l layout) leaf(namespace string) string { return string(l) + ".ns." + namespace }
+func (l layout) server() string               { return string(l) + ".server" }
+func (l layout) trust() string                { return string(l) + ".trust" }
+func (l layout) credentials() string          { return string(l) + ".credentials" }
+
+// generation is the inverse of ca. It is 0 for any other name.
+func (l layout) generation(name string) int {
+	number, isCA := strings.CutPrefix(name, string(l)+".ca-")
+	generation, err := strconv.Atoi(number)
+	if !isCA || err != nil {
+		return 0
+	}
+	return generation
+}
+
+func (l layout) isLeaf(name string) bool {
+	return name == l.server() || strings.HasPrefix(name, l.leaf(""))
+}
+
+// TrustSecret names the Secret beside a JavaAgent that holds the agents' CAs and the server's key pair.
+func TrustSecret(agent string) string { return layoutOf(agent).trust() }
+
+func labelsOf(agent *v1alpha1.JavaAgent) map[string]string {
+	return map[string]string{
+		v1alpha1.LabelComponent:      component,
+		v1alpha1.LabelAgentName:      agent.Name,
+		v1alpha1.LabelAgentNamespace: agent.Namespace,
+	}
+}
+
+// ownedMeta describes an object of an agent that lies beside its owner, a JavaAgent or an AgentCarrier.
+func ownedMeta(name string, agent *v1alpha1.JavaAgent, ownerKind string, owner metav1.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name:      name,
+		Namespace: owner.GetNamespace(),
+		Labels:    labelsOf(agent),
+		OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: v1alpha1.GroupVersion.String(), Kind: ownerKind,
+			Name: owner.GetName(), UID: owner.GetUID(), Controller: ptr.To(true),
+		}},
+	}
+}
+
+func agentMeta(name string, agent *v1alpha1.JavaAgent) metav1.ObjectMeta {
+	return ownedMeta(name, agent, "JavaAgent", agent)
+}
+
+// ours goes by labels and not by the owner's UID, which a restored backup does not keep.
+func ours(object metav1.Object, agent *v1alpha1.JavaAgent) bool {
+	for key, value := range labelsOf(agent) {
+		if object.GetLabels()[key] != value {
+			return false
+		}
+	}
+	return true
+}
+
+// options is spec.tls with its defaults. The CRD's rules repeat the default durations.
+type options struct {
+	// issuer is nil when Remora's own CA signs.
+	issuer                                    *v1alpha1.IssuerRef
+	duration, renewBefore, caDuration, settle time.Duration
+	rotate                                    string
+	serverReloads                             bool
+}
+
+func optionsOf(agent *v1alpha1.JavaAgent) options {
+	const year = 365 * 24 * time.Hour
+	spec := ptr.Deref(agent.Spec.TLS, v1alpha1.TLS{})
+	or := func(d *metav1.Duration, fallback time.Duration) time.Duration {
+		return cmp.Or(ptr.Deref(d, metav1.Duration{}).Duration, fallback)
+	}
+	o := options{
+		duration:      or(spec.Duration, year),
+		caDuration:    or(spec.CADuration, 5*year),
+		settle:        or(spec.SettleTime, 5*time.Minute),
+		rotate:        spec.Rotate,
+		serverReloads: spec.ServerReloadsCertificates,
+	}
+	o.renewBefore = or(spec.RenewBefore, o.duration/2)
+	if spec.IssuerRef != nil && spec.IssuerRef.Name != "" {
+		o.issuer = spec.IssuerRef
+	}
+	return o
+}

@@ -1,0 +1,98 @@
+package pki
+
+import (
+	"crypto/x509"
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// The entries of the trust Secret that no server mounts.
+const (
+	ledgerFile = "rotation.json"
+	// serverCAFile holds the CAs that agents are told to trust.
+	serverCAFile = "server-ca.crt"
+)
+
+// ledger is all that a rotation remembers. It lies in the Secret that holds the trust files, so one write
+// changes both, and every other object follows from it. The operator may therefore stop at any point.
+type ledger struct {
+	// Generation numbers the newest CA of Remora's own that was asked for.
+	Generation int `json:"generation,omitempty"`
+	// Rotate is the value of spec.tls.rotate that was last acted on.
+	Rotate string `json:"rotate,omitempty"`
+	// Anchors are the CAs that are handed out, oldest first.
+	Anchors []anchor `json:"anchors,omitempty"`
+	// Settling is since when the current step has waited for no one.
+	Settling time.Time `json:"settling,omitzero"`
+}
+
+// anchor is one CA of the agents.
+type anchor struct {
+	DER       []byte    `json:"der"`
+	NotBefore time.Time `json:"notBefore"`
+	NotAfter  time.Time `json:"notAfter"`
+	// Generation is 0 for the CA of a user's issuer.
+	Generation int `json:"generation,omitempty"`
+	// Keys are the IDs of the keys that sign its leaves: its own, or its intermediates'.
+	Keys []string `json:"keys"`
+	// Released says that everyone trusts it, so its leaves may be used.
+	Released bool `json:"released,omitempty"`
+}
+
+func anchorOf(ca *x509.Certificate, generation int, key string) anchor {
+	return anchor{DER: ca.Raw, NotBefore: ca.NotBefore, NotAfter: ca.NotAfter, Generation: generation, Keys: []string{key}}
+}
+
+func (a anchor) fingerprint() string { return fingerprint(a.DER) }
+
+func (a anchor) same(other anchor) bool { return slices.Equal(a.DER, other.DER) }
+
+// readLedger takes a missing or damaged ledger for an empty one, which advance fills again.
+func readLedger(trust files) ledger {
+	var l ledger
+	if err := json.Unmarshal(trust[ledgerFile], &l); err != nil {
+		return ledger{}
+	}
+	return l
+}
+
+func (l ledger) certificates() []*x509.Certificate {
+	var certs []*x509.Certificate
+	for _, a := range l.Anchors {
+		if cert, err := x509.ParseCertificate(a.DER); err == nil {
+			certs = append(certs, cert)
+		}
+	}
+	return certs
+}
+
+// signer is the generation of Remora's CA that signs new leaves, or 0.
+func (l ledger) signer() int {
+	signer := 0
+	for _, a := range l.Anchors {
+		if a.Released {
+			signer = max(signer, a.Generation)
+		}
+	}
+	return signer
+}
+
+// validUntil is when the last released CA behind a signing key expires, or the zero time if there is none.
+func (l ledger) validUntil(key string) time.Time {
+	var until time.Time
+	for _, a := range l.Anchors {
+		if a.Released && slices.Contains(a.Keys, key) && a.NotAfter.After(until) {
+			until = a.NotAfter
+		}
+	}
+	return until
+}
+
+// pick returns the key pair to hand out: the issued one, unless peers may not trust its CA yet.
+func (l ledger) pick(issued, current files) files {
+	if leaf := issued.leaf(); leaf != nil && !l.validUntil(signingKey(leaf)).IsZero() {
+		return issued
+	}
+	return current
+}
