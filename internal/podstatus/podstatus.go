@@ -62,6 +62,8 @@ type Status struct {
 	AtStart bool `json:"atStart,omitempty"`
 	// Blamed says that this pod's crash loop has caused a halt, so it causes no second one after a resume.
 	Blamed bool `json:"blamed,omitempty"`
+	// Strikes counts the runs in a row that ended soon after a live attach.
+	Strikes int `json:"strikes,omitempty"`
 	// Containers holds the attacher's record of each target container, by name.
 	Containers map[string]Container `json:"containers,omitempty"`
 }

@@ -36,6 +36,9 @@ var (
 	OnePodFirst = declare("OnePodFirst",
 		"Another pod of the workload gets the agent first, to show that its JVM survives.",
 		"Look again in a moment.")
+	StartedWithoutAgent = declare("StartedWithoutAgent",
+		"The pod was injected, but its JVM never saw the -javaagent option: an entry script may replace the variable.",
+		"Name a variable that reaches the JVM in remora.dev/java-options-var.")
 	CrashLoop = declare("CrashLoop",
 		"A pod that got the agent at start keeps crashing, or is stuck on Remora's init containers.",
 		"Read the container's log with kubectl logs --previous, and the pod's Events.")

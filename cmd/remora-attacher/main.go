@@ -1,0 +1,94 @@
+// Command remora-attacher loads one agent into the running JVMs of one namespace.
+// The agent-carrier chart runs it, and configures it through the environment.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"remora.dev/remora/internal/attacher"
+	"remora.dev/remora/internal/metrics"
+	"remora.dev/remora/internal/tracing"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "remora-attacher:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	var options attacher.Options
+	var level slog.Level
+	if err := errors.Join(
+		require("POD_NAMESPACE", &options.Namespace),
+		require("REMORA_AGENT", &options.Agent),
+		require("REMORA_JAR", &options.JAR),
+		require("RELATED_IMAGE_REMORA", &options.Image),
+	); err != nil {
+		return err
+	}
+	if err := level.UnmarshalText([]byte(cmp.Or(os.Getenv("LOG_LEVEL"), "info"))); err != nil {
+		return fmt.Errorf("LOG_LEVEL: %w", err)
+	}
+	log := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	klog.SetLogger(log)
+
+	provider, err := tracing.Setup(tracing.Options{Service: tracing.ServiceAttacher, Log: log})
+	if err != nil {
+		return err
+	}
+	defer provider.Shutdown(context.Background())
+
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return err
+	}
+	server, err := serve(log)
+	if err != nil {
+		return err
+	}
+	defer server.Close() //nolint:errcheck // The process is ending.
+
+	ctx, stop := signal.NotifyContext(logr.NewContext(context.Background(), log), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	return attacher.Run(ctx, config, options)
+}
+
+func require(variable string, value *string) error {
+	if *value = os.Getenv(variable); *value == "" {
+		return fmt.Errorf("%s is not set", variable)
+	}
+	return nil
+}
+
+func serve(log logr.Logger) (*http.Server, error) {
+	listener, err := net.Listen("tcp", ":8080")
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/metrics", metrics.Handler())
+	mux.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error(err, "The metrics server stopped")
+		}
+	}()
+	return server, nil
+}

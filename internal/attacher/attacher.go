@@ -1,0 +1,142 @@
+// Package attacher carries out plans on running pods, for one agent in one namespace.
+//
+// All that it must remember across a restart is in each pod's status annotation and in the carrier's halts.
+// view.go gathers what is known of a pod, step.go, record.go, summary.go and guard.go decide, and
+// reconcile.go puts them in order.
+package attacher
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+
+	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/helper/agentjar"
+	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/internal/slimclient"
+	"remora.dev/remora/internal/version"
+)
+
+// Options say which agent an attacher serves.
+type Options struct {
+	Namespace string
+	// Agent is the AgentCarrier's name.
+	Agent string
+	// JAR is the path of the agent's JAR.
+	JAR string
+	// Image is Remora's own image, for ephemeral containers.
+	Image string
+}
+
+// haltsKey is the queue's item for pruning the carrier's halts. No pod has this name.
+const haltsKey = "/halts"
+
+type attacher struct {
+	Options
+
+	core, remora rest.Interface
+	metadata     metadata.Interface
+	courier      *deliver.Courier
+	resolve      func(ctx context.Context, host string) ([]string, error)
+	jar          io.ReaderAt
+	jarInfo      settings.JAR
+
+	caches
+	queue  workqueue.TypedRateLimitingInterface[string]
+	trials *trials
+	// loads and looks are apart, so that inspecting a burst of new pods holds up no attach.
+	loads, looks *slots
+	memos        sync.Map
+	haltMu       sync.Mutex
+}
+
+// Run attaches until ctx ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	info := agentjar.Describe(options.JAR)
+	if info.Problem != nil {
+		return info.Problem
+	}
+	jar, err := os.Open(options.JAR)
+	if err != nil {
+		return err
+	}
+	defer jar.Close() //nolint:errcheck // It is only read.
+
+	a := &attacher{Options: options, jar: jar, jarInfo: info, resolve: net.DefaultResolver.LookupHost, loads: newSlots(), looks: newSlots()}
+	if err := a.connect(config); err != nil {
+		return fmt.Errorf("connect to the API server: %w", err)
+	}
+	a.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](200*time.Millisecond, time.Minute))
+	a.trials = newTrials(a.queue.Add)
+	context.AfterFunc(ctx, a.queue.ShutDown)
+	if a.watch(ctx) {
+		a.recallTrials(ctx)
+		logr.FromContextOrDiscard(ctx).Info("Attacher started", "agent", a.Agent, "sha256", info.SHA256, "version", version.Version)
+		a.work(ctx)
+	}
+	return nil
+}
+
+func (a *attacher) connect(config *rest.Config) (err error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent = "remora-attacher/" + version.Version
+	config.QPS, config.Burst = 100, 200
+	config.DisableCompression = true
+	if a.core, err = slimclient.Core(config); err != nil {
+		return err
+	}
+	if a.remora, err = slimclient.Remora(config); err != nil {
+		return err
+	}
+	if a.metadata, err = metadata.NewForConfig(config); err != nil {
+		return err
+	}
+	a.courier, err = deliver.New(config, a.Image)
+	return err
+}
+
+// work gives each item a goroutine, since a session can take minutes. The queue hands out no pod twice at once,
+// and slots bound the sessions.
+func (a *attacher) work(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	for {
+		key, stopped := a.queue.Get()
+		if stopped {
+			return
+		}
+		running.Go(func() {
+			defer a.queue.Done(key)
+			a.process(ctx, key)
+		})
+	}
+}
+
+func (a *attacher) process(ctx context.Context, key string) {
+	log := logr.FromContextOrDiscard(ctx).WithValues("pod", key)
+	var again time.Duration
+	var err error
+	if key == haltsKey {
+		err = a.pruneHalts(ctx)
+	} else {
+		again, err = a.reconcile(logr.NewContext(ctx, log), key)
+	}
+	if err != nil && ctx.Err() == nil {
+		log.Error(err, "Will try again")
+		a.queue.AddRateLimited(key)
+		return
+	}
+	a.queue.Forget(key)
+	if again > 0 {
+		a.queue.AddAfter(key, again)
+	}
+}

@@ -1,0 +1,153 @@
+package attacher
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/request"
+	"remora.dev/remora/internal/tracing"
+)
+
+// guard halts a workload that the agent appears to have harmed. If it acted, the view is out of date.
+func (a *attacher) guard(ctx context.Context, v *view) (acted bool, err error) {
+	harm := v.harm(a.pods.list)
+	if harm == nil {
+		return false, nil
+	}
+	// A session can see a JVM end before the watch shows that its pod is being deleted.
+	var fresh corev1.Pod
+	err = a.core.Get().Namespace(a.Namespace).Resource("pods").Name(v.pod.Name).Timeout(requestLimit).Do(ctx).Into(&fresh)
+	switch {
+	case apierrors.IsNotFound(err), err == nil && (fresh.UID != v.pod.UID || disrupted(&fresh)):
+		return true, nil
+	case err != nil:
+		return false, err
+	}
+
+	ctx, span := v.startSpan(ctx, wire.Mode("halt"))
+	defer tracing.End(span, harm)
+	halt := v1alpha1.Halt{
+		Workload: v.workload.String(), Message: harm.Detail, Time: metav1.NewTime(v.now),
+		SHA256: v.carrier.Status.Checked.SHA256, Resume: v.request.Resume,
+	}
+	if err := a.changeHalts(ctx, func(halts []v1alpha1.Halt) []v1alpha1.Halt { return withHalt(halts, halt) }); err != nil {
+		return false, err
+	}
+	a.announce(ctx, v, warningOf(harm))
+	return true, a.report(ctx, v, v.afterHalt(harm))
+}
+
+func withHalt(halts []v1alpha1.Halt, halt v1alpha1.Halt) []v1alpha1.Halt {
+	if slices.ContainsFunc(halts, func(h v1alpha1.Halt) bool {
+		return h.Workload == halt.Workload && h.SHA256 == halt.SHA256 && h.Resume == halt.Resume
+	}) {
+		return halts
+	}
+	return append(halts, halt)
+}
+
+// afterHalt is the pod's status with the evidence used up, so that it does not halt the workload again after a resume.
+func (v *view) afterHalt(harm *reason.Problem) podstatus.Status {
+	status := v.status
+	status.AtStart, status.Strikes = v.atStart(), 0
+	status.Blamed = status.Blamed || reason.CrashLoop.Is(harm)
+	status.Containers = maps.Clone(status.Containers)
+	maps.DeleteFunc(status.Containers, func(name string, _ podstatus.Container) bool { return v.diedOfAttach(name) != nil })
+	if status.State != podstatus.Mounted {
+		status.State, status.Reason, status.Message = podstatus.Failed, harm.Code, clip(harm).Error()
+	}
+	return status
+}
+
+// changeHalts rewrites the carrier's halts under an optimistic lock, since the operator writes the same status.
+func (a *attacher) changeHalts(ctx context.Context, change func([]v1alpha1.Halt) []v1alpha1.Halt) error {
+	a.haltMu.Lock()
+	defer a.haltMu.Unlock()
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		var carrier, written v1alpha1.AgentCarrier
+		if err := a.remora.Get().Namespace(a.Namespace).Resource("agentcarriers").Name(a.Agent).Timeout(requestLimit).Do(ctx).Into(&carrier); err != nil {
+			return err
+		}
+		a.carriers.wrote(&carrier)
+		halts := change(slices.Clone(carrier.Status.Halts))
+		if len(halts) == len(carrier.Status.Halts) {
+			return nil
+		}
+		var patch struct {
+			Metadata metav1.ObjectMeta `json:"metadata"`
+			Status   struct {
+				Halts []v1alpha1.Halt `json:"halts"`
+			} `json:"status"`
+		}
+		patch.Metadata.ResourceVersion, patch.Status.Halts = carrier.ResourceVersion, halts
+		body, err := json.Marshal(patch)
+		if err != nil {
+			return err
+		}
+		if err := a.remora.Patch(types.MergePatchType).Namespace(a.Namespace).Resource("agentcarriers").Name(a.Agent).SubResource("status").
+			Timeout(requestLimit).Body(body).Do(ctx).Into(&written); err != nil {
+			return fmt.Errorf("write the halts of AgentCarrier %s: %w", a.Agent, err)
+		}
+		a.carriers.wrote(&written)
+		return nil
+	})
+}
+
+// pruneHalts drops the halts that hold nothing any more.
+func (a *attacher) pruneHalts(ctx context.Context) error {
+	carrier := a.carriers.get(a.Agent)
+	if !a.current(carrier) || len(carrier.Status.Halts) == 0 {
+		return nil
+	}
+	resumes := map[string][]string{}
+	for _, pod := range a.pods.list() {
+		chain, err := request.ChainOf(ctx, a.lookup, a.Namespace, pod)
+		if err != nil {
+			return err
+		}
+		resume, _, _ := chain.Nearest(v1alpha1.AnnotationResume)
+		resumes[chain.Workload().String()] = append(resumes[chain.Workload().String()], strings.TrimSpace(resume))
+	}
+	ended := slices.DeleteFunc(slices.Clone(carrier.Status.Halts), func(halt v1alpha1.Halt) bool {
+		return holds(halt, carrier.Status.Checked.SHA256, resumes[halt.Workload], a.mayExist(halt))
+	})
+	if len(ended) == 0 {
+		return nil
+	}
+	return a.changeHalts(ctx, func(halts []v1alpha1.Halt) []v1alpha1.Halt {
+		return slices.DeleteFunc(halts, func(halt v1alpha1.Halt) bool {
+			return slices.ContainsFunc(ended, func(e v1alpha1.Halt) bool {
+				return e.Workload == halt.Workload && e.SHA256 == halt.SHA256 && e.Resume == halt.Resume
+			})
+		})
+	})
+}
+
+// holds reports whether a halt still stops a pod, or may stop a future one. Resumes has a value for each of the workload's pods.
+func holds(halt v1alpha1.Halt, sha256 string, resumes []string, workloadExists bool) bool {
+	return halt.SHA256 == sha256 && (slices.Contains(resumes, halt.Resume) || (len(resumes) == 0 && workloadExists))
+}
+
+// mayExist gives a workload of a kind that we do not watch a day to make its next pod.
+func (a *attacher) mayExist(halt v1alpha1.Halt) bool {
+	kind, name, _ := strings.Cut(halt.Workload, "/")
+	if workloads, watched := a.workloads[kind]; watched {
+		return workloads.get(name) != nil
+	}
+	return kind != request.KindPod && time.Since(halt.Time.Time) < 24*time.Hour
+}

@@ -1,0 +1,151 @@
+package attacher
+
+import (
+	"cmp"
+	"time"
+
+	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/reason"
+)
+
+// touching is a container's record from just before its JVM is touched. With it, whoever finds
+// the JVM dead knows why, even an attacher that has since been restarted.
+func (v *view) touching(s step) podstatus.Container {
+	record := with(s.record, podstatus.Waiting, reason.AgentLoading.With("agent %s is being loaded into container %s", v.name(), s.container))
+	record.Touched, record.Survived = v.stamp(), false
+	record.Files = v.files(v.request.TLS).version
+	return record
+}
+
+// stamp is the time as a record keeps it.
+func (v *view) stamp() time.Time { return v.now.UTC().Truncate(time.Millisecond) }
+
+// after is a container's record after a session. With err, the helper gave no answer.
+func (v *view) after(s step, result deliver.Result, err error) podstatus.Container {
+	record := s.record
+	if s.mode == wire.Attach {
+		record.Inputs = v.inputs(s.container)
+		if !record.Touched.IsZero() {
+			record.Touched = v.stamp()
+		}
+	}
+	switch {
+	case err != nil:
+		record = v.unanswered(s, record, reason.Of(err))
+	case result.HasAgent(), result.Outcome == wire.Failed:
+		record = v.ran(s, record, result)
+	default:
+		record = v.notRun(s, record, result)
+	}
+	// A retry that only moves a figure is not worth a write.
+	if record.Reason == s.record.Reason && record.State == s.record.State && record.Inputs == s.record.Inputs {
+		record.Message = s.record.Message
+	}
+	return record
+}
+
+func (v *view) unanswered(s step, record podstatus.Container, problem *reason.Problem) podstatus.Container {
+	switch {
+	case record.Ran, record.State == podstatus.Injected:
+		return record
+	case !isOneOf(problem.Code, reason.ExecFailed, reason.ContainerNotRunning, reason.Unexpected):
+		return with(record, podstatus.Failed, problem)
+	case s.mode == wire.Attach && !record.Touched.IsZero():
+		// The container's status, or the next look, will tell whether the JVM died.
+		return record
+	}
+	return with(record, podstatus.Waiting, problem)
+}
+
+func (v *view) ran(s step, record podstatus.Container, result deliver.Result) podstatus.Container {
+	record.Ran, record.SHA256 = true, cmp.Or(result.SHA256, record.SHA256)
+	if result.Way == wire.AtStart {
+		record.Way = podstatus.Startup
+	} else if record.Way == "" {
+		record.Way = result.Via
+	}
+	switch {
+	case s.mode != wire.Attach:
+		record.Survived = !record.Touched.IsZero()
+	case result.Outcome == wire.Loaded:
+		record.Touched = v.stamp()
+	}
+
+	certificates := result.LoadedCerts
+	if v.reloads {
+		certificates = result.CurrentCerts
+	}
+	record.TLS = describeTLS(certificates)
+	files := v.files(v.hasTLS(record))
+	if sent := s.mode != wire.Inspect && record.Way != podstatus.Startup; sent || (record.Way == podstatus.Startup && files.match(result.CurrentCerts)) {
+		record.Files = files.version
+	}
+
+	switch {
+	case result.Outcome == wire.Failed:
+		return with(record, podstatus.Failed, result.Problem)
+	case result.Check == wire.CheckFailed && v.since(s.container, record) < grace:
+		return with(record, podstatus.Waiting, reason.AgentLoading.With("agent %s is loaded, and has yet to show its sign of life", v.name()))
+	case result.Check == wire.CheckFailed:
+		return with(record, podstatus.Failed, result.Problem)
+	}
+	return with(record, podstatus.Loaded, nil)
+}
+
+func (v *view) notRun(s step, record podstatus.Container, result deliver.Result) podstatus.Container {
+	problem := result.Problem
+	gone := result.Outcome == wire.NotLoaded || (problem != nil && isAbsence(problem.Code))
+	switch {
+	case result.Outcome == wire.Died:
+		return with(record, podstatus.Failed, problem)
+	case gone && s.mode != wire.Attach && onTrial(record) && (record.Ran || result.Outcome != wire.NotLoaded):
+		return with(record, podstatus.Failed, reason.JVMDied.With("the JVM in container %s ended within seconds of getting agent %s", s.container, v.name()))
+	case gone && record.Ran:
+		// A wrapper has started another JVM.
+		return podstatus.Container{ID: record.ID}
+	case record.Ran:
+		return record
+	case reason.AgentLoading.Is(problem):
+		return v.notYet(record, problem)
+	}
+
+	wasTouched := !record.Touched.IsZero()
+	record.Touched, record.Files = time.Time{}, ""
+	switch {
+	case result.Outcome == wire.NotLoaded && wasTouched:
+		return with(record, podstatus.Waiting, reason.AgentLoading.With("the attach to container %s broke off, and will be made again", s.container))
+	case result.Outcome == wire.NotLoaded:
+		return v.passedOver(s.container, record, problem)
+	case result.Outcome == wire.Retry:
+		return v.notYet(record, problem)
+	case gone && v.age(s.container) < grace:
+		return v.notYet(record, reason.JVMStarting.With("container %s has just started, and its JVM is not there yet", s.container))
+	case gone && v.request.NamespaceWide() && !reason.MainClassNotFound.Is(problem):
+		return with(record, podstatus.Skipped, problem)
+	}
+	return with(record, podstatus.Failed, problem)
+}
+
+func (v *view) notYet(record podstatus.Container, problem *reason.Problem) podstatus.Container {
+	if record.State == podstatus.Injected {
+		return record
+	}
+	return with(record, podstatus.Waiting, problem)
+}
+
+// passedOver is the record of an injected container whose JVM runs without the agent.
+func (v *view) passedOver(container string, record podstatus.Container, problem *reason.Problem) podstatus.Container {
+	if problem == nil {
+		if v.age(container) < grace {
+			return record
+		}
+		problem = reason.StartedWithoutAgent.With("the JVM in container %s started without agent %s", container, v.name())
+	}
+	record.Passed = true
+	if reason.AgentSecretsMissing.Is(problem) || (v.agent != nil && v.agent.NotLive == nil) {
+		return with(record, podstatus.Waiting, problem)
+	}
+	return with(record, podstatus.Failed, problem)
+}

@@ -1,0 +1,162 @@
+package attacher
+
+import (
+	"context"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/metrics"
+	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/internal/tracing"
+)
+
+// run carries out the session of steps[due], and reports what came of it.
+func (a *attacher) run(ctx context.Context, v *view, steps []step, due int) error {
+	s, began := &steps[due], time.Now()
+	key := v.attemptKey(*s)
+	ctx, span := v.startSpan(ctx, s.mode)
+	span.SetAttributes(tracing.KeyContainer.String(s.container))
+
+	var result deliver.Result
+	var err error
+	if s.mode == wire.Attach {
+		result, err = a.attach(ctx, v, steps, due)
+	} else {
+		result, err = a.courier.Run(ctx, a.session(v, *s))
+	}
+	if ctx.Err() != nil {
+		span.End()
+		return ctx.Err()
+	}
+	problem := result.Problem
+	if err != nil {
+		problem = reason.Of(err)
+	}
+	v.now = time.Now()
+	s.record = v.after(*s, result, err)
+	a.memoOf(v).tried(key, v.now, pauseLimit(s.record, err))
+	if s.mode == wire.Attach {
+		count(result, problem, v.now.Sub(began))
+	}
+
+	err = a.report(ctx, v, v.summarize(steps, v.standingRemark()))
+	tracing.End(span, problem)
+	return err
+}
+
+// attach runs a session that may load the agent. The pod's status says so before the JVM is touched.
+func (a *attacher) attach(ctx context.Context, v *view, steps []step, due int) (deliver.Result, error) {
+	if v.request.TLS && !v.labelled() {
+		if err := a.patchPod(ctx, v, podPatch{Labels: map[string]*string{v1alpha1.TLSLabelPrefix + a.Agent: new("true")}}); err != nil {
+			return deliver.Result{}, err
+		}
+		v.reloads = v.agent.ReloadsCertificates
+	}
+	sessionCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	s := &steps[due]
+	session := a.session(v, *s)
+	// The helper has to get there before it can look, so finding starts now.
+	_, phase := tracing.Start(ctx, string(wire.PhaseFind))
+	var unrecorded error
+	session.OnPhase = func(next wire.Phase) {
+		if next == wire.PhaseFind {
+			return
+		}
+		phase.End()
+		_, phase = tracing.Start(ctx, string(next))
+		if s.record.Touched.IsZero() {
+			v.now = time.Now()
+			s.record = v.touching(*s)
+			if unrecorded = a.report(ctx, v, v.summarize(steps, nil)); unrecorded != nil {
+				cancel()
+			}
+		}
+	}
+	before := s.record
+	result, err := a.courier.Run(sessionCtx, session)
+	if unrecorded != nil {
+		err = unrecorded
+	}
+	if err != nil {
+		tracing.End(phase, err)
+	} else {
+		tracing.End(phase, result.Problem)
+	}
+	if err == nil && (result.Outcome == wire.Retry || result.Outcome == wire.Refused) && !reason.AgentLoading.Is(result.Problem) {
+		s.record = before
+	}
+	return result, err
+}
+
+func (a *attacher) session(v *view, s step) deliver.Session {
+	request := wire.Request{
+		Mode:  s.mode,
+		Agent: settings.Agent{Name: a.Agent, MainClass: v.mainClass},
+		Late:  deliver.Late(v.pod),
+	}
+	if target := v.target(s.container); target != nil {
+		request.Agent = target.Settings
+	}
+	switch s.mode {
+	case wire.Attach:
+		request.JAR.Size, request.Secrets = a.jarInfo.Size, v.files(v.request.TLS).data
+		if v.injected(s.container) || v.status.State == podstatus.Mounted {
+			request.JAR.Path = settings.JARPath(a.Agent)
+		}
+	case wire.Refresh:
+		request.Secrets = v.files(v.hasTLS(s.record)).data
+	case wire.Inspect:
+	}
+	return deliver.Session{Pod: v.pod, Container: s.container, Request: request, JAR: a.jar, Speculative: v.request.NamespaceWide()}
+}
+
+// startSpan hangs an attach under the change that asked for it, and all else under the pod's last span.
+func (v *view) startSpan(ctx context.Context, mode wire.Mode) (context.Context, trace.Span) {
+	if v.status.TraceID == "" || (mode == wire.Attach && !v.atStart()) {
+		ctx = tracing.Caused(ctx, v.request.Cause())
+	} else {
+		ctx = tracing.Continue(ctx, v.status.TraceID, v.status.SpanID)
+	}
+	return tracing.Start(ctx, string(mode),
+		tracing.KeyNamespace.String(v.pod.Namespace), tracing.KeyPod.String(v.pod.Name),
+		tracing.KeyWorkload.String(v.workload.String()), tracing.KeyAgent.String(v.name()))
+}
+
+// standingRemark keeps what checkCallback last said.
+func (v *view) standingRemark() *reason.Problem {
+	if host := v.callbackName(); host != "" && v.status.Reason == reason.CallbackUnresolved.Code {
+		return v.unresolved(host)
+	}
+	return nil
+}
+
+// pauseLimit keeps looking often where the helper answers and only time is missing.
+func pauseLimit(record podstatus.Container, err error) time.Duration {
+	passing := record.State == podstatus.Loaded || record.State == podstatus.Injected || isOneOf(record.Reason, reason.JVMStarting, reason.AgentLoading)
+	if passing && err == nil {
+		return shortPause
+	}
+	return longestPause
+}
+
+func count(result deliver.Result, problem *reason.Problem, took time.Duration) {
+	outcome, code := metrics.Failed, ""
+	if problem != nil {
+		code = problem.Code
+	}
+	switch {
+	case result.Outcome == wire.Loaded:
+		outcome = metrics.Loaded
+	case result.Outcome == wire.AlreadyLoaded, result.Outcome == wire.Retry, isAbsence(code):
+		outcome = metrics.Skipped
+	}
+	metrics.Attach(string(result.Via), outcome, code, took)
+}

@@ -1,0 +1,208 @@
+package attacher
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/reason"
+)
+
+const (
+	// soak is how long a JVM must outlive an attach before the rest of its workload follows.
+	soak = 5 * time.Second
+	// grace is how long a JVM, or an agent's sign of life, may take to appear before its absence is reported.
+	grace = 30 * time.Second
+	// patience is how long Remora goes on looking for it.
+	patience = 10 * time.Minute
+)
+
+// step is what one container needs next.
+type step struct {
+	container string
+	// record is the container's state until a session says more. Its State is empty if there is nothing to tell.
+	record podstatus.Container
+	// mode is the session to run, if any, and wait is how long until it is due.
+	mode wire.Mode
+	wait time.Duration
+}
+
+// steps decides for each container of a pod.
+func (v *view) steps() []step {
+	var steps []step
+	for _, name := range v.containers() {
+		s := step{container: name}
+		record, id := v.status.Containers[name], shortID(deliver.RunningID(v.pod, name))
+		switch {
+		case v.ended(name):
+			if record.State != podstatus.Waiting {
+				s.record = record
+			}
+		case record.ID == id && id != "":
+			s = v.running(name, record)
+		case id != "":
+			s = v.running(name, podstatus.Container{ID: id})
+		case v.injected(name):
+			s.record.State = podstatus.Injected
+		default:
+			if s.record = v.barred(name, podstatus.Container{}); s.record.State == "" && v.target(name) != nil {
+				s.record = with(s.record, podstatus.Waiting, reason.ContainerNotRunning.With("container %s is not running", name))
+			}
+		}
+		steps = append(steps, s)
+	}
+	return steps
+}
+
+func (v *view) running(name string, record podstatus.Container) step {
+	s := step{container: name, record: record}
+	switch {
+	case record.Reason == reason.JVMDied.Code:
+		// The guard has the next word.
+	case onTrial(record):
+		s.mode, s.wait = wire.Inspect, record.Touched.Add(soak).Sub(v.now)
+	case record.Ran:
+		s.mode = v.upkeep(name, record)
+	case v.injected(name) && !record.Passed:
+		if record.State == "" {
+			s.record.State = podstatus.Injected
+		}
+		if v.mayChange(name, s.record) {
+			s.mode = wire.Inspect
+		}
+	default:
+		return v.attachStep(name, record)
+	}
+	return s
+}
+
+func (v *view) attachStep(name string, record podstatus.Container) step {
+	s := step{container: name, record: v.barred(name, record)}
+	switch {
+	case s.record.State != "":
+	case v.target(name) == nil:
+		if record.Passed {
+			s.record = record
+		}
+	case record.Inputs != v.inputs(name) || v.mayChange(name, record):
+		s.record, s.mode = record, wire.Attach
+	default:
+		s.record = record
+	}
+	return s
+}
+
+// barred returns the record of a container that may not be attached now, or one with no State.
+func (v *view) barred(name string, record podstatus.Container) podstatus.Container {
+	record.Inputs = ""
+	target := v.target(name)
+	switch {
+	case v.refusal != nil:
+		return with(record, v.refusedState(), v.refusal)
+	case target == nil:
+	case v.agent.NotLive != nil && record.Passed && record.State == podstatus.Failed:
+		// A restart would go the same way.
+		return record
+	case v.agent.NotLive != nil:
+		return with(record, podstatus.NeedsRestart, v.agent.NotLive)
+	default:
+		if missing := v.files(v.request.TLS).lack(target.Settings.Secrets); missing != nil {
+			return with(record, podstatus.Waiting, missing)
+		}
+	}
+	return podstatus.Container{}
+}
+
+func (v *view) refusedState() podstatus.State {
+	switch {
+	case isOneOf(v.refusal.Code, reason.Paused, reason.CarrierNotChecked):
+		return podstatus.Waiting
+	case v.request.NamespaceWide() && isOneOf(v.refusal.Code, reason.WindowsPod, reason.UnknownContainer):
+		return podstatus.Skipped
+	}
+	return podstatus.Failed
+}
+
+// upkeep is the session that a JVM with the agent needs: another look, or renewed files.
+func (v *view) upkeep(name string, record podstatus.Container) wire.Mode {
+	if isOneOf(record.Reason, reason.AgentThrew) {
+		return ""
+	}
+	files := v.files(v.hasTLS(record))
+	stale := files.lack(nil) == nil && files.version != "" && files.version != record.Files
+	switch {
+	case stale && record.Way != podstatus.Startup:
+		return wire.Refresh
+	case stale && v.reloads, v.mayChange(name, record):
+		return wire.Inspect
+	}
+	return ""
+}
+
+func (v *view) hasTLS(record podstatus.Container) bool {
+	return record.TLS != nil || (record.Way == podstatus.Startup && v.labelled())
+}
+
+// mayChange reports whether the same session could end differently, with nothing changed on our side.
+func (v *view) mayChange(name string, record podstatus.Container) bool {
+	switch {
+	case record.State == "", record.State == podstatus.Waiting, record.State == podstatus.Injected:
+		return true
+	case isOneOf(record.Reason, reason.ExecForbidden, reason.EphemeralForbidden, reason.EphemeralFailed):
+		return true
+	case isAbsence(record.Reason), isOneOf(record.Reason, reason.SeveralJVMs, reason.AgentNotWorking, reason.AgentHung):
+		return v.since(name, record) < patience
+	}
+	return false
+}
+
+// since is the time since the agent could first have run in a container.
+func (v *view) since(name string, record podstatus.Container) time.Duration {
+	if record.Touched.IsZero() {
+		return v.age(name)
+	}
+	return v.now.Sub(record.Touched)
+}
+
+// inputs is a digest of all that a user can change to make a refused attach work.
+func (v *view) inputs(name string) string {
+	target := v.target(name)
+	if target == nil {
+		return ""
+	}
+	text, _ := json.Marshal(target.Settings) //nolint:errchkjson // Strings and numbers always encode.
+	return names.Hash(string(text), v.request.Resume, v.request.From.Kind)
+}
+
+// onTrial reports whether a JVM was touched and has not been seen alive since.
+func onTrial(record podstatus.Container) bool { return !record.Touched.IsZero() && !record.Survived }
+
+func isAbsence(code string) bool {
+	return isOneOf(code, reason.NoJVM, reason.NotAJVM, reason.MainClassNotFound)
+}
+
+func isOneOf(code string, reasons ...reason.Reason) bool {
+	return slices.ContainsFunc(reasons, func(r reason.Reason) bool { return r.Code == code })
+}
+
+// with sets a record's state and its problem, which may be nil.
+func with(record podstatus.Container, state podstatus.State, problem *reason.Problem) podstatus.Container {
+	record.State, record.Reason, record.Message = state, "", ""
+	if problem != nil {
+		record.Reason, record.Message = problem.Code, clip(problem).Error()
+	}
+	return record
+}
+
+// clip bounds a detail, which may hold an agent's exception, so that an Event can take it with its fix.
+func clip(problem *reason.Problem) *reason.Problem {
+	const limit = 700
+	if text := []rune(problem.Detail); len(text) > limit {
+		return &reason.Problem{Code: problem.Code, Detail: string(text[:limit]) + "…"}
+	}
+	return problem
+}

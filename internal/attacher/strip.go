@@ -1,0 +1,117 @@
+package attacher
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/deliver"
+)
+
+// The caches keep only what packages plan and deliver, and the guard, read.
+// Stripping a stripped object changes nothing.
+
+func stripMeta(meta metav1.ObjectMeta) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID, ResourceVersion: meta.ResourceVersion, Generation: meta.Generation,
+		CreationTimestamp: meta.CreationTimestamp, DeletionTimestamp: meta.DeletionTimestamp, OwnerReferences: meta.OwnerReferences,
+		Labels: relevant(meta.Labels), Annotations: relevant(meta.Annotations),
+	}
+}
+
+func relevant(all map[string]string) map[string]string {
+	var kept map[string]string
+	for key, value := range all {
+		if strings.Contains(key, v1alpha1.AnnotationPrefix) || key == "kubectl.kubernetes.io/default-container" {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
+func stripWorkload(workload *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{ObjectMeta: stripMeta(workload.ObjectMeta)}
+}
+
+func stripSecret(secret *corev1.Secret) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: stripMeta(secret.ObjectMeta), Data: secret.Data}
+}
+
+func stripCarrier(carrier *v1alpha1.AgentCarrier) *v1alpha1.AgentCarrier {
+	status := v1alpha1.AgentCarrierStatus{Checked: carrier.Status.Checked, Halts: carrier.Status.Halts, Namespace: carrier.Status.Namespace}
+	return &v1alpha1.AgentCarrier{ObjectMeta: stripMeta(carrier.ObjectMeta), Spec: carrier.Spec, Status: status}
+}
+
+func stripPod(pod *corev1.Pod) *corev1.Pod {
+	spec, status := &pod.Spec, &pod.Status
+	slim := &corev1.Pod{
+		ObjectMeta: stripMeta(pod.ObjectMeta),
+		Spec: corev1.PodSpec{
+			Containers: stripContainers(spec.Containers), InitContainers: stripContainers(spec.InitContainers), EphemeralContainers: spec.EphemeralContainers,
+			RestartPolicy: spec.RestartPolicy, SecurityContext: spec.SecurityContext, HostNetwork: spec.HostNetwork,
+			NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, OS: spec.OS,
+		},
+		Status: corev1.PodStatus{
+			Phase: status.Phase, Reason: status.Reason, PodIP: status.PodIP, HostIP: status.HostIP, StartTime: status.StartTime,
+			ContainerStatuses: stripStatuses(status.ContainerStatuses), InitContainerStatuses: stripStatuses(status.InitContainerStatuses),
+			EphemeralContainerStatuses: stripStatuses(status.EphemeralContainerStatuses),
+		},
+	}
+	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
+		slim.Spec.Affinity = &corev1.Affinity{NodeAffinity: spec.Affinity.NodeAffinity}
+	}
+	for _, volume := range spec.Volumes {
+		if volume.EmptyDir != nil {
+			slim.Spec.Volumes = append(slim.Spec.Volumes, volume)
+		}
+	}
+	for _, condition := range status.Conditions {
+		if condition.Type == corev1.PodReady || condition.Type == corev1.DisruptionTarget {
+			slim.Status.Conditions = append(slim.Status.Conditions, condition)
+		}
+	}
+	return slim
+}
+
+var (
+	javaCommand = []string{"java"}
+	someProbe   = &corev1.Probe{}
+)
+
+func stripContainers(containers []corev1.Container) []corev1.Container {
+	slim := make([]corev1.Container, len(containers))
+	for i := range containers {
+		c := &containers[i]
+		slim[i] = corev1.Container{
+			Name: c.Name, Image: c.Image, Ports: c.Ports, RestartPolicy: c.RestartPolicy,
+			SecurityContext: c.SecurityContext, VolumeMounts: c.VolumeMounts,
+		}
+		if deliver.MentionsJava(c) {
+			slim[i].Command = javaCommand
+		}
+		for _, word := range slices.Concat(c.Command, c.Args) {
+			if isJARPath(word) {
+				slim[i].Args = append(slim[i].Args, word)
+			}
+		}
+		if c.ReadinessProbe != nil || c.StartupProbe != nil {
+			slim[i].ReadinessProbe = someProbe
+		}
+	}
+	return slim
+}
+
+func stripStatuses(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
+	slim := slices.Clone(statuses)
+	for i := range slim {
+		s := &slim[i]
+		s.Image, s.ImageID, s.Resources, s.AllocatedResources, s.VolumeMounts = "", "", nil, nil, nil
+	}
+	return slim
+}

@@ -1,0 +1,91 @@
+package attacher
+
+import (
+	"cmp"
+	"slices"
+
+	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/reason"
+)
+
+// severity orders the states of a pod's containers, the worst last.
+var severity = []podstatus.State{
+	podstatus.Skipped, podstatus.Loaded, podstatus.Injected, podstatus.Waiting, podstatus.NeedsRestart, podstatus.Failed,
+}
+
+// summarize makes a pod's status of its containers' records. A status with no State is to be removed.
+// The remark, which may be nil, is added to a pod that has the agent and nothing worse to tell.
+func (v *view) summarize(steps []step, remark *reason.Problem) podstatus.Status {
+	old := v.status
+	if old.State == podstatus.Mounted && v.asks() && !old.Blamed && (v.agent == nil || v.agent.NotLive != nil) {
+		return old
+	}
+	steps = slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return s.record.State == "" || (!v.asks() && !mayHaveAgent(s.record)) })
+	worst := v.worst(steps, remark)
+	if worst.State == "" {
+		return podstatus.Status{}
+	}
+
+	status := podstatus.Status{
+		State: worst.State, Way: worst.Way, Reason: worst.Reason, Message: worst.Message,
+		TraceID: old.TraceID, SpanID: old.SpanID, Blamed: old.Blamed, Strikes: v.strikes(), TLS: v.podTLS(steps),
+		// Injected says as much, and so the webhook's own status needs no rewrite.
+		AtStart: v.atStart() && worst.State != podstatus.Injected,
+	}
+	if v.atStart() {
+		status.Way, status.Image, status.SHA256 = cmp.Or(status.Way, podstatus.Startup), old.Image, old.SHA256
+	}
+	for _, s := range steps {
+		if s.record.Ran && s.record.SHA256 != "" {
+			status.Image, status.SHA256 = v.imageOf(s.record.SHA256), s.record.SHA256
+		}
+		if s.record.State != podstatus.Injected {
+			if status.Containers == nil {
+				status.Containers = map[string]podstatus.Container{}
+			}
+			status.Containers[s.container] = s.record
+		}
+	}
+	return status
+}
+
+func (v *view) imageOf(sha256 string) string {
+	switch {
+	case sha256 == v.status.SHA256 && v.status.Image != "":
+		return v.status.Image
+	case sha256 == v.carrier.Status.Checked.SHA256:
+		return v.carrier.Status.Checked.Image
+	}
+	return ""
+}
+
+// mayHaveAgent reports whether a JVM holds an agent that works, or may yet prove to.
+func mayHaveAgent(record podstatus.Container) bool {
+	failed := isOneOf(record.Reason, reason.AgentThrew, reason.JVMDied)
+	return record.State == podstatus.Injected || (!failed && (record.Ran || !record.Touched.IsZero()))
+}
+
+func (v *view) worst(steps []step, remark *reason.Problem) podstatus.Container {
+	var worst podstatus.Container
+	for _, s := range steps {
+		record := s.record
+		if record.State == podstatus.Loaded && v.request.TLS && record.TLS == nil {
+			record = with(record, podstatus.NeedsRestart, reason.LoadedWithoutTLS.With("agent %s runs in container %s without a certificate", v.name(), s.container))
+		}
+		if slices.Index(severity, record.State) > slices.Index(severity, worst.State) {
+			worst = record
+		}
+	}
+	held := v.refusal != nil && isOneOf(v.refusal.Code, reason.Paused, reason.Halted)
+	switch {
+	case !v.asks() && len(steps) > 0:
+		return with(worst, podstatus.Retained, reason.AgentRetained.With("the pod no longer asks for agent %s, but a JVM cannot unload an agent", v.name()))
+	case v.refusal != nil && (len(steps) == 0 || (worst.State == podstatus.Injected && v.status.Blamed)):
+		return with(worst, v.refusedState(), v.refusal)
+	case worst.State == podstatus.Loaded && v.refusal != nil && !held:
+		return with(worst, podstatus.Loaded, v.refusal)
+	case worst.State == podstatus.Loaded:
+		return with(worst, podstatus.Loaded, remark)
+	}
+	return worst
+}

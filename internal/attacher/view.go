@@ -1,0 +1,158 @@
+package attacher
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/plan"
+	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/preset"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/request"
+)
+
+// view is all that is known of one pod and our agent at one moment.
+type view struct {
+	now     time.Time
+	pod     *corev1.Pod
+	carrier *v1alpha1.AgentCarrier
+	status  podstatus.Status
+
+	request  request.Request
+	workload request.Source
+	// agent or refusal is set for a pod that asks for our agent.
+	agent   *plan.Agent
+	refusal *reason.Problem
+	// mainClass and reloads are also known for a pod that has the agent and no plan.
+	mainClass string
+	reloads   bool
+
+	tls, credentials *corev1.Secret
+}
+
+// observe returns nil for a pod that is gone or going, and while our JAR is not the carrier's checked one.
+func (a *attacher) observe(ctx context.Context, name string) (*view, error) {
+	pod, carrier := a.pods.get(name), a.carriers.get(a.Agent)
+	if pod == nil || pod.DeletionTimestamp != nil || !a.current(carrier) {
+		return nil, nil
+	}
+	chain, err := request.ChainOf(ctx, a.lookup, a.Namespace, pod)
+	if err != nil {
+		return nil, err
+	}
+	carriers := []v1alpha1.AgentCarrier{*carrier}
+	for _, other := range a.carriers.list() {
+		if other.Name != a.Agent {
+			carriers = append(carriers, *other)
+		}
+	}
+	v := newView(pod, chain, carriers, time.Now())
+	v.tls, v.credentials = a.tls.get(names.TLSSecret(a.Agent)), a.credentials.get(names.CredentialsSecret(a.Agent))
+	return v, nil
+}
+
+func (a *attacher) current(carrier *v1alpha1.AgentCarrier) bool {
+	return carrier != nil && carrier.DeletionTimestamp == nil && carrier.Status.Checked != nil && carrier.Status.Checked.SHA256 == a.jarInfo.SHA256
+}
+
+// newView plans for a pod. The first carrier is ours.
+func newView(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier, now time.Time) *view {
+	p := plan.Make(pod, chain, carriers)
+	v := &view{now: now, pod: pod, carrier: &carriers[0], request: p.Request, workload: chain.Workload()}
+	v.status, _ = podstatus.Get(pod.Annotations, v.name())
+	if i := slices.IndexFunc(p.Agents, func(agent plan.Agent) bool { return agent.Carrier.Name == v.name() }); i >= 0 {
+		v.agent = &p.Agents[i]
+	}
+	if i := slices.IndexFunc(p.Refusals, func(refusal plan.Refusal) bool { return refusal.Agent == v.name() }); i >= 0 {
+		v.refusal = p.Refusals[i].Problem
+	}
+	mainClass, _, _ := chain.Nearest(v1alpha1.AnnotationMainClass)
+	v.mainClass = strings.TrimSpace(mainClass)
+	if v.labelled() {
+		resolved, err := preset.Resolve(&v.carrier.Spec, preset.Features{TLS: true})
+		v.reloads = err == nil && ptr.Deref(resolved.ReloadsCertificates, false)
+	}
+	return v
+}
+
+func (v *view) name() string { return v.carrier.Name }
+
+func (v *view) asks() bool { return v.agent != nil || v.refusal != nil }
+
+// labelled reports whether the pod was given, or is being given, a certificate.
+func (v *view) labelled() bool { return v.pod.Labels[v1alpha1.TLSLabelPrefix+v.name()] == "true" }
+
+func (v *view) atStart() bool { return v.status.AtStart || v.status.State == podstatus.Injected }
+
+// injected reports whether a container's JVM is started with the agent.
+func (v *view) injected(container string) bool {
+	return v.atStart() && slices.ContainsFunc(v.pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == container && deliver.Injected(&c) })
+}
+
+func (v *view) target(container string) *plan.Target {
+	if v.agent == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(v.agent.Targets, func(t plan.Target) bool { return t.Container == container }); i >= 0 {
+		return &v.agent.Targets[i]
+	}
+	return nil
+}
+
+// containers lists those that should have the agent or may have it, in the pod's order.
+func (v *view) containers() []string {
+	var list []string
+	for i := range v.pod.Spec.Containers {
+		name := v.pod.Spec.Containers[i].Name
+		if _, known := v.status.Containers[name]; known || v.target(name) != nil || v.injected(name) {
+			list = append(list, name)
+		}
+	}
+	return list
+}
+
+// age is how long a running container has run.
+func (v *view) age(container string) time.Duration {
+	if running := deliver.StatusOf(v.pod, container).State.Running; running != nil {
+		return v.now.Sub(running.StartedAt.Time)
+	}
+	return 0
+}
+
+// ended reports whether a container will not run again.
+func (v *view) ended(container string) bool {
+	if v.pod.Status.Phase == corev1.PodSucceeded || v.pod.Status.Phase == corev1.PodFailed {
+		return true
+	}
+	end := deliver.StatusOf(v.pod, container).State.Terminated
+	return end != nil && (v.pod.Spec.RestartPolicy == corev1.RestartPolicyNever || v.completed(end))
+}
+
+// completed reports whether a container ended as it is meant to.
+func (v *view) completed(end *corev1.ContainerStateTerminated) bool {
+	return end.ExitCode == 0 && v.pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
+}
+
+func (v *view) condition(kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range v.pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// shortID is enough of a container's ID to tell its runs apart.
+func shortID(containerID string) string {
+	const length = 12
+	id := containerID[strings.LastIndex(containerID, "/")+1:]
+	return id[:min(len(id), length)]
+}

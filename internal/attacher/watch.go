@@ -1,0 +1,116 @@
+package attacher
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/cache"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/request"
+)
+
+type caches struct {
+	pods             mirror[*corev1.Pod]
+	carriers         mirror[*v1alpha1.AgentCarrier]
+	tls, credentials mirror[*corev1.Secret]
+	workloads        map[string]*mirror[*metav1.PartialObjectMetadata]
+}
+
+// watch fills the caches. It returns false if ctx ends first.
+func (a *attacher) watch(ctx context.Context) bool {
+	a.pods.strip, a.pods.changed = stripPod, a.podChanged
+	a.carriers.strip, a.carriers.changed = stripCarrier, a.carrierChanged
+	synced := []cache.InformerSynced{
+		a.pods.run(ctx, cache.NewListWatchFromClient(a.core, "pods", a.Namespace, fields.Everything()), &corev1.Pod{}),
+		a.carriers.run(ctx, cache.NewListWatchFromClient(a.remora, "agentcarriers", a.Namespace, fields.Everything()), &v1alpha1.AgentCarrier{}),
+		a.watchSecret(ctx, &a.tls, names.TLSSecret(a.Agent)),
+		a.watchSecret(ctx, &a.credentials, names.CredentialsSecret(a.Agent)),
+	}
+	a.workloads = map[string]*mirror[*metav1.PartialObjectMetadata]{}
+	for kind, resource := range request.Workloads {
+		client := a.metadata.Resource(resource).Namespace(a.Namespace)
+		a.workloads[kind] = &mirror[*metav1.PartialObjectMetadata]{strip: stripWorkload, changed: a.workloadChanged}
+		synced = append(synced, a.workloads[kind].run(ctx, &cache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+				return client.List(ctx, options)
+			},
+			WatchFuncWithContext: client.Watch,
+		}, &metav1.PartialObjectMetadata{}))
+	}
+	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
+		for len(synced) > 0 && synced[0]() {
+			synced = synced[1:]
+		}
+		return len(synced) == 0, nil
+	}) == nil
+}
+
+func (a *attacher) watchSecret(ctx context.Context, secret *mirror[*corev1.Secret], name string) cache.InformerSynced {
+	secret.strip, secret.changed = stripSecret, func(_, _ *corev1.Secret) { a.enqueueAll() }
+	return secret.run(ctx, cache.NewListWatchFromClient(a.core, "secrets", a.Namespace, fields.OneTermEqualSelector("metadata.name", name)), &corev1.Secret{})
+}
+
+func (a *attacher) podChanged(before, after *corev1.Pod) {
+	if after != nil {
+		a.queue.Add(after.Name)
+		return
+	}
+	a.queue.Add(before.Name)
+	a.queue.Add(haltsKey)
+}
+
+func (a *attacher) carrierChanged(before, after *v1alpha1.AgentCarrier) {
+	if before == nil || after == nil || before.Generation != after.Generation || !reflect.DeepEqual(before.Status, after.Status) {
+		a.enqueueAll()
+	}
+}
+
+func (a *attacher) workloadChanged(before, after *metav1.PartialObjectMetadata) {
+	var was, is metav1.ObjectMeta
+	if before != nil {
+		was = before.ObjectMeta
+	}
+	if after != nil {
+		is = after.ObjectMeta
+	}
+	adopted := before != nil && after != nil && !reflect.DeepEqual(was.OwnerReferences, is.OwnerReferences)
+	if adopted || !maps.Equal(was.Annotations, is.Annotations) {
+		a.enqueueAll()
+	}
+}
+
+func (a *attacher) enqueueAll() {
+	for _, pod := range a.pods.list() {
+		a.queue.Add(pod.Name)
+	}
+	a.queue.Add(haltsKey)
+}
+
+// lookup is a request.Lookup. A pod can arrive before its owner does, so a miss is read live.
+func (a *attacher) lookup(ctx context.Context, kind, _, name string) (metav1.Object, error) {
+	if kind == request.KindNamespace {
+		carrier := a.carriers.get(a.Agent)
+		if carrier == nil || carrier.Status.Namespace == nil {
+			return nil, nil
+		}
+		return &metav1.ObjectMeta{Name: name, UID: carrier.Status.Namespace.UID, Annotations: carrier.Status.Namespace.Annotations}, nil
+	}
+	if workload := a.workloads[kind].get(name); workload != nil {
+		return workload, nil
+	}
+	workload, err := a.metadata.Resource(request.Workloads[kind]).Namespace(a.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return workload, err
+}
