@@ -38,7 +38,7 @@ func parseCertificates(text string) []*x509.Certificate {
 }
 
 // podTLS combines the containers' certificates. It is empty while one of them has yet to be looked at,
-// which holds a CA rotation back, and nil if no JVM uses any.
+// and in a pod that asks for a certificate and uses none.
 func (v *view) podTLS(steps []step) *podstatus.TLS {
 	var all *podstatus.TLS
 	for _, s := range steps {
@@ -57,6 +57,9 @@ func (v *view) podTLS(steps []step) *podstatus.TLS {
 				all.NotAfter = tls.NotAfter
 			}
 		}
+	}
+	if all == nil && v.request.TLS {
+		return &podstatus.TLS{}
 	}
 	return all
 }

@@ -79,7 +79,9 @@ func (v *view) ran(s step, record podstatus.Container, result deliver.Result) po
 	}
 	record.TLS = describeTLS(certificates)
 	files := v.files(v.hasTLS(record))
-	if sent := s.mode != wire.Inspect && record.Way != podstatus.Startup; sent || (record.Way == podstatus.Startup && files.match(result.CurrentCerts)) {
+	refreshFailed := result.HasAgent() && result.Problem != nil && result.Check != wire.CheckFailed
+	sent := s.mode != wire.Inspect && record.Way != podstatus.Startup && !refreshFailed
+	if sent || (record.Way == podstatus.Startup && files.match(result.CurrentCerts)) {
 		record.Files = files.version
 	}
 
@@ -91,7 +93,7 @@ func (v *view) ran(s step, record podstatus.Container, result deliver.Result) po
 	case result.Check == wire.CheckFailed:
 		return with(record, podstatus.Failed, result.Problem)
 	}
-	return with(record, podstatus.Loaded, nil)
+	return with(record, podstatus.Loaded, result.Problem)
 }
 
 func (v *view) notRun(s step, record podstatus.Container, result deliver.Result) podstatus.Container {

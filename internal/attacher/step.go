@@ -38,6 +38,8 @@ func (v *view) steps() []step {
 		s := step{container: name}
 		record, id := v.status.Containers[name], shortID(deliver.RunningID(v.pod, name))
 		switch {
+		case v.ended(name) && record.State == "" && v.injected(name):
+			s.record.State = podstatus.Injected
 		case v.ended(name):
 			if record.State != podstatus.Waiting {
 				s.record = record

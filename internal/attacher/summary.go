@@ -84,7 +84,7 @@ func (v *view) worst(steps []step, remark *reason.Problem) podstatus.Container {
 		return with(worst, v.refusedState(), v.refusal)
 	case worst.State == podstatus.Loaded && v.refusal != nil && !held:
 		return with(worst, podstatus.Loaded, v.refusal)
-	case worst.State == podstatus.Loaded:
+	case worst.State == podstatus.Loaded && remark != nil:
 		return with(worst, podstatus.Loaded, remark)
 	}
 	return worst
