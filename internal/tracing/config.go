@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,66 +52,82 @@ type config struct {
 
 	queueSize, batchSize int
 	linger, timeout      time.Duration
+	// flush is all that a dead collector can add to a shutdown.
+	flush time.Duration
 }
 
 func readConfig(o Options) (config, error) {
-	c := config{fromFlag: o.Endpoint != ""}
-	c.disabled = o.Disabled || isTrue(os.Getenv("OTEL_SDK_DISABLED")) || os.Getenv("OTEL_TRACES_EXPORTER") == "none"
-	var errs []error
-	check := func(name string, err error) {
-		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", name, err))
-		}
-	}
-	var err error
+	var r envReader
+	c := config{fromFlag: o.Endpoint != "", flush: time.Second}
+	c.disabled = o.Disabled || isTrue(env("OTEL_SDK_DISABLED").value) || env("OTEL_TRACES_EXPORTER").value == "none"
 	if c.fromFlag {
-		c.external, err = ParseEndpoint(o.Endpoint)
-		check("--jaeger-agent-hostport (JAEGER_AGENT_HOSTPORT)", err)
+		c.external = r.endpoint(variable{"--jaeger-agent-hostport (JAEGER_AGENT_HOSTPORT)", o.Endpoint})
 	}
 	if c.disabled {
-		return c, errors.Join(errs...)
+		return c, r.err
 	}
 	if v := otlpEnv("ENDPOINT"); !c.fromFlag && v.value != "" {
-		c.external, err = ParseEndpoint(v.value)
-		check(v.name, err)
+		c.external = r.endpoint(v)
 		// The OTLP specification makes TLS the default for a bare address.
 		c.external.TLS = c.external.TLS || !strings.Contains(v.value, "://") && !isTrue(otlpEnv("INSECURE").value)
 	}
-	c.external.fromEnv = c.external.Address != ""
-	for v, only := range map[variable]string{otlpEnv("PROTOCOL"): "grpc", env("OTEL_TRACES_EXPORTER"): "otlp"} {
-		if v.value != "" && v.value != only {
-			check(v.name, fmt.Errorf("%q is not supported; Remora exports OTLP over gRPC, so use %s", v.value, only))
-		}
+	// The SDK reads these itself, but would pass over a bad value.
+	r.oneOf(otlpEnv("PROTOCOL"), "grpc")
+	r.oneOf(env("OTEL_TRACES_EXPORTER"), "otlp", "none")
+	r.oneOf(env("OTEL_TRACES_SAMPLER"), "always_on", "always_off", "traceidratio",
+		"parentbased_always_on", "parentbased_always_off", "parentbased_traceidratio")
+	r.files(otlpEnv("CERTIFICATE"), otlpEnv("CLIENT_CERTIFICATE"), otlpEnv("CLIENT_KEY"))
+
+	c.sidecar, c.relay = r.address(env(EnvSidecar)), r.address(env(EnvRelay))
+	c.queueSize = r.number(env("OTEL_BSP_MAX_QUEUE_SIZE"), 4096)
+	c.batchSize = r.number(env("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"), 256)
+	c.linger = time.Duration(r.number(env("OTEL_BSP_SCHEDULE_DELAY"), 500)) * time.Millisecond
+	c.timeout = time.Duration(r.number(env("OTEL_BSP_EXPORT_TIMEOUT"), 10_000)) * time.Millisecond
+	return c, r.err
+}
+
+// envReader collects every bad value, each under its name.
+type envReader struct{ err error }
+
+func (r *envReader) check(v variable, err error) {
+	if err != nil && v.value != "" {
+		r.err = errors.Join(r.err, fmt.Errorf("%s: %w", v.name, err))
 	}
-	for _, v := range []variable{otlpEnv("CERTIFICATE"), otlpEnv("CLIENT_CERTIFICATE"), otlpEnv("CLIENT_KEY")} {
-		if v.value != "" {
-			_, err = os.Stat(v.value)
-			check(v.name, err)
-		}
+}
+
+func (r *envReader) endpoint(v variable) Target {
+	target, err := ParseEndpoint(v.value)
+	r.check(v, err)
+	target.fromEnv = true
+	return target
+}
+
+func (r *envReader) oneOf(v variable, allowed ...string) {
+	if !slices.Contains(allowed, strings.ToLower(v.value)) {
+		r.check(v, fmt.Errorf("%q is not supported; use %s", v.value, strings.Join(allowed, " or ")))
 	}
-	address := func(name string) string {
-		value := env(name).value
-		if _, _, err := net.SplitHostPort(value); value != "" {
-			check(name, err)
-		}
-		return value
+}
+
+func (r *envReader) files(variables ...variable) {
+	for _, v := range variables {
+		_, err := os.Stat(v.value)
+		r.check(v, err)
 	}
-	c.sidecar, c.relay = address(EnvSidecar), address(EnvRelay)
-	number := func(name string, fallback int) int {
-		value := env(name).value
-		n, err := strconv.Atoi(value)
-		if value != "" && (err != nil || n < 1) {
-			check(name, fmt.Errorf("%q is not a positive whole number", value))
-		}
-		if n < 1 {
-			return fallback
-		}
-		return n
+}
+
+func (r *envReader) address(v variable) string {
+	_, _, err := net.SplitHostPort(v.value)
+	r.check(v, err)
+	return v.value
+}
+
+func (r *envReader) number(v variable, fallback int) int {
+	n, err := strconv.Atoi(v.value)
+	if err != nil || n < 1 {
+		r.check(v, fmt.Errorf("%q is not a positive whole number", v.value))
+		return fallback
 	}
-	c.queueSize, c.batchSize = number("OTEL_BSP_MAX_QUEUE_SIZE", 4096), number("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", 256)
-	c.linger = time.Duration(number("OTEL_BSP_SCHEDULE_DELAY", 500)) * time.Millisecond
-	c.timeout = time.Duration(number("OTEL_BSP_EXPORT_TIMEOUT", 10_000)) * time.Millisecond
-	return c, errors.Join(errs...)
+	return n
 }
 
 type variable struct{ name, value string }

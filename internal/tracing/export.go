@@ -9,8 +9,6 @@ import (
 const (
 	firstRetry = 250 * time.Millisecond
 	lastRetry  = 4 * time.Second
-	// flushTimeout is all that a dead collector can add to a shutdown.
-	flushTimeout = time.Second
 )
 
 // export empties the queue until ctx ends. An idle process runs no timer.

@@ -106,7 +106,7 @@ func (p *Provider) Shutdown(ctx context.Context) {
 	}
 	p.shutdown.Do(func() {
 		current.CompareAndSwap(p, nil)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.config.flush)
 		defer cancel()
 		context.AfterFunc(ctx, p.abort)
 		close(p.stopping)

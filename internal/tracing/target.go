@@ -1,6 +1,7 @@
 package tracing
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -35,44 +36,57 @@ type Target struct {
 
 var hostName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9_.-]{0,252})$`)
 
-// thriftPorts are those of the Jaeger agent and of the collector's old protocols.
-var thriftPorts = map[uint64]bool{5775: true, 6831: true, 6832: true, 14250: true, 14268: true}
+// thriftPort matches the ports of the Jaeger agent and of the collector's old protocols.
+var thriftPort = regexp.MustCompile(`^(?:\w+://)?(.*):(5775|6831|6832|14250|14268)(/.*)?$`)
+
+var defaultPorts = map[string]string{"": "", "http": ":80", "https": ":443"}
 
 // ParseEndpoint reads HOST:PORT, http://HOST[:PORT] or https://HOST[:PORT]. Only the last uses TLS.
 // The caller adds the name of the flag or field to an error.
 func ParseEndpoint(endpoint string) (Target, error) {
-	if strings.ContainsAny(endpoint, "@?") {
+	if endpoint = strings.TrimSpace(endpoint); strings.ContainsAny(endpoint, "@?") {
 		// The value stays out of the message, since it may hold a credential.
 		return Target{}, errors.New("an endpoint cannot hold a user, a password or a query; pass credentials as headers")
 	}
-	scheme, address, hasScheme := strings.Cut(strings.TrimSpace(endpoint), "://")
+	if m := thriftPort.FindStringSubmatch(endpoint); m != nil {
+		return Target{}, fmt.Errorf("%q has port %s, which belongs to Jaeger's old Thrift and agent protocols; use OTLP over gRPC, usually %s:4317",
+			endpoint, m[2], cmp.Or(m[1], "localhost"))
+	}
+	scheme, address, hasScheme := strings.Cut(endpoint, "://")
 	if !hasScheme {
 		scheme, address = "", scheme
 	}
-	defaultPort, known := map[string]string{"": "", "http": ":80", "https": ":443"}[scheme]
+	defaultPort, known := defaultPorts[scheme]
 	if !known {
 		return Target{}, fmt.Errorf("%q has the scheme %s; use HOST:PORT, http:// or https://", endpoint, scheme)
 	}
 	address, path, _ := strings.Cut(address, "/")
-	if !strings.Contains(address, ":") || strings.HasSuffix(address, "]") {
-		address += defaultPort
-	}
-	host, portText, err := net.SplitHostPort(address)
-	if _, ipErr := netip.ParseAddr(host); err != nil || (ipErr != nil && !hostName.MatchString(host)) {
+	host, portText, ok := splitAddress(address, defaultPort)
+	if !ok {
 		return Target{}, fmt.Errorf("%q is not HOST:PORT, such as jaeger.monitoring.svc:4317", endpoint)
 	}
-	port, err := strconv.ParseUint(portText, 10, 16)
-	switch {
+	switch port, err := strconv.ParseUint(portText, 10, 16); {
 	case err != nil || port == 0:
 		return Target{}, fmt.Errorf("%q has no port from 1 to 65535", endpoint)
-	case thriftPorts[port]:
-		return Target{}, fmt.Errorf("%q has port %d, which belongs to Jaeger's old Thrift and agent protocols; use OTLP over gRPC, usually %s",
-			endpoint, port, net.JoinHostPort(host, "4317"))
 	case path != "" || port == 4318:
 		return Target{}, fmt.Errorf("%q is an endpoint for OTLP over HTTP; use OTLP over gRPC, usually %s",
 			endpoint, net.JoinHostPort(host, "4317"))
 	}
-	return Target{Address: address, TLS: scheme == "https"}, nil
+	return Target{Address: net.JoinHostPort(host, portText), TLS: scheme == "https"}, nil
+}
+
+// splitAddress also takes an IPv6 address without brackets, which is what $(HOST_IP):4317 expands to.
+func splitAddress(address, defaultPort string) (host, port string, ok bool) {
+	if !strings.Contains(address, ":") || strings.HasSuffix(address, "]") {
+		address += defaultPort
+	}
+	i := strings.LastIndex(address, ":")
+	if i < 0 {
+		return "", "", false
+	}
+	host = strings.Trim(address[:i], "[]")
+	_, err := netip.ParseAddr(host)
+	return host, address[i+1:], err == nil || hostName.MatchString(host)
 }
 
 var (

@@ -1,0 +1,134 @@
+package tracing
+
+import (
+	"context"
+	"net"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+func TestSpansWaitForACollectorAndTheOldestSurvive(t *testing.T) {
+	p := setup(t, Options{}, "OTEL_BSP_MAX_QUEUE_SIZE=3", "OTEL_BSP_MAX_EXPORT_BATCH_SIZE=2")
+	for i := range 5 {
+		emit(strconv.Itoa(i))
+	}
+	assert.Equal(t, Counts{Queued: 3, Dropped: 2}, Stats())
+
+	s := newSink(t)
+	p.Retarget(Target{Address: s.address, Headers: map[string]string{"Authorization": "Bearer x"}})
+	assert.Equal(t, []string{"Bearer x"}, s.waitFor(t, "0", "1", "2").Get("authorization"))
+	assert.Equal(t, Counts{Exported: 3, Dropped: 2}, Stats())
+}
+
+func TestHeadersFromVariablesGoOnlyToTheirEndpoint(t *testing.T) {
+	external, own := newSink(t), newSink(t)
+	p := setup(t, Options{}, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+external.address, "OTEL_EXPORTER_OTLP_HEADERS=token=x")
+	p.Retarget(Target{Address: own.address})
+	emit("a")
+	assert.Equal(t, []string{"x"}, external.waitFor(t, "a").Get("token"))
+
+	p = setup(t, Options{}, "OTEL_EXPORTER_OTLP_HEADERS=token=x")
+	p.Retarget(Target{Address: own.address})
+	emit("b")
+	assert.Empty(t, own.waitFor(t, "b").Get("token"))
+}
+
+func TestExportResumes(t *testing.T) {
+	for name, answer := range map[string]func(context.Context) error{
+		"unavailable": func(context.Context) error { return status.Error(codes.Unavailable, "busy") },
+		"wrong token": func(context.Context) error { return status.Error(codes.Unauthenticated, "who?") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSink(t)
+			s.answerWith(answer)
+			p := setup(t, Options{Endpoint: s.address})
+			changes := make(chan error, 2)
+			p.OnHealthChange(func() { changes <- p.Health() })
+			emit("a")
+			assert.Error(t, <-changes)
+
+			s.answerWith(nil)
+			s.waitFor(t, "a")
+			assert.NoError(t, <-changes)
+		})
+	}
+}
+
+func TestRefusedSpansDoNotBlockTheRest(t *testing.T) {
+	s := newSink(t)
+	s.answerWith(func(context.Context) error { return status.Error(codes.InvalidArgument, "bad span") })
+	setup(t, Options{Endpoint: s.address})
+	emit("bad")
+	require.Eventually(t, func() bool { return Stats().Dropped == 1 }, patience, tick)
+
+	s.answerWith(nil)
+	emit("good")
+	s.waitFor(t, "good")
+}
+
+// stuckProvider returns a provider whose export is stuck in a sink that never answers.
+func stuckProvider(t *testing.T) *Provider {
+	s, called := newSink(t), make(chan struct{}, 1)
+	s.answerWith(func(ctx context.Context) error { signal(called); return hang(ctx) })
+	const never = "3600000"
+	p := setup(t, Options{}, "OTEL_BSP_EXPORT_TIMEOUT="+never, "OTEL_EXPORTER_OTLP_TIMEOUT="+never)
+	p.Retarget(Target{Address: s.address})
+	emit("a")
+	<-called
+	return p
+}
+
+func TestRetargetLeavesAHangingCollector(t *testing.T) {
+	p := stuckProvider(t)
+	next := newSink(t)
+	p.Retarget(Target{Address: next.address})
+	next.waitFor(t, "a")
+}
+
+func TestShutdownLeavesAHangingCollector(t *testing.T) {
+	p := stuckProvider(t)
+	p.Shutdown(t.Context())
+	assert.EqualValues(t, 1, p.queue.dropped.Load())
+}
+
+func TestShutdownFlushes(t *testing.T) {
+	s := newSink(t)
+	p := setup(t, Options{Endpoint: s.address}, "OTEL_BSP_SCHEDULE_DELAY=3600000")
+	p.config.flush = patience
+	emit("last")
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	p.Shutdown(cancelled)
+	s.waitFor(t, "last")
+}
+
+func TestRelay(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	s := newSink(t)
+	operator := setup(t, Options{Service: ServiceOperator}, EnvRelay+"="+listener.Addr().String())
+	changed := false
+	operator.OnEnvChange(func() { changed = true })
+
+	attacher := setup(t, Options{Service: ServiceAttacher, Endpoint: listener.Addr().String()})
+	emit("attach")
+	require.Eventually(t, func() bool { return attacher.Health() != nil }, patience, tick)
+	assert.ErrorContains(t, attacher.Health(), "not in use")
+
+	operator.Retarget(Target{Address: s.address, Headers: map[string]string{"token": "hunter2"}})
+	assert.Equal(t, []string{"hunter2"}, s.waitFor(t, "attach").Get("token"))
+	assert.True(t, changed)
+	require.Len(t, operator.Env(), 1)
+	assert.Equal(t, "http://"+listener.Addr().String(), operator.Env()[0].Value)
+
+	setup(t, Options{Service: "shop"}, operator.Env()[0].Name+"="+operator.Env()[0].Value)
+	emit("checkout")
+	require.Eventually(t, func() bool { return Stats().Dropped == 1 }, patience, tick)
+	s.waitFor(t, "attach")
+}
