@@ -28,20 +28,23 @@ build: payload ## Build the binaries into bin/
 generate: ## Rewrite every generated file
 
 lint: payload ## Run go vet and golangci-lint, on the end-to-end tests too
-	go vet -tags e2e ./...
+	go vet -tags e2e,bench ./...
 	"$$($(TOOL) golangci-lint)" run
 
 test: payload ## Run the tests that need no cluster (PKG=./internal/plan RUN=PATTERN)
 	go test -timeout 30m -run '$(value RUN)' $(PKG)
 
 e2e: payload ## Run the end-to-end tests on a real cluster (RUN=PATTERN)
-	go test -C test/e2e -tags e2e -count 1 -timeout 90m -v -run '$(value RUN)'
+	@# One package at a time, because only then does go test print as it goes.
+	@status=0; for dir in $$(find test/e2e -name '*_test.go' -exec dirname {} \; | sort -u); do \
+		go test -C "$$dir" -tags e2e -count 1 -timeout 90m -v -run '$(value RUN)' || status=1; \
+	done; exit $$status
 
 demo: payload ## Start a cluster and put an agent into a running app (KEEP=1 stays up)
 	go build -o bin/demo ./test/demo
 	bin/demo $(if $(filter-out 0 false,$(KEEP)),-keep)
 
 bench: payload ## Run the benchmarks (PKG=./internal/webhook BENCH=PATTERN)
-	go test -p 1 -timeout 90m -run '^$$' -bench '$(value BENCH)' $(PKG)
+	go test -tags bench -p 1 -timeout 90m -run '^$$' -bench '$(value BENCH)' $(PKG)
 
 include $(sort $(wildcard make/*.mk))

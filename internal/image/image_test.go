@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/validate"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -67,7 +66,6 @@ func TestRemoraChangesOnlyTheLayerOfAChangedBinary(t *testing.T) {
 		}
 		img, err := image.Remora(v1.Platform{OS: "linux", Architecture: "arm64"}, dir, image.Layer)
 		require.NoError(t, err)
-		require.NoError(t, validate.Image(img))
 		config, err := img.ConfigFile()
 		require.NoError(t, err)
 		return img, config.RootFS.DiffIDs

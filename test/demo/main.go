@@ -40,9 +40,9 @@ func show(c *console, keep bool) {
 		}
 	})
 
-	c.step("Install Remora in the namespace default")
-	s := &story{console: c, Rig: env.Exclusive(c)}
-	s.kubectl("get", "deployment/remora", "--namespace", rig.OperatorNamespace)
+	c.step("Install Remora in the namespace default, where it starts a Jaeger for its traces")
+	s := &story{console: c, Rig: env.Bare(c)}
+	s.install()
 	s.startApp()
 	s.offerAgent()
 	s.annotate()

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,6 +12,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/test/jaeger"
 	"remora.dev/remora/test/rig"
 )
 
@@ -35,11 +37,24 @@ type story struct {
 	*rig.Rig
 	shop    *appsv1.Deployment
 	pods    []corev1.Pod
+	traces  jaeger.Query
 	traceID string
 }
 
 func (s *story) kubectl(args ...string) {
 	s.Logf("$ kubectl %s\n%s", strings.Join(args, " "), s.Kubectl(args...))
+}
+
+func (s *story) install() {
+	s.Logf("Preparing Jaeger. The first run builds it from source, which takes some minutes")
+	s.Cleanup(func() {
+		if s.Failed() {
+			s.Dump(rig.OperatorNamespace)
+		}
+	})
+	s.Install(s.TracingValues()...)
+	s.traces = s.Jaeger()
+	s.kubectl("get", "deployments", "--namespace", rig.OperatorNamespace)
 }
 
 func (s *story) startApp() {
@@ -99,6 +114,18 @@ func (s *story) addReplica() {
 		s.Fatalf("%s got the agent by %s, not at start", pod.Name, way)
 	}
 	s.Logf("$ remora status --namespace %s\n%s", namespace, s.Run(s.Remora(), "status", "--namespace", namespace))
+}
+
+func (s *story) showTrace(keep bool) {
+	s.step("Read the trace of the attach from that Jaeger")
+	if s.traceID == "" {
+		s.Fatalf("the pod's status names no trace")
+	}
+	s.Logf("%s", strings.Join(slices.Compact(s.WaitTrace(s.traces, s.traceID, "load").Paths()), "\n"))
+	s.Logf("Trace, inside the cluster: %s/trace/%s", s.traces.URL, s.traceID)
+	if keep {
+		s.Logf("Trace, in your browser: %s", s.TraceURL(s.traces, s.traceID))
+	}
 }
 
 func (s *story) stayUp() {
