@@ -46,7 +46,7 @@ func Parse(environ []string) Set {
 		case strings.HasPrefix(name, RelatedPrefix):
 			set.related[name] = value
 		case name == RegistryPrefixVariable:
-			set.prefix = strings.TrimRight(value, "/")
+			set.prefix = value
 		case name == PullSecretsVariable:
 			set.pullSecrets = splitList(value)
 		}
@@ -100,12 +100,16 @@ func (s Set) Following(name, image string) string {
 func (s Set) PullSecrets() []string { return slices.Clone(s.pullSecrets) }
 
 // mirror applies the prefix to replacements too, because OLM always sets those.
-// The chart's remora.mirror template has the same rule.
-func (s Set) mirror(image string) string {
-	if s.prefix == "" || image == "" || strings.HasPrefix(image, s.prefix+"/") {
+func (s Set) mirror(image string) string { return Mirror(s.prefix, image) }
+
+// Mirror replaces an image's registry with a prefix, unless it is under that prefix already.
+// The chart's remora.image template has the same rule.
+func Mirror(prefix, image string) string {
+	prefix = strings.TrimRight(prefix, "/")
+	if prefix == "" || image == "" || strings.HasPrefix(image, prefix+"/") {
 		return image
 	}
-	return s.prefix + "/" + withoutRegistry(image)
+	return prefix + "/" + withoutRegistry(image)
 }
 
 func splitList(list string) []string {

@@ -1,0 +1,688 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: agentcarriers.remora.dev
+spec:
+  group: remora.dev
+  names:
+    categories:
+    - remora
+    kind: AgentCarrier
+    listKind: AgentCarrierList
+    plural: agentcarriers
+    singular: agentcarrier
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.pods.loaded
+      name: Loaded
+      type: integer
+    - jsonPath: .status.pods.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.checked.image
+      name: Image
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: AgentCarrier makes one agent available in its own namespace.
+          Its spec is Helm chart values.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: AgentCarrierSpec is the values of the agent-carrier chart.
+            properties:
+              agent:
+                description: Agent is required for the custom preset. Otherwise it
+                  overrides the preset.
+                properties:
+                  args:
+                    description: Args is the agent's option string. It may hold placeholders.
+                    maxLength: 16384
+                    type: string
+                  check:
+                    description: Check tells a working agent from one that merely
+                      loaded.
+                    properties:
+                      port:
+                        description: Port demands that the agent's port is listening.
+                        type: boolean
+                      property:
+                        description: Property demands that this system property is
+                          set.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  env:
+                    description: Env is added to the app's container, at start only.
+                      A variable that the container sets is left alone.
+                    items:
+                      description: EnvVar represents an environment variable present
+                        in a Container.
+                      properties:
+                        name:
+                          description: |-
+                            Name of the environment variable.
+                            May consist of any printable ASCII characters except '='.
+                          type: string
+                        value:
+                          description: |-
+                            Variable references $(VAR_NAME) are expanded
+                            using the previously defined environment variables in the container and
+                            any service environment variables. If a variable cannot be resolved,
+                            the reference in the input string will be unchanged. Double $$ are reduced
+                            to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                            "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                            Escaped references will never be expanded, regardless of whether the variable
+                            exists or not.
+                            Defaults to "".
+                          type: string
+                        valueFrom:
+                          description: Source for the environment variable's value.
+                            Cannot be used if value is not empty.
+                          properties:
+                            configMapKeyRef:
+                              description: Selects a key of a ConfigMap.
+                              properties:
+                                key:
+                                  description: |-
+                                    The key to select from the ConfigMap's Data field.
+                                    Keys in the BinaryData field are not currently propagated to container env vars.
+                                  type: string
+                                name:
+                                  default: ""
+                                  description: |-
+                                    Name of the referent.
+                                    This field is effectively required, but due to backwards compatibility is
+                                    allowed to be empty. Instances of this type with an empty value here are
+                                    almost certainly wrong.
+                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  type: string
+                                optional:
+                                  description: Specify whether the ConfigMap or its
+                                    key must be defined
+                                  type: boolean
+                              required:
+                              - key
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            fieldRef:
+                              description: |-
+                                Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                              properties:
+                                apiVersion:
+                                  description: Version of the schema the FieldPath
+                                    is written in terms of, defaults to "v1".
+                                  type: string
+                                fieldPath:
+                                  description: Path of the field to select in the
+                                    specified API version.
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            fileKeyRef:
+                              description: |-
+                                FileKeyRef selects a key of the env file.
+                                Requires the EnvFiles feature gate to be enabled.
+                              properties:
+                                key:
+                                  description: |-
+                                    The key within the env file. An invalid key will prevent the pod from starting.
+                                    The keys defined within a source may consist of any printable ASCII characters except '='.
+                                    During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                  type: string
+                                optional:
+                                  default: false
+                                  description: |-
+                                    Specify whether the file or its key must be defined. If the file or key
+                                    does not exist, then the env var is not published.
+                                    If optional is set to true and the specified key does not exist,
+                                    the environment variable will not be set in the Pod's containers.
+
+                                    If optional is set to false and the specified key does not exist,
+                                    an error will be returned during Pod creation.
+                                  type: boolean
+                                path:
+                                  description: |-
+                                    The path within the volume from which to select the file.
+                                    Must be relative and may not contain the '..' path or start with '..'.
+                                  type: string
+                                volumeName:
+                                  description: The name of the volume mount containing
+                                    the env file.
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            resourceFieldRef:
+                              description: |-
+                                Selects a resource of the container: only resources limits and requests
+                                (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                              properties:
+                                containerName:
+                                  description: 'Container name: required for volumes,
+                                    optional for env vars'
+                                  type: string
+                                divisor:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: Specifies the output format of the
+                                    exposed resources, defaults to "1"
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                resource:
+                                  description: 'Required: resource to select'
+                                  type: string
+                              required:
+                              - resource
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            secretKeyRef:
+                              description: Selects a key of a secret in the pod's
+                                namespace
+                              properties:
+                                key:
+                                  description: The key of the secret to select from.  Must
+                                    be a valid secret key.
+                                  type: string
+                                name:
+                                  default: ""
+                                  description: |-
+                                    Name of the referent.
+                                    This field is effectively required, but due to backwards compatibility is
+                                    allowed to be empty. Instances of this type with an empty value here are
+                                    almost certainly wrong.
+                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  type: string
+                                optional:
+                                  description: Specify whether the Secret or its key
+                                    must be defined
+                                  type: boolean
+                              required:
+                              - key
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  image:
+                    description: 'Image is the carrier: an image that holds the agent''s
+                      JAR. It may be FROM scratch.'
+                    pattern: ^[^\s]*$
+                    type: string
+                  live:
+                    description: Live says whether the agent can load into a running
+                      JVM. The default is true.
+                    type: boolean
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Memory is the headroom that a container needs before
+                      a live attach.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  minJavaVersion:
+                    description: MinJavaVersion is the oldest Java feature release
+                      that the agent runs on.
+                    format: int32
+                    minimum: 8
+                    type: integer
+                  path:
+                    description: Path is the JAR's absolute path in the image. The
+                      default is /agent.jar.
+                    pattern: ^(/.*)?$
+                    type: string
+                  port:
+                    description: Port is the port that the agent listens on.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  properties:
+                    additionalProperties:
+                      type: string
+                    description: Properties become system properties, at start and
+                      live. They may hold placeholders.
+                    type: object
+                  reloadsCertificates:
+                    description: ReloadsCertificates says whether the agent reads
+                      renewed certificates. The default is false.
+                    type: boolean
+                  tlsProperties:
+                    additionalProperties:
+                      type: string
+                    description: TLSProperties are added to Properties in pods that
+                      ask for a certificate.
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              attacher:
+                description: Attacher configures the attacher's pod. The image check
+                  is scheduled the same way.
+                properties:
+                  concurrency:
+                    description: Concurrency is how many pods are attached at a time.
+                      The default is 4.
+                    format: int32
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                  enabled:
+                    description: 'Enabled false runs no attacher and grants no exec
+                      right: pods get the agent at start only.'
+                    type: boolean
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: NodeSelector is the pod's node selector.
+                    type: object
+                  podAnnotations:
+                    additionalProperties:
+                      type: string
+                    description: PodAnnotations are added to the pod.
+                    type: object
+                  podLabels:
+                    additionalProperties:
+                      type: string
+                    description: PodLabels are added to the pod.
+                    type: object
+                  priorityClassName:
+                    description: PriorityClassName is the pod's priority class.
+                    type: string
+                  resources:
+                    description: Resources replace the attacher's requests and limits.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  tolerations:
+                    description: Tolerations are the pod's tolerations.
+                    items:
+                      description: |-
+                        The pod this Toleration is attached to tolerates any taint that matches
+                        the triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: |-
+                            Effect indicates the taint effect to match. Empty means match all taint effects.
+                            When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: |-
+                            Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                            If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                          type: string
+                        operator:
+                          description: |-
+                            Operator represents a key's relationship to the value.
+                            Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                            Exists is equivalent to wildcard for value, so that a pod can
+                            tolerate all taints of a particular category.
+                            Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                          type: string
+                        tolerationSeconds:
+                          description: |-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                            it is not set, which means tolerate the taint forever (do not evict). Zero and
+                            negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: |-
+                            Value is the taint value the toleration matches to.
+                            If the operator is Exists, the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              imagePullSecrets:
+                description: ImagePullSecrets name Secrets in the target namespace
+                  for pulling the carrier image.
+                items:
+                  description: |-
+                    LocalObjectReference contains enough information to let you locate the
+                    referenced object inside the same namespace.
+                  properties:
+                    name:
+                      default: ""
+                      description: |-
+                        Name of the referent.
+                        This field is effectively required, but due to backwards compatibility is
+                        allowed to be empty. Instances of this type with an empty value here are
+                        almost certainly wrong.
+                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                      type: string
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              networkPolicy:
+                description: NetworkPolicy renders a policy that lets the attacher
+                  out of a default-deny namespace.
+                type: boolean
+              paused:
+                description: Paused stops every new injection and attach.
+                type: boolean
+              preset:
+                description: 'Preset names a built-in agent: cryostat, opentelemetry,
+                  jolokia or custom (the default).'
+                type: string
+              server:
+                description: Server is the server that the agent talks to.
+                properties:
+                  credentials:
+                    description: Credentials says that the agent needs the carrier's
+                      credentials Secret.
+                    type: boolean
+                  url:
+                    description: URL is the address that agents use.
+                    pattern: ^(https?://[^\s/@]+(/\S*)?)?$
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations:
+            - message: agent.image is required for the custom preset
+              rule: (has(self.preset) && !(self.preset in ['', 'custom'])) || (has(self.agent)
+                && has(self.agent.image) && size(self.agent.image) > 0)
+          status:
+            description: AgentCarrierStatus is what the operator and the attacher
+              saw last.
+            properties:
+              checked:
+                description: Checked is the last carrier that passed the check. Pods
+                  get no other.
+                properties:
+                  helperImage:
+                    description: HelperImage is Remora's own image, which the check
+                      pulled too.
+                    type: string
+                  helperPinned:
+                    description: HelperPinned is that image by digest.
+                    type: string
+                  image:
+                    description: Image is the image as it was named.
+                    type: string
+                  noAgentClass:
+                    description: NoAgentClass says that the JAR cannot load into a
+                      running JVM.
+                    type: boolean
+                  path:
+                    description: Path is the JAR's path in the image.
+                    type: string
+                  pinned:
+                    description: Pinned is the image by digest.
+                    type: string
+                  sha256:
+                    description: SHA256 is the JAR's hex digest.
+                    type: string
+                  size:
+                    description: Size is the JAR's size in bytes.
+                    format: int64
+                    type: integer
+                type: object
+              conditions:
+                description: Conditions are Ready, Deployed and one for each hook.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              halts:
+                description: Halts lists the workloads that the agent may have harmed.
+                  The attacher writes it.
+                items:
+                  description: |-
+                    Halt stops one agent for one workload. It holds until the workload's remora.dev/resume annotation
+                    or the agent's JAR changes.
+                  properties:
+                    message:
+                      description: Message says what happened.
+                      type: string
+                    resume:
+                      description: Resume is the value that the remora.dev/resume
+                        annotation had at that time.
+                      type: string
+                    sha256:
+                      description: SHA256 is the digest of the carrier's JAR at that
+                        time.
+                      type: string
+                    time:
+                      description: Time is when the halt began.
+                      format: date-time
+                      type: string
+                    workload:
+                      description: Workload is the workload, as KIND/NAME.
+                      type: string
+                  type: object
+                type: array
+              namespace:
+                description: Namespace passes the namespace's annotations to the attacher,
+                  whose Role cannot watch them.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations are the namespace's remora.dev annotations.
+                    type: object
+                  uid:
+                    description: UID is the namespace's UID.
+                    type: string
+                type: object
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              pods:
+                description: Pods counts this namespace's pods.
+                properties:
+                  failed:
+                    description: Failed counts the pods that cannot get it, or where
+                      it failed.
+                    format: int32
+                    type: integer
+                  loaded:
+                    description: Loaded counts the pods that have the agent.
+                    format: int32
+                    type: integer
+                  needsRestart:
+                    description: NeedsRestart counts the pods that get it only at
+                      their next start.
+                    format: int32
+                    type: integer
+                  outdated:
+                    description: Outdated counts the loaded pods whose agent is not
+                      the current one.
+                    format: int32
+                    type: integer
+                  pending:
+                    description: Pending counts the pods that should get it soon.
+                    format: int32
+                    type: integer
+                type: object
+              release:
+                description: Release is the name of the Helm release.
+                type: string
+              revision:
+                description: Revision is the release's deployed revision.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must have at most 63 characters, since it is part of an
+            annotation's name
+          rule: size(self.metadata.name) <= 63
+        - message: the name must not be true or false, which remora.dev/inject-agent
+            reads as booleans
+          rule: '!(self.metadata.name in [''true'', ''false''])'
+    served: true
+    storage: true
+    subresources:
+      status: {}
+status:
+  acceptedNames:
+    kind: ""
+    plural: ""
+  conditions: null
+  storedVersions: null

@@ -1,0 +1,391 @@
+# Generated from helm-charts/remora by "make generate". DO NOT EDIT.
+apiVersion: operators.coreos.com/v1alpha1
+kind: ClusterServiceVersion
+metadata:
+  annotations:
+    containerImage: remora.dev/remora:0.1.0
+  name: remora.v0.0.0
+spec:
+  customresourcedefinitions:
+    owned:
+    - description: AgentCarrier makes one agent available in its own namespace. Its
+        spec is Helm chart values.
+      displayName: Agent Carrier
+      kind: AgentCarrier
+      name: agentcarriers.remora.dev
+      specDescriptors:
+      - description: Agent is required for the custom preset. Otherwise it overrides
+          the preset.
+        displayName: Agent
+        path: agent
+      - description: Args is the agent's option string. It may hold placeholders.
+        displayName: Args
+        path: agent.args
+      - description: Check tells a working agent from one that merely loaded.
+        displayName: Check
+        path: agent.check
+      - description: Env is added to the app's container, at start only. A variable
+          that the container sets is left alone.
+        displayName: Env
+        path: agent.env
+      - description: 'Image is the carrier: an image that holds the agent''s JAR.
+          It may be FROM scratch.'
+        displayName: Image
+        path: agent.image
+      - description: Live says whether the agent can load into a running JVM. The
+          default is true.
+        displayName: Live
+        path: agent.live
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: Memory is the headroom that a container needs before a live attach.
+        displayName: Memory
+        path: agent.memory
+      - description: MinJavaVersion is the oldest Java feature release that the agent
+          runs on.
+        displayName: Min Java Version
+        path: agent.minJavaVersion
+      - description: Path is the JAR's absolute path in the image. The default is
+          /agent.jar.
+        displayName: Path
+        path: agent.path
+      - description: Port is the port that the agent listens on.
+        displayName: Port
+        path: agent.port
+      - description: Properties become system properties, at start and live. They
+          may hold placeholders.
+        displayName: Properties
+        path: agent.properties
+      - description: ReloadsCertificates says whether the agent reads renewed certificates.
+          The default is false.
+        displayName: Reloads Certificates
+        path: agent.reloadsCertificates
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: TLSProperties are added to Properties in pods that ask for a
+          certificate.
+        displayName: TLS Properties
+        path: agent.tlsProperties
+      - description: Attacher configures the attacher's pod. The image check is scheduled
+          the same way.
+        displayName: Attacher
+        path: attacher
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: ImagePullSecrets name Secrets in the target namespace for pulling
+          the carrier image.
+        displayName: Image Pull Secrets
+        path: imagePullSecrets
+      - description: NetworkPolicy renders a policy that lets the attacher out of
+          a default-deny namespace.
+        displayName: Network Policy
+        path: networkPolicy
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: Paused stops every new injection and attach.
+        displayName: Paused
+        path: paused
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: 'Preset names a built-in agent: cryostat, opentelemetry, jolokia
+          or custom (the default).'
+        displayName: Preset
+        path: preset
+      - description: Server is the server that the agent talks to.
+        displayName: Server
+        path: server
+      - description: Credentials says that the agent needs the carrier's credentials
+          Secret.
+        displayName: Credentials
+        path: server.credentials
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: URL is the address that agents use.
+        displayName: URL
+        path: server.url
+      statusDescriptors:
+      - description: Checked is the last carrier that passed the check. Pods get no
+          other.
+        displayName: Checked
+        path: checked
+      - description: Conditions are Ready, Deployed and one for each hook.
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: Halts lists the workloads that the agent may have harmed. The
+          attacher writes it.
+        displayName: Halts
+        path: halts
+      - description: Namespace passes the namespace's annotations to the attacher,
+          whose Role cannot watch them.
+        displayName: Namespace
+        path: namespace
+      - description: ObservedGeneration is the generation that this status describes.
+        displayName: Observed Generation
+        path: observedGeneration
+      - description: Pods counts this namespace's pods.
+        displayName: Pods
+        path: pods
+      - description: Release is the name of the Helm release.
+        displayName: Release
+        path: release
+      - description: Revision is the release's deployed revision.
+        displayName: Revision
+        path: revision
+      version: v1alpha1
+    - description: JavaAgent offers one Java agent to the workloads of its target
+        namespaces.
+      displayName: Java Agent
+      kind: JavaAgent
+      name: javaagents.remora.dev
+      specDescriptors:
+      - description: Agent is required for the custom preset. Otherwise it overrides
+          the preset.
+        displayName: Agent
+        path: agent
+      - description: Args is the agent's option string. It may hold placeholders.
+        displayName: Args
+        path: agent.args
+      - description: Check tells a working agent from one that merely loaded.
+        displayName: Check
+        path: agent.check
+      - description: Env is added to the app's container, at start only. A variable
+          that the container sets is left alone.
+        displayName: Env
+        path: agent.env
+      - description: 'Image is the carrier: an image that holds the agent''s JAR.
+          It may be FROM scratch.'
+        displayName: Image
+        path: agent.image
+      - description: Live says whether the agent can load into a running JVM. The
+          default is true.
+        displayName: Live
+        path: agent.live
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: Memory is the headroom that a container needs before a live attach.
+        displayName: Memory
+        path: agent.memory
+      - description: MinJavaVersion is the oldest Java feature release that the agent
+          runs on.
+        displayName: Min Java Version
+        path: agent.minJavaVersion
+      - description: Path is the JAR's absolute path in the image. The default is
+          /agent.jar.
+        displayName: Path
+        path: agent.path
+      - description: Port is the port that the agent listens on.
+        displayName: Port
+        path: agent.port
+      - description: Properties become system properties, at start and live. They
+          may hold placeholders.
+        displayName: Properties
+        path: agent.properties
+      - description: ReloadsCertificates says whether the agent reads renewed certificates.
+          The default is false.
+        displayName: Reloads Certificates
+        path: agent.reloadsCertificates
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: TLSProperties are added to Properties in pods that ask for a
+          certificate.
+        displayName: TLS Properties
+        path: agent.tlsProperties
+      - description: Carrier holds values for the agent-carrier chart.
+        displayName: Carrier
+        path: carrier
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: NamespaceSelector adds the namespaces whose labels match.
+        displayName: Namespace Selector
+        path: namespaceSelector
+      - description: Paused stops every new injection and attach.
+        displayName: Paused
+        path: paused
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: 'Preset names a built-in agent: cryostat, opentelemetry, jolokia
+          or custom (the default).'
+        displayName: Preset
+        path: preset
+      - description: Server is the server that the agent talks to.
+        displayName: Server
+        path: server
+      - description: CASecretRef names the CA that signed the server, when that is
+          not the agents' CA. The default key is ca.crt.
+        displayName: CA Secret Ref
+        path: server.caSecretRef
+      - displayName: Secret
+        path: server.caSecretRef.name
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes:Secret
+      - description: CredentialsSecretRef names what the agent presents to the server.
+        displayName: Credentials Secret Ref
+        path: server.credentialsSecretRef
+      - displayName: Secret
+        path: server.credentialsSecretRef.name
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes:Secret
+      - description: URL is the address that agents use.
+        displayName: URL
+        path: server.url
+      - description: WorkloadRef names the server's workload in this namespace. The
+          agent's version follows its image tag.
+        displayName: Workload Ref
+        path: server.workloadRef
+      - description: TargetNamespaces lists namespaces whose workloads may ask for
+          the agent. With no list and no selector, the target is the JavaAgent's own
+          namespace.
+        displayName: Target Namespaces
+        path: targetNamespaces
+      - description: TLS configures the certificates for two-way TLS.
+        displayName: TLS
+        path: tls
+      - description: CADuration is the lifetime of Remora's next CA, which is rotated
+          after two thirds of it. The default is 43800h.
+        displayName: CA Duration
+        path: tls.caDuration
+      - description: Duration is the lifetime of a leaf certificate. The default is
+          8760h, a year.
+        displayName: Duration
+        path: tls.duration
+      - description: IssuerRef names the cert-manager issuer of the agents' certificates.
+          The default is a CA that Remora creates.
+        displayName: Issuer Ref
+        path: tls.issuerRef
+      - description: RenewBefore is how long before its end a leaf is renewed. The
+          default is half of Duration.
+        displayName: Renew Before
+        path: tls.renewBefore
+      - description: Rotate starts a rotation of Remora's CA whenever it is set to
+          a new value.
+        displayName: Rotate
+        path: tls.rotate
+      - description: ServerReloadsCertificates says that the server reads changed
+          files, so a rotation needs no restart of it.
+        displayName: Server Reloads Certificates
+        path: tls.serverReloadsCertificates
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: SettleTime is the longest that a changed Secret takes to be mounted
+          and read again. Each step of a rotation waits this long. The default is
+          5m.
+        displayName: Settle Time
+        path: tls.settleTime
+      statusDescriptors:
+      - description: Conditions are Ready, AgentResolved, TargetsReady and TLSReady.
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: Image is the carrier image that the targets are given.
+        displayName: Image
+        path: image
+      - description: ObservedGeneration is the generation that this status describes.
+        displayName: Observed Generation
+        path: observedGeneration
+      - description: Pods sums the counts of every target.
+        displayName: Pods
+        path: pods
+      - description: ReadyTargets counts those whose AgentCarrier is ready.
+        displayName: Ready Targets
+        path: readyTargets
+      - description: ServerVersion is the version read from the server's workload.
+        displayName: Server Version
+        path: serverVersion
+      - description: Targets counts the target namespaces.
+        displayName: Targets
+        path: targets
+      - description: TLS describes the certificates.
+        displayName: TLS
+        path: tls
+      version: v1alpha1
+    - description: TracingInstance runs a Jaeger, or points at an existing collector.
+        Remora's own spans go to the one named default in the operator's namespace.
+      displayName: Tracing Instance
+      kind: TracingInstance
+      name: tracinginstances.remora.dev
+      specDescriptors:
+      - description: External points at an existing collector. Nothing runs then,
+          and the other fields have no effect.
+        displayName: External
+        path: external
+      - description: Endpoint is HOST:PORT, or a URL. With https:// or the tls field,
+          the connection uses TLS.
+        displayName: Endpoint
+        path: external.endpoint
+      - description: HeadersSecretRef names a Secret whose every key is sent as a
+          header, such as authorization.
+        displayName: Headers Secret Ref
+        path: external.headersSecretRef
+      - displayName: Secret
+        path: external.headersSecretRef.name
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes:Secret
+      - description: TLS turns TLS on. Empty, it trusts the system's CAs.
+        displayName: TLS
+        path: external.tls
+      - description: UIURL is where people read the traces. It is only repeated in
+          the status.
+        displayName: UI URL
+        path: external.uiURL
+      - description: Image is a Jaeger v2 image. The default follows the operator's
+          version.
+        displayName: Image
+        path: image
+      - description: ImagePullSecrets name Secrets in this namespace for pulling the
+          image.
+        displayName: Image Pull Secrets
+        path: imagePullSecrets
+      - description: MaxTraces is how many traces Jaeger keeps in memory. The default
+          is 1000.
+        displayName: Max Traces
+        path: maxTraces
+      - description: NodeSelector is the pod's node selector.
+        displayName: Node Selector
+        path: nodeSelector
+      - description: PodAnnotations are added to the pod.
+        displayName: Pod Annotations
+        path: podAnnotations
+      - description: PodLabels are added to the pod.
+        displayName: Pod Labels
+        path: podLabels
+      - description: PriorityClassName is the pod's priority class.
+        displayName: Priority Class Name
+        path: priorityClassName
+      - description: Resources replace Jaeger's requests and limits. The default limits
+          are 256 MiB and half a core.
+        displayName: Resources
+        path: resources
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:resourceRequirements
+      - description: Tolerations are the pod's tolerations.
+        displayName: Tolerations
+        path: tolerations
+      statusDescriptors:
+      - description: Conditions are Ready, Deployed and one for each hook.
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: ObservedGeneration is the generation that this status describes.
+        displayName: Observed Generation
+        path: observedGeneration
+      - description: OTLPAddress is the HOST:PORT that takes spans over gRPC.
+        displayName: OTLP Address
+        path: otlpAddress
+      - description: Release is the name of the Helm release.
+        displayName: Release
+        path: release
+      - description: Revision is the release's deployed revision.
+        displayName: Revision
+        path: revision
+      - description: UIAddress is the URL of the UI. That of an instance's own Jaeger
+          works only inside the cluster.
+        displayName: UI Address
+        path: uiAddress
+      version: v1alpha1
+  icon:
+  - base64data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCAxMjggMTI4Ij48Y2lyY2xlIGN4PSI2NCIgY3k9IjY0IiByPSI2NCIgZmlsbD0iIzBiNGY2YyIvPjxwYXRoIGQ9Ik0xNCA2OGM4LTEzIDI2LTE2IDQ2LTE0IDE0IDEgMjYgNiAzOCAxMWwxNi0xMy01IDE3IDUgMTYtMTYtMTJjLTEyIDUtMjQgOS0zOCAxMC0yMCAxLTM4LTMtNDYtMTV6IiBmaWxsPSIjZWFmNmY5Ii8+PHJlY3QgeD0iMjYiIHk9IjQyIiB3aWR0aD0iMzQiIGhlaWdodD0iOSIgcng9IjQuNTAwIiBmaWxsPSIjZjZhMjFlIi8+PHBhdGggZD0iTTM0IDQzdjdtNi03djdtNi03djdtNi03djdNNDAgNjFxNSA4IDAgMTYiIGZpbGw9Im5vbmUiIHN0cm9rZT0iIzBiNGY2YyIgc3Ryb2tlLXdpZHRoPSIyIi8+PGNpcmNsZSBjeD0iMjgiIGN5PSI2NiIgcj0iMyIgZmlsbD0iIzBiNGY2YyIvPjwvc3ZnPgo=
+    mediatype: image/svg+xml

@@ -1,0 +1,2549 @@
+# Generated from helm-charts/remora by "make generate". DO NOT EDIT.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: remora-system
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: agentcarriers.remora.dev
+spec:
+  group: remora.dev
+  names:
+    categories:
+    - remora
+    kind: AgentCarrier
+    listKind: AgentCarrierList
+    plural: agentcarriers
+    singular: agentcarrier
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.pods.loaded
+      name: Loaded
+      type: integer
+    - jsonPath: .status.pods.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.checked.image
+      name: Image
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: AgentCarrier makes one agent available in its own namespace.
+          Its spec is Helm chart values.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: AgentCarrierSpec is the values of the agent-carrier chart.
+            properties:
+              agent:
+                description: Agent is required for the custom preset. Otherwise it
+                  overrides the preset.
+                properties:
+                  args:
+                    description: Args is the agent's option string. It may hold placeholders.
+                    maxLength: 16384
+                    type: string
+                  check:
+                    description: Check tells a working agent from one that merely
+                      loaded.
+                    properties:
+                      port:
+                        description: Port demands that the agent's port is listening.
+                        type: boolean
+                      property:
+                        description: Property demands that this system property is
+                          set.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  env:
+                    description: Env is added to the app's container, at start only.
+                      A variable that the container sets is left alone.
+                    items:
+                      description: EnvVar represents an environment variable present
+                        in a Container.
+                      properties:
+                        name:
+                          description: |-
+                            Name of the environment variable.
+                            May consist of any printable ASCII characters except '='.
+                          type: string
+                        value:
+                          description: |-
+                            Variable references $(VAR_NAME) are expanded
+                            using the previously defined environment variables in the container and
+                            any service environment variables. If a variable cannot be resolved,
+                            the reference in the input string will be unchanged. Double $$ are reduced
+                            to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                            "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                            Escaped references will never be expanded, regardless of whether the variable
+                            exists or not.
+                            Defaults to "".
+                          type: string
+                        valueFrom:
+                          description: Source for the environment variable's value.
+                            Cannot be used if value is not empty.
+                          properties:
+                            configMapKeyRef:
+                              description: Selects a key of a ConfigMap.
+                              properties:
+                                key:
+                                  description: |-
+                                    The key to select from the ConfigMap's Data field.
+                                    Keys in the BinaryData field are not currently propagated to container env vars.
+                                  type: string
+                                name:
+                                  default: ""
+                                  description: |-
+                                    Name of the referent.
+                                    This field is effectively required, but due to backwards compatibility is
+                                    allowed to be empty. Instances of this type with an empty value here are
+                                    almost certainly wrong.
+                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  type: string
+                                optional:
+                                  description: Specify whether the ConfigMap or its
+                                    key must be defined
+                                  type: boolean
+                              required:
+                              - key
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            fieldRef:
+                              description: |-
+                                Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                              properties:
+                                apiVersion:
+                                  description: Version of the schema the FieldPath
+                                    is written in terms of, defaults to "v1".
+                                  type: string
+                                fieldPath:
+                                  description: Path of the field to select in the
+                                    specified API version.
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            fileKeyRef:
+                              description: |-
+                                FileKeyRef selects a key of the env file.
+                                Requires the EnvFiles feature gate to be enabled.
+                              properties:
+                                key:
+                                  description: |-
+                                    The key within the env file. An invalid key will prevent the pod from starting.
+                                    The keys defined within a source may consist of any printable ASCII characters except '='.
+                                    During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                  type: string
+                                optional:
+                                  default: false
+                                  description: |-
+                                    Specify whether the file or its key must be defined. If the file or key
+                                    does not exist, then the env var is not published.
+                                    If optional is set to true and the specified key does not exist,
+                                    the environment variable will not be set in the Pod's containers.
+
+                                    If optional is set to false and the specified key does not exist,
+                                    an error will be returned during Pod creation.
+                                  type: boolean
+                                path:
+                                  description: |-
+                                    The path within the volume from which to select the file.
+                                    Must be relative and may not contain the '..' path or start with '..'.
+                                  type: string
+                                volumeName:
+                                  description: The name of the volume mount containing
+                                    the env file.
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            resourceFieldRef:
+                              description: |-
+                                Selects a resource of the container: only resources limits and requests
+                                (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                              properties:
+                                containerName:
+                                  description: 'Container name: required for volumes,
+                                    optional for env vars'
+                                  type: string
+                                divisor:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: Specifies the output format of the
+                                    exposed resources, defaults to "1"
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                resource:
+                                  description: 'Required: resource to select'
+                                  type: string
+                              required:
+                              - resource
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            secretKeyRef:
+                              description: Selects a key of a secret in the pod's
+                                namespace
+                              properties:
+                                key:
+                                  description: The key of the secret to select from.  Must
+                                    be a valid secret key.
+                                  type: string
+                                name:
+                                  default: ""
+                                  description: |-
+                                    Name of the referent.
+                                    This field is effectively required, but due to backwards compatibility is
+                                    allowed to be empty. Instances of this type with an empty value here are
+                                    almost certainly wrong.
+                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  type: string
+                                optional:
+                                  description: Specify whether the Secret or its key
+                                    must be defined
+                                  type: boolean
+                              required:
+                              - key
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  image:
+                    description: 'Image is the carrier: an image that holds the agent''s
+                      JAR. It may be FROM scratch.'
+                    pattern: ^[^\s]*$
+                    type: string
+                  live:
+                    description: Live says whether the agent can load into a running
+                      JVM. The default is true.
+                    type: boolean
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Memory is the headroom that a container needs before
+                      a live attach.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  minJavaVersion:
+                    description: MinJavaVersion is the oldest Java feature release
+                      that the agent runs on.
+                    format: int32
+                    minimum: 8
+                    type: integer
+                  path:
+                    description: Path is the JAR's absolute path in the image. The
+                      default is /agent.jar.
+                    pattern: ^(/.*)?$
+                    type: string
+                  port:
+                    description: Port is the port that the agent listens on.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  properties:
+                    additionalProperties:
+                      type: string
+                    description: Properties become system properties, at start and
+                      live. They may hold placeholders.
+                    type: object
+                  reloadsCertificates:
+                    description: ReloadsCertificates says whether the agent reads
+                      renewed certificates. The default is false.
+                    type: boolean
+                  tlsProperties:
+                    additionalProperties:
+                      type: string
+                    description: TLSProperties are added to Properties in pods that
+                      ask for a certificate.
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              attacher:
+                description: Attacher configures the attacher's pod. The image check
+                  is scheduled the same way.
+                properties:
+                  concurrency:
+                    description: Concurrency is how many pods are attached at a time.
+                      The default is 4.
+                    format: int32
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                  enabled:
+                    description: 'Enabled false runs no attacher and grants no exec
+                      right: pods get the agent at start only.'
+                    type: boolean
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: NodeSelector is the pod's node selector.
+                    type: object
+                  podAnnotations:
+                    additionalProperties:
+                      type: string
+                    description: PodAnnotations are added to the pod.
+                    type: object
+                  podLabels:
+                    additionalProperties:
+                      type: string
+                    description: PodLabels are added to the pod.
+                    type: object
+                  priorityClassName:
+                    description: PriorityClassName is the pod's priority class.
+                    type: string
+                  resources:
+                    description: Resources replace the attacher's requests and limits.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  tolerations:
+                    description: Tolerations are the pod's tolerations.
+                    items:
+                      description: |-
+                        The pod this Toleration is attached to tolerates any taint that matches
+                        the triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: |-
+                            Effect indicates the taint effect to match. Empty means match all taint effects.
+                            When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: |-
+                            Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                            If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                          type: string
+                        operator:
+                          description: |-
+                            Operator represents a key's relationship to the value.
+                            Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                            Exists is equivalent to wildcard for value, so that a pod can
+                            tolerate all taints of a particular category.
+                            Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                          type: string
+                        tolerationSeconds:
+                          description: |-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                            it is not set, which means tolerate the taint forever (do not evict). Zero and
+                            negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: |-
+                            Value is the taint value the toleration matches to.
+                            If the operator is Exists, the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              imagePullSecrets:
+                description: ImagePullSecrets name Secrets in the target namespace
+                  for pulling the carrier image.
+                items:
+                  description: |-
+                    LocalObjectReference contains enough information to let you locate the
+                    referenced object inside the same namespace.
+                  properties:
+                    name:
+                      default: ""
+                      description: |-
+                        Name of the referent.
+                        This field is effectively required, but due to backwards compatibility is
+                        allowed to be empty. Instances of this type with an empty value here are
+                        almost certainly wrong.
+                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                      type: string
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              networkPolicy:
+                description: NetworkPolicy renders a policy that lets the attacher
+                  out of a default-deny namespace.
+                type: boolean
+              paused:
+                description: Paused stops every new injection and attach.
+                type: boolean
+              preset:
+                description: 'Preset names a built-in agent: cryostat, opentelemetry,
+                  jolokia or custom (the default).'
+                type: string
+              server:
+                description: Server is the server that the agent talks to.
+                properties:
+                  credentials:
+                    description: Credentials says that the agent needs the carrier's
+                      credentials Secret.
+                    type: boolean
+                  url:
+                    description: URL is the address that agents use.
+                    pattern: ^(https?://[^\s/@]+(/\S*)?)?$
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+            x-kubernetes-validations:
+            - message: agent.image is required for the custom preset
+              rule: (has(self.preset) && !(self.preset in ['', 'custom'])) || (has(self.agent)
+                && has(self.agent.image) && size(self.agent.image) > 0)
+          status:
+            description: AgentCarrierStatus is what the operator and the attacher
+              saw last.
+            properties:
+              checked:
+                description: Checked is the last carrier that passed the check. Pods
+                  get no other.
+                properties:
+                  helperImage:
+                    description: HelperImage is Remora's own image, which the check
+                      pulled too.
+                    type: string
+                  helperPinned:
+                    description: HelperPinned is that image by digest.
+                    type: string
+                  image:
+                    description: Image is the image as it was named.
+                    type: string
+                  noAgentClass:
+                    description: NoAgentClass says that the JAR cannot load into a
+                      running JVM.
+                    type: boolean
+                  path:
+                    description: Path is the JAR's path in the image.
+                    type: string
+                  pinned:
+                    description: Pinned is the image by digest.
+                    type: string
+                  sha256:
+                    description: SHA256 is the JAR's hex digest.
+                    type: string
+                  size:
+                    description: Size is the JAR's size in bytes.
+                    format: int64
+                    type: integer
+                type: object
+              conditions:
+                description: Conditions are Ready, Deployed and one for each hook.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              halts:
+                description: Halts lists the workloads that the agent may have harmed.
+                  The attacher writes it.
+                items:
+                  description: |-
+                    Halt stops one agent for one workload. It holds until the workload's remora.dev/resume annotation
+                    or the agent's JAR changes.
+                  properties:
+                    message:
+                      description: Message says what happened.
+                      type: string
+                    resume:
+                      description: Resume is the value that the remora.dev/resume
+                        annotation had at that time.
+                      type: string
+                    sha256:
+                      description: SHA256 is the digest of the carrier's JAR at that
+                        time.
+                      type: string
+                    time:
+                      description: Time is when the halt began.
+                      format: date-time
+                      type: string
+                    workload:
+                      description: Workload is the workload, as KIND/NAME.
+                      type: string
+                  type: object
+                type: array
+              namespace:
+                description: Namespace passes the namespace's annotations to the attacher,
+                  whose Role cannot watch them.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations are the namespace's remora.dev annotations.
+                    type: object
+                  uid:
+                    description: UID is the namespace's UID.
+                    type: string
+                type: object
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              pods:
+                description: Pods counts this namespace's pods.
+                properties:
+                  failed:
+                    description: Failed counts the pods that cannot get it, or where
+                      it failed.
+                    format: int32
+                    type: integer
+                  loaded:
+                    description: Loaded counts the pods that have the agent.
+                    format: int32
+                    type: integer
+                  needsRestart:
+                    description: NeedsRestart counts the pods that get it only at
+                      their next start.
+                    format: int32
+                    type: integer
+                  outdated:
+                    description: Outdated counts the loaded pods whose agent is not
+                      the current one.
+                    format: int32
+                    type: integer
+                  pending:
+                    description: Pending counts the pods that should get it soon.
+                    format: int32
+                    type: integer
+                type: object
+              release:
+                description: Release is the name of the Helm release.
+                type: string
+              revision:
+                description: Revision is the release's deployed revision.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must have at most 63 characters, since it is part of an
+            annotation's name
+          rule: size(self.metadata.name) <= 63
+        - message: the name must not be true or false, which remora.dev/inject-agent
+            reads as booleans
+          rule: '!(self.metadata.name in [''true'', ''false''])'
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: javaagents.remora.dev
+spec:
+  group: remora.dev
+  names:
+    categories:
+    - remora
+    kind: JavaAgent
+    listKind: JavaAgentList
+    plural: javaagents
+    singular: javaagent
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.preset
+      name: Preset
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.targets
+      name: Targets
+      type: integer
+    - jsonPath: .status.pods.loaded
+      name: Loaded
+      type: integer
+    - jsonPath: .status.pods.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.image
+      name: Image
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: JavaAgent offers one Java agent to the workloads of its target
+          namespaces.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: JavaAgentSpec says which agent, which server and which namespaces.
+            properties:
+              agent:
+                description: Agent is required for the custom preset. Otherwise it
+                  overrides the preset.
+                properties:
+                  args:
+                    description: Args is the agent's option string. It may hold placeholders.
+                    maxLength: 16384
+                    type: string
+                  check:
+                    description: Check tells a working agent from one that merely
+                      loaded.
+                    properties:
+                      port:
+                        description: Port demands that the agent's port is listening.
+                        type: boolean
+                      property:
+                        description: Property demands that this system property is
+                          set.
+                        type: string
+                    type: object
+                  env:
+                    description: Env is added to the app's container, at start only.
+                      A variable that the container sets is left alone.
+                    items:
+                      description: EnvVar represents an environment variable present
+                        in a Container.
+                      properties:
+                        name:
+                          description: |-
+                            Name of the environment variable.
+                            May consist of any printable ASCII characters except '='.
+                          type: string
+                        value:
+                          description: |-
+                            Variable references $(VAR_NAME) are expanded
+                            using the previously defined environment variables in the container and
+                            any service environment variables. If a variable cannot be resolved,
+                            the reference in the input string will be unchanged. Double $$ are reduced
+                            to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                            "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                            Escaped references will never be expanded, regardless of whether the variable
+                            exists or not.
+                            Defaults to "".
+                          type: string
+                        valueFrom:
+                          description: Source for the environment variable's value.
+                            Cannot be used if value is not empty.
+                          properties:
+                            configMapKeyRef:
+                              description: Selects a key of a ConfigMap.
+                              properties:
+                                key:
+                                  description: |-
+                                    The key to select from the ConfigMap's Data field.
+                                    Keys in the BinaryData field are not currently propagated to container env vars.
+                                  type: string
+                                name:
+                                  default: ""
+                                  description: |-
+                                    Name of the referent.
+                                    This field is effectively required, but due to backwards compatibility is
+                                    allowed to be empty. Instances of this type with an empty value here are
+                                    almost certainly wrong.
+                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  type: string
+                                optional:
+                                  description: Specify whether the ConfigMap or its
+                                    key must be defined
+                                  type: boolean
+                              required:
+                              - key
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            fieldRef:
+                              description: |-
+                                Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                              properties:
+                                apiVersion:
+                                  description: Version of the schema the FieldPath
+                                    is written in terms of, defaults to "v1".
+                                  type: string
+                                fieldPath:
+                                  description: Path of the field to select in the
+                                    specified API version.
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            fileKeyRef:
+                              description: |-
+                                FileKeyRef selects a key of the env file.
+                                Requires the EnvFiles feature gate to be enabled.
+                              properties:
+                                key:
+                                  description: |-
+                                    The key within the env file. An invalid key will prevent the pod from starting.
+                                    The keys defined within a source may consist of any printable ASCII characters except '='.
+                                    During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                  type: string
+                                optional:
+                                  default: false
+                                  description: |-
+                                    Specify whether the file or its key must be defined. If the file or key
+                                    does not exist, then the env var is not published.
+                                    If optional is set to true and the specified key does not exist,
+                                    the environment variable will not be set in the Pod's containers.
+
+                                    If optional is set to false and the specified key does not exist,
+                                    an error will be returned during Pod creation.
+                                  type: boolean
+                                path:
+                                  description: |-
+                                    The path within the volume from which to select the file.
+                                    Must be relative and may not contain the '..' path or start with '..'.
+                                  type: string
+                                volumeName:
+                                  description: The name of the volume mount containing
+                                    the env file.
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            resourceFieldRef:
+                              description: |-
+                                Selects a resource of the container: only resources limits and requests
+                                (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                              properties:
+                                containerName:
+                                  description: 'Container name: required for volumes,
+                                    optional for env vars'
+                                  type: string
+                                divisor:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: Specifies the output format of the
+                                    exposed resources, defaults to "1"
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                resource:
+                                  description: 'Required: resource to select'
+                                  type: string
+                              required:
+                              - resource
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            secretKeyRef:
+                              description: Selects a key of a secret in the pod's
+                                namespace
+                              properties:
+                                key:
+                                  description: The key of the secret to select from.  Must
+                                    be a valid secret key.
+                                  type: string
+                                name:
+                                  default: ""
+                                  description: |-
+                                    Name of the referent.
+                                    This field is effectively required, but due to backwards compatibility is
+                                    allowed to be empty. Instances of this type with an empty value here are
+                                    almost certainly wrong.
+                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  type: string
+                                optional:
+                                  description: Specify whether the Secret or its key
+                                    must be defined
+                                  type: boolean
+                              required:
+                              - key
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  image:
+                    description: 'Image is the carrier: an image that holds the agent''s
+                      JAR. It may be FROM scratch.'
+                    pattern: ^[^\s]*$
+                    type: string
+                  live:
+                    description: Live says whether the agent can load into a running
+                      JVM. The default is true.
+                    type: boolean
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Memory is the headroom that a container needs before
+                      a live attach.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  minJavaVersion:
+                    description: MinJavaVersion is the oldest Java feature release
+                      that the agent runs on.
+                    format: int32
+                    minimum: 8
+                    type: integer
+                  path:
+                    description: Path is the JAR's absolute path in the image. The
+                      default is /agent.jar.
+                    pattern: ^(/.*)?$
+                    type: string
+                  port:
+                    description: Port is the port that the agent listens on.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  properties:
+                    additionalProperties:
+                      type: string
+                    description: Properties become system properties, at start and
+                      live. They may hold placeholders.
+                    type: object
+                  reloadsCertificates:
+                    description: ReloadsCertificates says whether the agent reads
+                      renewed certificates. The default is false.
+                    type: boolean
+                  tlsProperties:
+                    additionalProperties:
+                      type: string
+                    description: TLSProperties are added to Properties in pods that
+                      ask for a certificate.
+                    type: object
+                type: object
+              carrier:
+                description: Carrier holds values for the agent-carrier chart.
+                properties:
+                  attacher:
+                    description: Attacher configures the attacher's pod. The image
+                      check is scheduled the same way.
+                    properties:
+                      concurrency:
+                        description: Concurrency is how many pods are attached at
+                          a time. The default is 4.
+                        format: int32
+                        maximum: 64
+                        minimum: 1
+                        type: integer
+                      enabled:
+                        description: 'Enabled false runs no attacher and grants no
+                          exec right: pods get the agent at start only.'
+                        type: boolean
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: NodeSelector is the pod's node selector.
+                        type: object
+                      podAnnotations:
+                        additionalProperties:
+                          type: string
+                        description: PodAnnotations are added to the pod.
+                        type: object
+                      podLabels:
+                        additionalProperties:
+                          type: string
+                        description: PodLabels are added to the pod.
+                        type: object
+                      priorityClassName:
+                        description: PriorityClassName is the pod's priority class.
+                        type: string
+                      resources:
+                        description: Resources replace the attacher's requests and
+                          limits.
+                        properties:
+                          claims:
+                            description: |-
+                              Claims lists the names of resources, defined in spec.resourceClaims,
+                              that are used by this container.
+
+                              This field depends on the
+                              DynamicResourceAllocation feature gate.
+
+                              This field is immutable. It can only be set for containers.
+                            items:
+                              description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                              properties:
+                                name:
+                                  description: |-
+                                    Name must match the name of one entry in pod.spec.resourceClaims of
+                                    the Pod where this field is used. It makes that resource available
+                                    inside a container.
+                                  type: string
+                                request:
+                                  description: |-
+                                    Request is the name chosen for a request in the referenced claim.
+                                    If empty, everything from the claim is made available, otherwise
+                                    only the result of this request.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              Limits describes the maximum amount of compute resources allowed.
+                              More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              Requests describes the minimum amount of compute resources required.
+                              If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                              otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                              More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      tolerations:
+                        description: Tolerations are the pod's tolerations.
+                        items:
+                          description: |-
+                            The pod this Toleration is attached to tolerates any taint that matches
+                            the triple <key,value,effect> using the matching operator <operator>.
+                          properties:
+                            effect:
+                              description: |-
+                                Effect indicates the taint effect to match. Empty means match all taint effects.
+                                When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                              type: string
+                            key:
+                              description: |-
+                                Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                                If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                              type: string
+                            operator:
+                              description: |-
+                                Operator represents a key's relationship to the value.
+                                Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                                Exists is equivalent to wildcard for value, so that a pod can
+                                tolerate all taints of a particular category.
+                                Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                              type: string
+                            tolerationSeconds:
+                              description: |-
+                                TolerationSeconds represents the period of time the toleration (which must be
+                                of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                                it is not set, which means tolerate the taint forever (do not evict). Zero and
+                                negative values will be treated as 0 (evict immediately) by the system.
+                              format: int64
+                              type: integer
+                            value:
+                              description: |-
+                                Value is the taint value the toleration matches to.
+                                If the operator is Exists, the value should be empty, otherwise just a regular string.
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  imagePullSecrets:
+                    description: ImagePullSecrets name Secrets in the target namespace
+                      for pulling the carrier image.
+                    items:
+                      description: |-
+                        LocalObjectReference contains enough information to let you locate the
+                        referenced object inside the same namespace.
+                      properties:
+                        name:
+                          default: ""
+                          description: |-
+                            Name of the referent.
+                            This field is effectively required, but due to backwards compatibility is
+                            allowed to be empty. Instances of this type with an empty value here are
+                            almost certainly wrong.
+                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  networkPolicy:
+                    description: NetworkPolicy renders a policy that lets the attacher
+                      out of a default-deny namespace.
+                    type: boolean
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              namespaceSelector:
+                description: NamespaceSelector adds the namespaces whose labels match.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              paused:
+                description: Paused stops every new injection and attach.
+                type: boolean
+              preset:
+                description: 'Preset names a built-in agent: cryostat, opentelemetry,
+                  jolokia or custom (the default).'
+                type: string
+              server:
+                description: Server is the server that the agent talks to.
+                properties:
+                  caSecretRef:
+                    description: CASecretRef names the CA that signed the server,
+                      when that is not the agents' CA. The default key is ca.crt.
+                    properties:
+                      key:
+                        description: Key picks one entry of the Secret.
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        type: string
+                    type: object
+                  credentialsSecretRef:
+                    description: CredentialsSecretRef names what the agent presents
+                      to the server.
+                    properties:
+                      key:
+                        description: Key picks one entry of the Secret.
+                        type: string
+                      name:
+                        description: Name is the Secret's name.
+                        type: string
+                    type: object
+                  url:
+                    description: URL is the address that agents use.
+                    pattern: ^(https?://[^\s/@]+(/\S*)?)?$
+                    type: string
+                  workloadRef:
+                    description: WorkloadRef names the server's workload in this namespace.
+                      The agent's version follows its image tag.
+                    properties:
+                      container:
+                        description: Container names the server's container, when
+                          the preset cannot tell.
+                        type: string
+                      kind:
+                        description: Kind is the workload's kind. The default is Deployment.
+                        enum:
+                        - Deployment
+                        - StatefulSet
+                        - DaemonSet
+                        type: string
+                      name:
+                        description: Name is the workload's name.
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
+              targetNamespaces:
+                description: |-
+                  TargetNamespaces lists namespaces whose workloads may ask for the agent.
+                  With no list and no selector, the target is the JavaAgent's own namespace.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                maxItems: 5000
+                type: array
+              tls:
+                description: TLS configures the certificates for two-way TLS.
+                properties:
+                  caDuration:
+                    description: CADuration is the lifetime of Remora's next CA, which
+                      is rotated after two thirds of it. The default is 43800h.
+                    type: string
+                  duration:
+                    description: Duration is the lifetime of a leaf certificate. The
+                      default is 8760h, a year.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1h
+                      rule: duration(self) >= duration('1h')
+                  issuerRef:
+                    description: IssuerRef names the cert-manager issuer of the agents'
+                      certificates. The default is a CA that Remora creates.
+                    properties:
+                      group:
+                        description: Group is the issuer's API group. The default
+                          is cert-manager.io.
+                        type: string
+                      kind:
+                        description: Kind is Issuer (the default), ClusterIssuer or
+                          an external issuer's kind.
+                        type: string
+                      name:
+                        description: Name is the issuer's name.
+                        type: string
+                    type: object
+                  renewBefore:
+                    description: RenewBefore is how long before its end a leaf is
+                      renewed. The default is half of Duration.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 5m
+                      rule: duration(self) >= duration('5m')
+                  rotate:
+                    description: Rotate starts a rotation of Remora's CA whenever
+                      it is set to a new value.
+                    maxLength: 253
+                    type: string
+                  serverReloadsCertificates:
+                    description: ServerReloadsCertificates says that the server reads
+                      changed files, so a rotation needs no restart of it.
+                    type: boolean
+                  settleTime:
+                    description: |-
+                      SettleTime is the longest that a changed Secret takes to be mounted and read again.
+                      Each step of a rotation waits this long. The default is 5m.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 1s
+                      rule: duration(self) >= duration('1s')
+                type: object
+                x-kubernetes-validations:
+                - message: renewBefore must be shorter than duration, whose default
+                    is 8760h
+                  rule: '!has(self.renewBefore) || duration(self.renewBefore) < duration(has(self.duration)
+                    ? self.duration : ''8760h'')'
+                - message: caDuration (default 43800h) must not be shorter than duration
+                    (default 8760h)
+                  rule: 'duration(has(self.caDuration) ? self.caDuration : ''43800h'')
+                    >= duration(has(self.duration) ? self.duration : ''8760h'')'
+            type: object
+            x-kubernetes-validations:
+            - message: agent.image is required for the custom preset
+              rule: (has(self.preset) && !(self.preset in ['', 'custom'])) || (has(self.agent)
+                && has(self.agent.image) && size(self.agent.image) > 0)
+          status:
+            description: JavaAgentStatus is what the operator saw last.
+            properties:
+              conditions:
+                description: Conditions are Ready, AgentResolved, TargetsReady and
+                  TLSReady.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              image:
+                description: Image is the carrier image that the targets are given.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              pods:
+                description: Pods sums the counts of every target.
+                properties:
+                  failed:
+                    description: Failed counts the pods that cannot get it, or where
+                      it failed.
+                    format: int32
+                    type: integer
+                  loaded:
+                    description: Loaded counts the pods that have the agent.
+                    format: int32
+                    type: integer
+                  needsRestart:
+                    description: NeedsRestart counts the pods that get it only at
+                      their next start.
+                    format: int32
+                    type: integer
+                  outdated:
+                    description: Outdated counts the loaded pods whose agent is not
+                      the current one.
+                    format: int32
+                    type: integer
+                  pending:
+                    description: Pending counts the pods that should get it soon.
+                    format: int32
+                    type: integer
+                type: object
+              readyTargets:
+                description: ReadyTargets counts those whose AgentCarrier is ready.
+                format: int32
+                type: integer
+              serverVersion:
+                description: ServerVersion is the version read from the server's workload.
+                type: string
+              targets:
+                description: Targets counts the target namespaces.
+                format: int32
+                type: integer
+              tls:
+                description: TLS describes the certificates.
+                properties:
+                  cas:
+                    description: CAs lists the agents' CAs, oldest first.
+                    items:
+                      description: CAStatus describes one CA that the server is told
+                        to trust.
+                      properties:
+                        fingerprint:
+                          description: Fingerprint is the first 16 hex digits of the
+                            certificate's SHA-256.
+                          type: string
+                        generation:
+                          description: Generation numbers Remora's own CAs. It is
+                            absent for a user's issuer.
+                          format: int32
+                          type: integer
+                        notAfter:
+                          description: NotAfter is when the CA expires.
+                          format: date-time
+                          type: string
+                      type: object
+                    type: array
+                  message:
+                    description: Message says what a rotation waits for.
+                    type: string
+                  notAfter:
+                    description: NotAfter is when the first certificate that a running
+                      JVM has loaded expires.
+                    format: date-time
+                    type: string
+                  phase:
+                    description: Phase is Stable, Trusting or Switching.
+                    type: string
+                  restart:
+                    description: Restart lists the 50 most urgent of those pods.
+                    items:
+                      description: PodRestart names a pod that has to restart.
+                      properties:
+                        by:
+                          description: By is when its connections begin to fail. It
+                            is absent if they may fail already.
+                          format: date-time
+                          type: string
+                        pod:
+                          description: Pod is the pod, as NAMESPACE/NAME.
+                          type: string
+                        why:
+                          description: Why says what the pod lacks.
+                          type: string
+                      type: object
+                    type: array
+                  restartCount:
+                    description: RestartCount counts the pods that get the current
+                      certificates only by a restart.
+                    format: int32
+                    type: integer
+                  rotate:
+                    description: Rotate is the value of spec.tls.rotate that was last
+                      acted on.
+                    type: string
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must have at most 63 characters, since it is part of an
+            annotation's name
+          rule: size(self.metadata.name) <= 63
+        - message: the name must not be true or false, which remora.dev/inject-agent
+            reads as booleans
+          rule: '!(self.metadata.name in [''true'', ''false''])'
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: tracinginstances.remora.dev
+spec:
+  group: remora.dev
+  names:
+    categories:
+    - remora
+    kind: TracingInstance
+    listKind: TracingInstanceList
+    plural: tracinginstances
+    singular: tracinginstance
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.otlpAddress
+      name: OTLP
+      type: string
+    - jsonPath: .status.uiAddress
+      name: UI
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          TracingInstance runs a Jaeger, or points at an existing collector. Remora's own spans go to the
+          one named default in the operator's namespace.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: TracingInstanceSpec is the values of the tracing-instance
+              chart.
+            properties:
+              external:
+                description: External points at an existing collector. Nothing runs
+                  then, and the other fields have no effect.
+                properties:
+                  endpoint:
+                    description: Endpoint is HOST:PORT, or a URL. With https:// or
+                      the tls field, the connection uses TLS.
+                    maxLength: 300
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: ports 6831 and 6832 belong to Jaeger's old Thrift protocol;
+                        use OTLP over gRPC, usually port 4317
+                      rule: '!self.matches('':683[12]/?$'')'
+                  headersSecretRef:
+                    description: HeadersSecretRef names a Secret whose every key is
+                      sent as a header, such as authorization.
+                    properties:
+                      name:
+                        default: ""
+                        description: |-
+                          Name of the referent.
+                          This field is effectively required, but due to backwards compatibility is
+                          allowed to be empty. Instances of this type with an empty value here are
+                          almost certainly wrong.
+                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    x-kubernetes-preserve-unknown-fields: true
+                  tls:
+                    description: TLS turns TLS on. Empty, it trusts the system's CAs.
+                    properties:
+                      caSecretRef:
+                        description: CASecretRef names a Secret whose ca.crt replaces
+                          the system's CAs.
+                        properties:
+                          name:
+                            default: ""
+                            description: |-
+                              Name of the referent.
+                              This field is effectively required, but due to backwards compatibility is
+                              allowed to be empty. Instances of this type with an empty value here are
+                              almost certainly wrong.
+                              More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                        x-kubernetes-preserve-unknown-fields: true
+                      clientCertSecretRef:
+                        description: ClientCertSecretRef names a Secret whose tls.crt
+                          and tls.key the operator presents.
+                        properties:
+                          name:
+                            default: ""
+                            description: |-
+                              Name of the referent.
+                              This field is effectively required, but due to backwards compatibility is
+                              allowed to be empty. Instances of this type with an empty value here are
+                              almost certainly wrong.
+                              More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                            type: string
+                        type: object
+                        x-kubernetes-map-type: atomic
+                        x-kubernetes-preserve-unknown-fields: true
+                      serverName:
+                        description: ServerName is the name that the collector's certificate
+                          must have. The default is the endpoint's host.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  uiURL:
+                    description: UIURL is where people read the traces. It is only
+                      repeated in the status.
+                    pattern: ^(https?://\S+)?$
+                    type: string
+                required:
+                - endpoint
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              image:
+                description: Image is a Jaeger v2 image. The default follows the operator's
+                  version.
+                pattern: ^\S*$
+                type: string
+              imagePullSecrets:
+                description: ImagePullSecrets name Secrets in this namespace for pulling
+                  the image.
+                items:
+                  description: |-
+                    LocalObjectReference contains enough information to let you locate the
+                    referenced object inside the same namespace.
+                  properties:
+                    name:
+                      default: ""
+                      description: |-
+                        Name of the referent.
+                        This field is effectively required, but due to backwards compatibility is
+                        allowed to be empty. Instances of this type with an empty value here are
+                        almost certainly wrong.
+                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                      type: string
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              maxTraces:
+                description: MaxTraces is how many traces Jaeger keeps in memory.
+                  The default is 1000.
+                format: int32
+                maximum: 1000000
+                minimum: 1
+                type: integer
+              nodeSelector:
+                additionalProperties:
+                  type: string
+                description: NodeSelector is the pod's node selector.
+                type: object
+              podAnnotations:
+                additionalProperties:
+                  type: string
+                description: PodAnnotations are added to the pod.
+                type: object
+              podLabels:
+                additionalProperties:
+                  type: string
+                description: PodLabels are added to the pod.
+                type: object
+              priorityClassName:
+                description: PriorityClassName is the pod's priority class.
+                type: string
+              resources:
+                description: Resources replace Jaeger's requests and limits. The default
+                  limits are 256 MiB and half a core.
+                properties:
+                  claims:
+                    description: |-
+                      Claims lists the names of resources, defined in spec.resourceClaims,
+                      that are used by this container.
+
+                      This field depends on the
+                      DynamicResourceAllocation feature gate.
+
+                      This field is immutable. It can only be set for containers.
+                    items:
+                      description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                      properties:
+                        name:
+                          description: |-
+                            Name must match the name of one entry in pod.spec.resourceClaims of
+                            the Pod where this field is used. It makes that resource available
+                            inside a container.
+                          type: string
+                        request:
+                          description: |-
+                            Request is the name chosen for a request in the referenced claim.
+                            If empty, everything from the claim is made available, otherwise
+                            only the result of this request.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  limits:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: |-
+                      Limits describes the maximum amount of compute resources allowed.
+                      More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                    type: object
+                  requests:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: |-
+                      Requests describes the minimum amount of compute resources required.
+                      If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                      otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                      More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              tolerations:
+                description: Tolerations are the pod's tolerations.
+                items:
+                  description: |-
+                    The pod this Toleration is attached to tolerates any taint that matches
+                    the triple <key,value,effect> using the matching operator <operator>.
+                  properties:
+                    effect:
+                      description: |-
+                        Effect indicates the taint effect to match. Empty means match all taint effects.
+                        When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                      type: string
+                    key:
+                      description: |-
+                        Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                        If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                      type: string
+                    operator:
+                      description: |-
+                        Operator represents a key's relationship to the value.
+                        Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                        Exists is equivalent to wildcard for value, so that a pod can
+                        tolerate all taints of a particular category.
+                        Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                      type: string
+                    tolerationSeconds:
+                      description: |-
+                        TolerationSeconds represents the period of time the toleration (which must be
+                        of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                        it is not set, which means tolerate the taint forever (do not evict). Zero and
+                        negative values will be treated as 0 (evict immediately) by the system.
+                      format: int64
+                      type: integer
+                    value:
+                      description: |-
+                        Value is the taint value the toleration matches to.
+                        If the operator is Exists, the value should be empty, otherwise just a regular string.
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: TracingInstanceStatus is what the operator saw last.
+            properties:
+              conditions:
+                description: Conditions are Ready, Deployed and one for each hook.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              otlpAddress:
+                description: OTLPAddress is the HOST:PORT that takes spans over gRPC.
+                type: string
+              release:
+                description: Release is the name of the Helm release.
+                type: string
+              revision:
+                description: Revision is the release's deployed revision.
+                format: int32
+                type: integer
+              uiAddress:
+                description: UIAddress is the URL of the UI. That of an instance's
+                  own Jaeger works only inside the cluster.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora
+  namespace: remora-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - remora
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - remora.dev
+  resources:
+  - javaagents
+  - agentcarriers
+  - tracinginstances
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - remora.dev
+  resources:
+  - javaagents/status
+  - agentcarriers/status
+  - tracinginstances/status
+  verbs:
+  - get
+  - update
+  - patch
+- apiGroups:
+  - remora.dev
+  resources:
+  - javaagents/finalizers
+  - agentcarriers/finalizers
+  - tracinginstances/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - services
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - roles
+  - rolebindings
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - replicasets
+  - statefulsets
+  - daemonsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  - cronjobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - cert-manager.io
+  resources:
+  - certificates
+  - issuers
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - pods/exec
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods/ephemeralcontainers
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: remora
+subjects:
+- kind: ServiceAccount
+  name: remora
+  namespace: remora-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora-leader
+  namespace: remora-system
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora-leader
+  namespace: remora-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: remora-leader
+subjects:
+- kind: ServiceAccount
+  name: remora
+  namespace: remora-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    remora.dev/component: operator
+  name: remora-edit
+rules:
+- apiGroups:
+  - remora.dev
+  resources:
+  - javaagents
+  - agentcarriers
+  - tracinginstances
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    remora.dev/component: operator
+  name: remora-view
+rules:
+- apiGroups:
+  - remora.dev
+  resources:
+  - javaagents
+  - agentcarriers
+  - tracinginstances
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora
+  namespace: remora-system
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/instance: remora
+      app.kubernetes.io/name: remora
+      remora.dev/component: operator
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+    type: RollingUpdate
+  template:
+    metadata:
+      annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: tmp
+        consul.hashicorp.com/connect-inject: "false"
+        kubectl.kubernetes.io/default-container: operator
+        linkerd.io/inject: disabled
+      labels:
+        app.kubernetes.io/instance: remora
+        app.kubernetes.io/name: remora
+        istio.io/dataplane-mode: none
+        kuma.io/sidecar-injection: disabled
+        remora.dev/component: operator
+        sidecar.istio.io/inject: "false"
+    spec:
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/instance: remora
+                  app.kubernetes.io/name: remora
+                  remora.dev/component: operator
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      containers:
+      - args:
+        - operator
+        env:
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: HOST_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.hostIP
+        - name: LIVE_ATTACH
+          value: "true"
+        - name: LOG_LEVEL
+          value: info
+        - name: PROVISION_OWN_INSTANCE
+          value: "true"
+        - name: RELATED_IMAGE_JAEGER
+          value: cr.jaegertracing.io/jaegertracing/jaeger:2.12.0
+        - name: RELATED_IMAGE_REMORA
+          value: remora.dev/remora:0.1.0
+        - name: TRACING_ENABLED
+          value: "true"
+        - name: TRACING_RELAY_ADDRESS
+          value: remora-relay.$(POD_NAMESPACE).svc:4319
+        - name: WEBHOOK_CONFIGURATION
+          value: remora
+        - name: WEBHOOK_SERVICE
+          value: remora-webhook
+        image: remora.dev/remora:0.1.0
+        imagePullPolicy: IfNotPresent
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 3
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 20
+          timeoutSeconds: 15
+        name: operator
+        ports:
+        - containerPort: 9443
+          name: webhook
+          protocol: TCP
+        - containerPort: 8080
+          name: metrics
+          protocol: TCP
+        - containerPort: 8081
+          name: health
+          protocol: TCP
+        readinessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 5
+          timeoutSeconds: 10
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 50m
+            memory: 128Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 300
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 2
+          timeoutSeconds: 10
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /tmp
+          name: tmp
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: remora
+      volumes:
+      - emptyDir:
+          sizeLimit: 64Mi
+        name: tmp
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora
+  namespace: remora-system
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/instance: remora
+      app.kubernetes.io/name: remora
+      remora.dev/component: operator
+  unhealthyPodEvictionPolicy: AlwaysAllow
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora-metrics
+  namespace: remora-system
+spec:
+  ports:
+  - name: metrics
+    port: 8080
+    protocol: TCP
+    targetPort: metrics
+  selector:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora-relay
+  namespace: remora-system
+spec:
+  ports:
+  - name: grpc-relay
+    port: 4319
+    protocol: TCP
+    targetPort: 4319
+  selector:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora-webhook
+  namespace: remora-system
+spec:
+  ports:
+  - name: https-webhook
+    port: 443
+    protocol: TCP
+    targetPort: 9443
+  selector:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: remora-webhook
+      namespace: remora-system
+      path: /mutate-pods
+      port: 443
+  failurePolicy: Ignore
+  matchPolicy: Equivalent
+  name: pods.remora.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kube-public
+      - kube-node-lease
+  objectSelector:
+    matchExpressions:
+    - key: remora.dev/component
+      operator: DoesNotExist
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: operator
+  name: remora
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: remora-webhook
+      namespace: remora-system
+      path: /validate
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || has(object.spec) != has(oldObject.spec) || (has(object.spec)
+      && object.spec != oldObject.spec)
+    name: spec-changes
+  matchPolicy: Equivalent
+  name: authors.remora.dev
+  rules:
+  - apiGroups:
+    - remora.dev
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - javaagents
+    - agentcarriers
+    - tracinginstances
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 30
