@@ -5,6 +5,9 @@ var (
 	ContainerNotRunning = declare("ContainerNotRunning",
 		"The container is not running, so it has no JVM yet.",
 		"If this lasts, read the pod's own Events. In a cluster, Remora attaches once it runs.")
+	NoContainerChosen = declare("NoContainerChosen",
+		"remora attach was given a container that the pod lacks, or the pod has only known sidecars.",
+		"Name the JVM's container with --container.")
 	ExecForbidden = declare("ExecForbidden",
 		"The API server or an admission policy refused to run a command in the pod.",
 		"Allow create on pods/exec, or restart the pod so that it gets the agent at start.")

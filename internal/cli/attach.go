@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/helper"
+	"remora.dev/remora/internal/helper/agentjar"
+	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/images"
+	"remora.dev/remora/internal/settings"
+)
+
+func init() { register(newAttachCommand) }
+
+type attachOptions struct {
+	kube *genericclioptions.ConfigFlags
+
+	jar, args, mainClass, container, memory, image string
+	properties                                     []string
+	timeout                                        time.Duration
+	inContainer, dryRun                            bool
+}
+
+func newAttachCommand() *cobra.Command {
+	var o attachOptions
+	command := &cobra.Command{
+		Use:   "attach TARGET --jar FILE",
+		Short: "Load an agent into running JVMs, with no operator",
+		Long: `Load an agent into running JVMs, with no operator.
+
+TARGET is pod/NAME, a workload such as deployment/NAME, or pid/N for a JVM on this machine.
+In a workload one pod goes first, and the others follow only if its JVM survives.
+No JVM gets the same JAR twice. The exit code is 0 only if every JVM has the agent.`,
+		Example: `  remora attach deployment/shop --jar byteman.jar --args listener:true
+  remora attach pod/shop-0 -c app --jar /opt/agents/profiler.jar --in-container
+  remora attach pid/4711 --jar byteman.jar --dry-run`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one target, such as pod/NAME, deployment/NAME or pid/N")
+			}
+			return nil
+		},
+		ValidArgsFunction: o.completeTarget,
+		RunE:              func(command *cobra.Command, args []string) error { return o.run(command, args[0]) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&o.jar, "jar", "", "the agent's JAR")
+	flags.BoolVar(&o.inContainer, "in-container", false, "take --jar as a path in the JVM's container, and copy nothing")
+	flags.StringVar(&o.args, "args", "", "the agent's option string")
+	flags.StringArrayVar(&o.properties, "property", nil, "a system property to set first, as KEY=VALUE (repeats)")
+	flags.StringVarP(&o.container, "container", "c", "", "the container (default: the pod's default one, never a known sidecar)")
+	flags.StringVar(&o.mainClass, "main-class", "", "the main class or JAR that picks among several JVMs")
+	flags.StringVar(&o.memory, "memory", "32Mi", "the memory that the container must have to spare")
+	flags.DurationVar(&o.timeout, "timeout", settings.DefaultTimeoutSeconds*time.Second, "how long the agent's start may take")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "say whether the attach would work, and leave the JVM alone")
+	flags.StringVar(&o.image, "image", images.FromEnv().Remora(), "Remora's image, for a container that has no shell")
+	o.kube = addKubeFlags(command)
+	cobra.CheckErr(command.MarkFlagFilename("jar", "jar"))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("container", o.completeContainer))
+	return command
+}
+
+func (o *attachOptions) run(command *cobra.Command, name string) error {
+	target, err := parseAttachTarget(name)
+	if err != nil {
+		return err
+	}
+	request, err := o.request()
+	if err != nil {
+		return err
+	}
+	var jar io.ReaderAt
+	if !o.inContainer {
+		file, err := o.openJAR(&request)
+		if err != nil {
+			return err
+		}
+		defer file.Close() //nolint:errcheck // It is only read.
+		jar = file
+	}
+	if target.pid != 0 {
+		return o.attachLocal(command.Context(), command.OutOrStdout(), target.pid, request, jar)
+	}
+	return o.attachPods(command, target, request, jar)
+}
+
+// request leaves the agent unnamed, so that it is known by its digest even if the operator loaded it.
+func (o *attachOptions) request() (wire.Request, error) {
+	request := wire.Request{Mode: wire.Attach, DryRun: o.dryRun}
+	memory, err := resource.ParseQuantity(o.memory)
+	switch {
+	case o.jar == "":
+		return request, errors.New("--jar is required: name the agent's JAR")
+	case o.inContainer && !path.IsAbs(o.jar):
+		return request, fmt.Errorf("with --in-container, --jar must be an absolute path, not %q", o.jar)
+	case err != nil || memory.Sign() < 0:
+		return request, fmt.Errorf("--memory %q is not an amount of memory, such as 64Mi", o.memory)
+	case o.timeout < time.Second:
+		return request, fmt.Errorf("--timeout %s is less than a second", o.timeout)
+	}
+	request.Agent = settings.Agent{
+		Args: o.args, MainClass: o.mainClass, Properties: map[string]string{},
+		// To the helper, 0 means its default.
+		MemoryBytes: max(memory.Value(), 1), TimeoutSeconds: int(o.timeout.Seconds()),
+	}
+	for i, property := range o.properties {
+		key, value, ok := strings.Cut(property, "=")
+		if !ok || key == "" {
+			return request, fmt.Errorf("--property number %d is not KEY=VALUE", i+1)
+		}
+		request.Agent.Properties[key] = value
+	}
+	if o.inContainer {
+		request.JAR.Path = o.jar
+	}
+	return request, nil
+}
+
+func (o *attachOptions) openJAR(request *wire.Request) (*os.File, error) {
+	info := agentjar.Describe(o.jar)
+	if problem := agentjar.LiveProblem(info, o.jar); problem != nil {
+		return nil, problem
+	}
+	request.Agent.SHA256, request.JAR.Size = info.SHA256, info.Size
+	return os.Open(o.jar)
+}
+
+func (o *attachOptions) attachLocal(ctx context.Context, out io.Writer, pid int, request wire.Request, jar io.ReaderAt) error {
+	if o.container != "" {
+		return errors.New("--container is for pods, and the target is a process")
+	}
+	request.PID = pid
+	var caller wire.Caller
+	if jar != nil {
+		absolute, err := filepath.Abs(o.jar)
+		if err != nil {
+			return err
+		}
+		request.JAR.Path, caller.JAR = absolute, io.NewSectionReader(jar, 0, request.JAR.Size)
+	}
+	text, err := describeAttach(deliver.Result{Result: helper.Run(ctx, request, caller)})
+	if err != nil {
+		return fmt.Errorf("pid/%d: %w", pid, err)
+	}
+	_, err = fmt.Fprintf(out, "pid/%d: %s\n", pid, text)
+	return err
+}

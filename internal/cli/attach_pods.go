@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/plan"
+	"remora.dev/remora/internal/reason"
+)
+
+const (
+	// attachSoak is how long the first JVM must outlive its attach.
+	attachSoak        = 5 * time.Second
+	attachConcurrency = 4
+)
+
+// podAttach is one `remora attach` on a cluster.
+type podAttach struct {
+	*attachCluster
+
+	courier   *deliver.Courier
+	container string
+	request   wire.Request
+	jar       io.ReaderAt
+	progress  *attachProgress
+
+	loaded atomic.Int32
+	// harmed stops the attaches that have not begun.
+	harmed atomic.Bool
+}
+
+func (o *attachOptions) attachPods(command *cobra.Command, target attachTarget, request wire.Request, jar io.ReaderAt) error {
+	ctx := command.Context()
+	cluster, err := o.connect()
+	if err != nil {
+		return err
+	}
+	pods, err := cluster.podsOf(ctx, target)
+	if err != nil {
+		return err
+	}
+	courier, err := deliver.New(cluster.config, o.image)
+	if err != nil {
+		return err
+	}
+	a := &podAttach{
+		attachCluster: cluster, courier: courier, container: o.container, request: request, jar: jar,
+		progress: newAttachProgress(command.OutOrStdout(), command.ErrOrStderr(), request.JAR.Size*int64(len(pods))),
+	}
+	a.all(ctx, pods)
+	a.progress.end()
+
+	switch missed := len(pods) - int(a.loaded.Load()); {
+	case missed == 0:
+		return nil
+	case a.harmed.Load() && len(pods) > 1:
+		return fmt.Errorf("stopped after the agent failed in a JVM: %d of %d pods do not have it", missed, len(pods))
+	case o.dryRun:
+		return fmt.Errorf("%d of %d pods would not get the agent", missed, len(pods))
+	default:
+		return fmt.Errorf("%d of %d pods did not get the agent", missed, len(pods))
+	}
+}
+
+// all takes pods one by one until a JVM has survived the agent, and the rest a few at a time.
+func (a *podAttach) all(ctx context.Context, pods []corev1.Pod) {
+	var rest errgroup.Group
+	rest.SetLimit(attachConcurrency)
+	proven := a.request.DryRun
+	for i := range pods {
+		if !proven {
+			proven = a.one(ctx, &pods[i], i+1 < len(pods))
+			continue
+		}
+		rest.Go(func() error {
+			a.one(ctx, &pods[i], false)
+			return nil
+		})
+	}
+	_ = rest.Wait()
+}
+
+func (a *podAttach) one(ctx context.Context, pod *corev1.Pod, soak bool) (loaded bool) {
+	if a.harmed.Load() || ctx.Err() != nil {
+		return false
+	}
+	result, err := a.attach(ctx, pod, soak)
+	var text string
+	if err == nil {
+		text, err = describeAttach(result)
+	} else {
+		err = fmt.Errorf("%s: %w", reason.Of(err).Code, err)
+	}
+	if result.Outcome == wire.Failed || reason.JVMDied.Is(err) {
+		a.harmed.Store(true)
+	}
+	a.progress.result(pod.Name, text, err)
+	if err == nil {
+		a.loaded.Add(1)
+	}
+	return err == nil
+}
+
+func (a *podAttach) attach(ctx context.Context, pod *corev1.Pod, soak bool) (deliver.Result, error) {
+	container, err := attachContainer(pod, a.container)
+	if err != nil {
+		return deliver.Result{}, err
+	}
+	touched := false
+	session := deliver.Session{Pod: pod, Container: container, Request: a.request, OnPhase: func(phase wire.Phase) {
+		touched = touched || phase == wire.PhaseLoad
+		a.progress.describe(pod.Name + ": " + string(phase))
+	}}
+	session.Request.Late = deliver.Late(pod)
+	if a.jar != nil {
+		jar := &countedJAR{ReaderAt: a.jar, progress: a.progress}
+		defer func() { a.progress.add(max(a.request.JAR.Size-jar.read, 0)) }()
+		session.JAR = jar
+	}
+	a.progress.describe(pod.Name + ": connect")
+	result, err := a.courier.Run(ctx, session)
+	switch {
+	case err != nil && touched:
+		// Whatever became of the JVM, the other pods should not find out.
+		a.harmed.Store(true)
+		return result, cmp.Or(a.awaitEnd(ctx, pod, container, 3*attachSoak), err)
+	case err == nil && soak && result.Outcome == wire.Loaded:
+		a.progress.describe(pod.Name + ": watch")
+		err = a.soak(ctx, session, result)
+	}
+	return result, err
+}
+
+// soak watches the container for a while, and then asks the JVM itself, which need not be its main process.
+func (a *podAttach) soak(ctx context.Context, session deliver.Session, loaded deliver.Result) error {
+	if err := a.awaitEnd(ctx, session.Pod, session.Container, attachSoak); err != nil {
+		return err
+	}
+	session.Request.Mode, session.Request.Agent.SHA256, session.OnPhase = wire.Inspect, loaded.SHA256, nil
+	result, err := a.courier.Run(ctx, session)
+	if err == nil && result.HasAgent() {
+		return nil
+	}
+	a.harmed.Store(true)
+	if err != nil {
+		return cmp.Or(a.awaitEnd(ctx, session.Pod, session.Container, 3*attachSoak), err)
+	}
+	return reason.JVMDied.With("the JVM in container %s ended within seconds of getting the agent", session.Container)
+}
+
+// awaitEnd returns an error if a container's present run ends within limit.
+func (a *podAttach) awaitEnd(ctx context.Context, pod *corev1.Pod, container string, limit time.Duration) error {
+	err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, limit, false, func(ctx context.Context) (bool, error) {
+		fresh, err := a.client.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
+		return err == nil && deliver.RunningID(fresh, container) != deliver.RunningID(pod, container), nil
+	})
+	if err != nil {
+		return nil //nolint:nilerr // Running out of time means that the container lives.
+	}
+	return reason.JVMDied.With("container %s ended as it got the agent", container)
+}
+
+// attachContainer picks the container that was named, or the one that the operator would.
+func attachContainer(pod *corev1.Pod, asked string) (string, error) {
+	name, names := cmp.Or(asked, plan.DefaultContainer(pod)), attachableContainers(pod)
+	switch {
+	case name == "":
+		return "", reason.NoContainerChosen.With("the pod has no container but known sidecars (%s)", strings.Join(names, ", "))
+	case !slices.Contains(names, name):
+		return "", reason.NoContainerChosen.With("the pod has no container %q, only %s", name, strings.Join(names, ", "))
+	}
+	return name, nil
+}
+
+// attachableContainers includes the init containers that run, such as native sidecars.
+func attachableContainers(pod *corev1.Pod) []string {
+	var names []string
+	for _, container := range pod.Spec.Containers {
+		names = append(names, container.Name)
+	}
+	for _, container := range pod.Spec.InitContainers {
+		if deliver.RunningID(pod, container.Name) != "" {
+			names = append(names, container.Name)
+		}
+	}
+	return names
+}
