@@ -2,8 +2,6 @@ package launcher
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -57,8 +55,8 @@ func (e Entry) Encode() []byte {
 	f.addIfSet("minJava", positive(e.Agent.MinJava))
 	f.addIfSet("checkPort", positive(e.Agent.CheckPort))
 	f.addIfSet("checkProperty", e.Agent.CheckProperty)
-	for _, key := range slices.Sorted(maps.Keys(e.Agent.Properties)) {
-		f.add("property:"+key, expand(e.Agent.Properties[key]))
+	for key, value := range e.Agent.Properties {
+		f.add("property:"+key, expand(value))
 	}
 	for _, key := range e.Agent.Merge {
 		f.add("merge:"+key, key)

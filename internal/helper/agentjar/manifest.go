@@ -1,7 +1,6 @@
 package agentjar
 
 import (
-	"archive/zip"
 	"errors"
 	"io"
 	"strings"
@@ -12,22 +11,15 @@ const maxManifestBytes = 1 << 20
 
 // ReadManifest returns the main attributes of a JAR's manifest, by name in lower case.
 func ReadManifest(file io.ReaderAt, size int64) (map[string]string, error) {
-	archive, err := zip.NewReader(file, size)
+	content, err := openEntry(file, size, "META-INF/MANIFEST.MF")
+	if errors.Is(err, errNoEntry) {
+		return nil, errors.New("it has no META-INF/MANIFEST.MF")
+	}
 	if err != nil {
 		return nil, err
 	}
-	for _, entry := range archive.File {
-		if !strings.EqualFold(entry.Name, "META-INF/MANIFEST.MF") {
-			continue
-		}
-		content, err := entry.Open()
-		if err != nil {
-			return nil, err
-		}
-		text, err := io.ReadAll(io.LimitReader(content, maxManifestBytes))
-		return parseManifest(string(text)), errors.Join(err, content.Close())
-	}
-	return nil, errors.New("it has no META-INF/MANIFEST.MF")
+	text, err := io.ReadAll(io.LimitReader(content, maxManifestBytes))
+	return parseManifest(string(text)), err
 }
 
 func parseManifest(text string) map[string]string {
