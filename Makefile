@@ -22,8 +22,8 @@ BENCH ?= .
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-zA-Z0-9_-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-build: payload ## Build the binaries into bin/
-	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+build: payload ## Build remora and the attacher into bin/
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/remora ./cmd/remora-attacher
 
 generate: ## Rewrite every generated file
 
