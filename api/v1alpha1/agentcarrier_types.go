@@ -115,6 +115,8 @@ type CheckedCarrier struct {
 	HelperImage string `json:"helperImage,omitempty"`
 	// HelperPinned is that image by digest.
 	HelperPinned string `json:"helperPinned,omitempty"`
+	// ImagePullSecrets are those that the check ran with, the default ServiceAccount's included.
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
 }
 
 // Halt stops one agent for one workload. It holds until the workload's remora.dev/resume annotation

@@ -40,10 +40,13 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (r
 	raw := r.newRaw()
 	if err := r.cache.Get(ctx, req.NamespacedName, raw); err != nil || raw.GetDeletionTimestamp() != nil {
 		r.releases.forget(req.NamespacedName)
+		if r.kind.Gone != nil {
+			r.kind.Gone(req.NamespacedName)
+		}
 		return result, client.IgnoreNotFound(err)
 	}
 	resource := r.kind.New()
-	invalid := decode(raw, resource)
+	invalid := strict.DecodeObject(raw, resource)
 	before, _ := resource.DeepCopyObject().(client.Object)
 
 	var errs []error
@@ -59,14 +62,6 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (r
 	status.ObservedGeneration = resource.GetGeneration()
 	conditions.Summarize(&status.Conditions, status.ObservedGeneration, r.required()...)
 	return r.outcome(append(errs, conditions.Patch(ctx, r.client, before, resource)))
-}
-
-func decode(raw *unstructured.Unstructured, into any) error {
-	data, err := raw.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	return strict.Decode(data, into)
 }
 
 func (r *reconciler[T]) set(resource T, condition string, err error) {

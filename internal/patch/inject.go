@@ -211,9 +211,16 @@ func (p *Patch) addPullSecrets(agents []plan.Agent, own []string) {
 
 // PullSecrets lists what a pod needs to pull a carrier and Remora's own image.
 func PullSecrets(carrier *v1alpha1.AgentCarrier, own []string) []corev1.LocalObjectReference {
-	secrets := slices.Clone(carrier.Spec.ImagePullSecrets)
+	all := slices.Clone(carrier.Spec.ImagePullSecrets)
 	for _, name := range own {
-		if secret := (corev1.LocalObjectReference{Name: name}); !slices.Contains(secrets, secret) {
+		all = append(all, corev1.LocalObjectReference{Name: name})
+	}
+	if checked := carrier.Status.Checked; checked != nil {
+		all = append(all, checked.ImagePullSecrets...)
+	}
+	var secrets []corev1.LocalObjectReference
+	for _, secret := range all {
+		if secret.Name != "" && !slices.Contains(secrets, secret) {
 			secrets = append(secrets, secret)
 		}
 	}

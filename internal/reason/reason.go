@@ -80,3 +80,8 @@ func Of(err error) *Problem {
 	}
 	return Unexpected.With("%v", err)
 }
+
+// Parse undoes Error, for a message that was stored with its code.
+func Parse(code, message string) *Problem {
+	return &Problem{Code: code, Detail: strings.TrimSuffix(message, ". "+declared[code].Fix)}
+}

@@ -11,12 +11,18 @@ var (
 	UnknownAgent = declare("UnknownAgent",
 		"The annotation names an agent that has no AgentCarrier in the pod's namespace.",
 		"Correct remora.dev/inject-agent, or add this namespace to a JavaAgent's targetNamespaces.")
+	UnknownTrust = declare("UnknownTrust",
+		"remora.dev/trust-agents names no JavaAgent of the server's namespace.",
+		"Correct the annotation, or create the JavaAgent beside the server, then restart the server.")
 	UnknownContainer = declare("UnknownContainer",
 		"The pod has no container of the given name, or only known sidecars.",
 		"Set remora.dev/containers to the name of the JVM's container.")
 	WindowsPod = declare("WindowsPod",
 		"The pod runs on Windows.",
 		"Remora serves Linux pods only: set remora.dev/inject-agent=false on this workload.")
+	SystemNamespace = declare("SystemNamespace",
+		"The pod is in a namespace of the platform, whose pods the webhook never changes.",
+		"Run the workload in another namespace, or set remora.dev/attach-mode=live.")
 	Paused = declare("Paused",
 		"The agent is paused.",
 		"Set spec.paused to false on the JavaAgent.")

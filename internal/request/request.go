@@ -92,13 +92,27 @@ func Misspelt(source Source) []*reason.Problem {
 		known = append(known, reader.annotation)
 	}
 	var problems []*reason.Problem
-	for key := range source.Annotations {
-		if strings.HasPrefix(key, v1alpha1.AnnotationPrefix) && !slices.Contains(known, key) {
+	for key := range Own(source.Annotations) {
+		if !slices.Contains(known, key) {
 			problems = append(problems, reason.UnknownAnnotation.With("%s on %s is none of %s", key, source, strings.Join(known, ", ")))
 		}
 	}
 	slices.SortFunc(problems, func(a, b *reason.Problem) int { return strings.Compare(a.Detail, b.Detail) })
 	return problems
+}
+
+// Own returns the remora.dev annotations among these, or nil.
+func Own(annotations map[string]string) map[string]string {
+	var own map[string]string
+	for key, value := range annotations {
+		if strings.HasPrefix(key, v1alpha1.AnnotationPrefix) {
+			if own == nil {
+				own = map[string]string{}
+			}
+			own[key] = value
+		}
+	}
+	return own
 }
 
 // List splits a comma-separated list, dropping space, empty entries and repeats.

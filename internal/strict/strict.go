@@ -4,6 +4,7 @@
 package strict
 
 import (
+	"encoding/json"
 	"strings"
 
 	sigsjson "sigs.k8s.io/json"
@@ -27,4 +28,13 @@ func Decode(data []byte, into any) error {
 		return reason.InvalidSpec.With("%s", strings.Join(messages, ", "))
 	}
 	return nil
+}
+
+// DecodeObject is Decode for an unstructured object.
+func DecodeObject(object json.Marshaler, into any) error {
+	data, err := object.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return Decode(data, into)
 }

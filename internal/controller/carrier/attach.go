@@ -1,0 +1,116 @@
+package carrier
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/kubecache"
+	"remora.dev/remora/internal/metrics"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/plan"
+	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/request"
+)
+
+// needsAttacher is true while something asks for the agent, or a pod's status or certificates need keeping.
+func (h *hooks) needsAttacher(ctx context.Context, carrier *v1alpha1.AgentCarrier) (bool, error) {
+	if !h.attachesLive(carrier) || carrier.Status.Checked == nil {
+		return false, nil
+	}
+	statuses, err := h.statuses(ctx, carrier)
+	if err != nil {
+		return false, err
+	}
+	if slices.ContainsFunc(statuses, func(s podstatus.Status) bool { return s.State != podstatus.Retained || s.TLS != nil }) {
+		return true, nil
+	}
+	carriers, err := kubecache.Carriers(ctx, h.client, carrier.Namespace)
+	if err != nil {
+		return false, err
+	}
+	annotated, err := kubecache.AnnotatedIn(ctx, h.client, carrier.Namespace)
+	return slices.ContainsFunc(annotated, func(a kubecache.Annotated) bool {
+		asked, _ := request.Read(request.Chain{request.SourceOf(a.Kind, a.Object)})
+		chosen, _ := plan.Choose(asked, carrier.Namespace, carriers)
+		return slices.ContainsFunc(chosen, func(c *v1alpha1.AgentCarrier) bool { return c.Name == carrier.Name })
+	}), err
+}
+
+func (h *hooks) statuses(ctx context.Context, carrier *v1alpha1.AgentCarrier) ([]podstatus.Status, error) {
+	pods, err := kubecache.List(ctx, h.client, request.KindPod, carrier.Namespace)
+	var statuses []podstatus.Status
+	for i := range pods {
+		if status, ok := podstatus.Get(pods[i].Annotations, carrier.Name); ok && pods[i].DeletionTimestamp == nil {
+			statuses = append(statuses, status)
+		}
+	}
+	return statuses, err
+}
+
+// attach gives the attacher what its Role cannot read, and reports on it and on its results.
+func (h *hooks) attach(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
+	namespace := kubecache.Metadata(request.KindNamespace)
+	if err := h.client.Get(ctx, client.ObjectKey{Name: carrier.Namespace}, namespace); err != nil {
+		return err
+	}
+	carrier.Status.Namespace = nil
+	if own := request.Own(namespace.Annotations); own != nil {
+		carrier.Status.Namespace = &v1alpha1.NamespaceRequest{UID: namespace.UID, Annotations: own}
+	}
+
+	statuses, err := h.statuses(ctx, carrier)
+	if err != nil {
+		return err
+	}
+	carrier.Status.Pods = count(statuses, carrier.Status.Checked, h.attachesLive(carrier))
+	metrics.Pods(carrier.Namespace, carrier.Name, &carrier.Status.Pods)
+
+	if needed, err := h.needsAttacher(ctx, carrier); err != nil || !needed {
+		return err
+	}
+	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}}
+	if err := h.client.Get(ctx, client.ObjectKeyFromObject(deployment), deployment); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	return unavailable(deployment)
+}
+
+// count takes an injection as loaded where no attacher will come to look.
+func count(statuses []podstatus.Status, checked *v1alpha1.CheckedCarrier, inspected bool) v1alpha1.PodCounts {
+	var counts v1alpha1.PodCounts
+	for _, status := range statuses {
+		switch state := status.State; {
+		case state == podstatus.Waiting || (state == podstatus.Injected && inspected):
+			counts.Pending++
+		case state == podstatus.NeedsRestart:
+			counts.NeedsRestart++
+		case state == podstatus.Failed:
+			counts.Failed++
+		case state != podstatus.Skipped:
+			counts.Loaded++
+			if checked != nil && status.SHA256 != checked.SHA256 {
+				counts.Outdated++
+			}
+		}
+	}
+	return counts
+}
+
+func unavailable(deployment *appsv1.Deployment) error {
+	if deployment.Status.AvailableReplicas > 0 {
+		return nil
+	}
+	for _, condition := range deployment.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+			return reason.AttacherUnavailable.With("Deployment %s cannot create its pod: %s", deployment.Name, condition.Message)
+		}
+	}
+	return reason.AttacherUnavailable.With("Deployment %s has no available pod", deployment.Name)
+}

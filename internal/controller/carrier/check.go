@@ -1,0 +1,170 @@
+package carrier
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agentspec"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/patch"
+	"remora.dev/remora/internal/preset"
+	"remora.dev/remora/internal/reason"
+)
+
+const (
+	checkComponent = "check"
+	checkContainer = "check"
+	carrierLabel   = "remora.dev/carrier"
+	// recheckAfter gives a failed check another go, since a tag can be pushed again.
+	recheckAfter = 5 * time.Minute
+)
+
+// check proves, with a pod that does what an injection would, that this namespace can pull and use the carrier.
+// Until a new image passes, the status keeps the last good one.
+func (h *hooks) check(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
+	wanted, err := h.wanted(carrier)
+	if err != nil {
+		return err
+	}
+	if passed(carrier.Status.Checked, wanted) {
+		return h.removeChecks(ctx, carrier, "")
+	}
+	pod, err := h.checkPod(ctx, carrier, wanted)
+	if err != nil {
+		return err
+	}
+	if err := h.removeChecks(ctx, carrier, pod.Name); err != nil {
+		return err
+	}
+	if err := h.ensurePod(ctx, carrier, pod); err != nil {
+		return err
+	}
+	checked, problem := verdict(pod, wanted)
+	if problem == nil {
+		// The pod stays until a later reconcile reads this back, or a stale cache would start the check again.
+		carrier.Status.Checked = checked
+		return nil
+	}
+	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	if ended && time.Since(pod.CreationTimestamp.Time) > recheckAfter {
+		if err := h.client.Delete(ctx, pod); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return problem
+}
+
+// wanted names the images to check. Its Pinned is what to pull.
+func (h *hooks) wanted(carrier *v1alpha1.AgentCarrier) (v1alpha1.CheckedCarrier, error) {
+	if err := agentspec.ValidateCarrier(carrier); err != nil {
+		return v1alpha1.CheckedCarrier{}, err
+	}
+	resolved, err := preset.Resolve(&carrier.Spec, preset.Features{})
+	if err != nil {
+		return v1alpha1.CheckedCarrier{}, err
+	}
+	image := carrier.Spec.Agent.Image
+	if image == "" {
+		image = h.Images.Preset(carrier.Spec.Preset, resolved.Image)
+	}
+	wanted := v1alpha1.CheckedCarrier{Image: image, Pinned: image, Path: resolved.Path, HelperImage: h.Images.Remora()}
+	// An upgrade of Remora must not also move the agent to wherever its tag points by now.
+	if checked := carrier.Status.Checked; checked != nil && checked.Image == image {
+		wanted.Pinned = checked.Pinned
+	}
+	return wanted, nil
+}
+
+func passed(checked *v1alpha1.CheckedCarrier, wanted v1alpha1.CheckedCarrier) bool {
+	return checked != nil && checked.Image == wanted.Image && checked.Path == wanted.Path &&
+		(checked.HelperImage == "" || checked.HelperImage == wanted.HelperImage)
+}
+
+func checkLabels(carrier *v1alpha1.AgentCarrier) map[string]string {
+	return map[string]string{v1alpha1.LabelComponent: checkComponent, carrierLabel: carrier.Name}
+}
+
+func (h *hooks) checkPod(ctx context.Context, carrier *v1alpha1.AgentCarrier, wanted v1alpha1.CheckedCarrier) (*corev1.Pod, error) {
+	values, err := h.podValues(ctx, carrier)
+	if err != nil {
+		return nil, err
+	}
+	sandbox := patch.Sandbox{Resources: values.Resources, SecurityContext: values.SecurityContext}
+	check := sandbox.InCarrier(checkContainer, wanted.Pinned, "check", wanted.Path)
+	check.ImagePullPolicy = ""
+	nodeSelector := map[string]string{corev1.LabelOSStable: string(corev1.Linux)}
+	maps.Copy(nodeSelector, carrier.Spec.Attacher.NodeSelector)
+	maps.Copy(values.Labels, checkLabels(carrier))
+
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: carrier.Namespace, Labels: values.Labels, Annotations: values.Annotations,
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(carrier, v1alpha1.GroupVersion.WithKind(v1alpha1.KindAgentCarrier))},
+		},
+		Spec: corev1.PodSpec{
+			RestartPolicy:                 corev1.RestartPolicyNever,
+			AutomountServiceAccountToken:  ptr.To(false),
+			EnableServiceLinks:            ptr.To(false),
+			TerminationGracePeriodSeconds: ptr.To[int64](1),
+			ImagePullSecrets:              values.ImagePullSecrets,
+			NodeSelector:                  nodeSelector,
+			Tolerations:                   carrier.Spec.Attacher.Tolerations,
+			PriorityClassName:             carrier.Spec.Attacher.PriorityClassName,
+			Volumes:                       []corev1.Volume{patch.SharedVolume()},
+			InitContainers:                []corev1.Container{sandbox.Install(wanted.HelperImage)},
+			Containers:                    []corev1.Container{check},
+		},
+	}
+	// A pod cannot be edited, so any change makes a new one.
+	encoded, err := json.Marshal(pod)
+	pod.Name = names.Label("remora-check-" + carrier.Name + "-" + names.Hash(string(encoded)))
+	return pod, err
+}
+
+// ensurePod creates the pod, or reads it into pod.
+func (h *hooks) ensurePod(ctx context.Context, carrier *v1alpha1.AgentCarrier, pod *corev1.Pod) error {
+	key, existing := client.ObjectKeyFromObject(pod), &corev1.Pod{}
+	err := h.client.Get(ctx, key, existing)
+	if apierrors.IsNotFound(err) {
+		if err = h.client.Create(ctx, pod); err == nil {
+			return nil
+		}
+		if !apierrors.IsAlreadyExists(err) {
+			return reason.CheckBlocked.With("%v", err)
+		}
+		err = h.live.Get(ctx, key, existing)
+	}
+	if err != nil {
+		return fmt.Errorf("read pod %s: %w", key.Name, err)
+	}
+	if !metav1.IsControlledBy(existing, carrier) {
+		return reason.Clash.With("pod %s in namespace %s is not Remora's", key.Name, key.Namespace)
+	}
+	*pod = *existing
+	return nil
+}
+
+func (h *hooks) removeChecks(ctx context.Context, carrier *v1alpha1.AgentCarrier, keep string) error {
+	var pods corev1.PodList
+	if err := h.client.List(ctx, &pods, client.InNamespace(carrier.Namespace), client.MatchingLabels(checkLabels(carrier))); err != nil {
+		return err
+	}
+	for i := range pods.Items {
+		if pod := &pods.Items[i]; pod.Name != keep && pod.DeletionTimestamp == nil && metav1.IsControlledBy(pod, carrier) {
+			if err := h.client.Delete(ctx, pod); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("delete pod %s: %w", pod.Name, err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+// Package carrier holds the hooks of the Helm-backed AgentCarrier.
+package carrier
+
+import (
+	"context"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/helmctl"
+	"remora.dev/remora/internal/images"
+	"remora.dev/remora/internal/kubecache"
+	"remora.dev/remora/internal/metrics"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/pki"
+	"remora.dev/remora/internal/targets"
+	"remora.dev/remora/internal/tracing"
+)
+
+// Options are the operator's settings that reach carriers.
+type Options struct {
+	Watched    targets.Watched
+	Images     images.Set
+	LiveAttach bool
+	// Env is what attachers inherit from the operator, beside Tracing's variables.
+	Env     []corev1.EnvVar
+	Tracing *tracing.Provider
+}
+
+type hooks struct {
+	Options
+
+	client client.Client
+	live   client.Reader
+	// everyCarrier has all carriers reconciled.
+	everyCarrier chan event.GenericEvent
+}
+
+// Setup adds the AgentCarrier controller to the manager.
+func Setup(mgr manager.Manager, options Options) error {
+	h := &hooks{Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), everyCarrier: make(chan event.GenericEvent, 1)}
+	options.Tracing.OnEnvChange(h.reconcileAll)
+	prober, err := newProber(mgr, h.reconcileAll)
+	if err != nil {
+		return err
+	}
+	type hook = helmctl.Hook[*v1alpha1.AgentCarrier]
+	return helmctl.Setup(mgr, helmctl.Kind[*v1alpha1.AgentCarrier]{
+		Name:        v1alpha1.KindAgentCarrier,
+		New:         func() *v1alpha1.AgentCarrier { return &v1alpha1.AgentCarrier{} },
+		ReleaseName: names.Carrier,
+		Before: []hook{
+			{Name: "check", Condition: v1alpha1.ConditionImageChecked, Run: h.check},
+			{Name: "certificates", Condition: v1alpha1.ConditionSecretsCopied, Run: h.certificates},
+		},
+		Runtime: h.runtime,
+		After: []hook{
+			{Name: "attach", Condition: v1alpha1.ConditionAttacherReady, Run: h.attach},
+			{Name: "webhook", Condition: v1alpha1.ConditionWebhookReachable, Run: prober.hook},
+		},
+		Gone:    func(key client.ObjectKey) { metrics.Pods(key.Namespace, key.Name, nil) },
+		Watches: h.watches,
+	})
+}
+
+func (h *hooks) certificates(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
+	return pki.Distribute(ctx, h.client, h.live, carrier)
+}
+
+func (h *hooks) reconcileAll() {
+	select {
+	case h.everyCarrier <- event.GenericEvent{Object: &corev1.Namespace{}}:
+	default:
+	}
+}
+
+func (h *hooks) watches(b *builder.Builder) {
+	inNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+		return h.requests(ctx, kubecache.NamespaceOf(object))
+	})
+	for _, kind := range kubecache.SourceKinds() {
+		b.Watches(kubecache.Metadata(kind), inNamespace, builder.WithPredicates(annotationsChange))
+	}
+	// Which carrier is a namespace's oldest changes when one goes.
+	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace)
+	b.Owns(&corev1.Pod{})
+	b.Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(h.forSecret))
+	b.WatchesRawSource(source.Channel(h.everyCarrier, inNamespace))
+}
+
+var annotationsChange = predicate.Funcs{
+	CreateFunc: func(e event.CreateEvent) bool { return len(e.Object.GetAnnotations()) > 0 },
+	DeleteFunc: func(event.DeleteEvent) bool { return true },
+	UpdateFunc: func(e event.UpdateEvent) bool {
+		return !maps.Equal(e.ObjectOld.GetAnnotations(), e.ObjectNew.GetAnnotations()) ||
+			!e.ObjectOld.GetDeletionTimestamp().Equal(e.ObjectNew.GetDeletionTimestamp())
+	},
+}
+
+// forSecret maps a copy to its namespace's carrier, and an original to all of its agent's.
+func (h *hooks) forSecret(ctx context.Context, secret client.Object) []reconcile.Request {
+	name, home := secret.GetLabels()[v1alpha1.LabelAgentName], secret.GetLabels()[v1alpha1.LabelAgentNamespace]
+	if name == "" {
+		return nil
+	}
+	if secret.GetNamespace() != home {
+		return h.requests(ctx, secret.GetNamespace())
+	}
+	return h.requests(ctx, "", client.MatchingLabels{v1alpha1.LabelAgentName: name, v1alpha1.LabelAgentNamespace: home})
+}
+
+// requests names the carriers of a namespace, or with an empty one, of all.
+func (h *hooks) requests(ctx context.Context, namespace string, options ...client.ListOption) []reconcile.Request {
+	if namespace != "" && !h.Watched.Has(namespace) {
+		return nil
+	}
+	var list v1alpha1.AgentCarrierList
+	if err := h.client.List(ctx, &list, append(options, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)...); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list AgentCarriers")
+	}
+	requests := make([]reconcile.Request, len(list.Items))
+	for i := range list.Items {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&list.Items[i])
+	}
+	return requests
+}

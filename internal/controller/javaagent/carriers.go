@@ -1,0 +1,160 @@
+package javaagent
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agentspec"
+	"remora.dev/remora/internal/reason"
+)
+
+func ownerLabels(agent client.ObjectKey) map[string]string {
+	return map[string]string{v1alpha1.LabelAgentName: agent.Name, v1alpha1.LabelAgentNamespace: agent.Namespace}
+}
+
+// carriersOf maps namespaces to an agent's carriers. They are the cache's own: do not change them.
+func (r *reconciler) carriersOf(ctx context.Context, agent client.ObjectKey) (map[string]*v1alpha1.AgentCarrier, error) {
+	var list v1alpha1.AgentCarrierList
+	if err := r.cache.List(ctx, &list, client.MatchingLabels(ownerLabels(agent)), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list AgentCarriers: %w", err)
+	}
+	carriers := make(map[string]*v1alpha1.AgentCarrier, len(list.Items))
+	for i := range list.Items {
+		// A user's copy under another name has the labels too.
+		if carrier := &list.Items[i]; carrier.Name == agent.Name {
+			carriers[carrier.Namespace] = carrier
+		}
+	}
+	return carriers, nil
+}
+
+// syncCarriers gives each namespace its carrier, removes the others, and sums their status.
+// A namespace that fails leaves the rest alone.
+func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string) ([]problem, error) {
+	carriers, err := r.carriersOf(ctx, client.ObjectKeyFromObject(agent))
+	if err != nil {
+		return nil, err
+	}
+	spec := agentspec.Carrier(agent, agent.Status.Image)
+	agent.Status.ReadyTargets, agent.Status.Pods = 0, v1alpha1.PodCounts{}
+	var problems []problem
+	for _, namespace := range namespaces {
+		carrier := carriers[namespace]
+		delete(carriers, namespace)
+		if cause := r.syncCarrier(ctx, agent, namespace, carrier, spec); cause != nil {
+			problems = append(problems, problem{namespace, cause})
+		} else {
+			agent.Status.ReadyTargets++
+		}
+		if carrier != nil {
+			add(&agent.Status.Pods, carrier.Status.Pods)
+		}
+	}
+	for _, err := range r.remove(ctx, carriers) {
+		problems = append(problems, problem{"that is no longer a target", explain(err)})
+	}
+	return problems, nil
+}
+
+func add(sum *v1alpha1.PodCounts, counts v1alpha1.PodCounts) {
+	sum.Loaded += counts.Loaded
+	sum.Pending += counts.Pending
+	sum.NeedsRestart += counts.NeedsRestart
+	sum.Failed += counts.Failed
+	sum.Outdated += counts.Outdated
+}
+
+// syncCarrier returns nil for a carrier that is up to date and ready.
+func (r *reconciler) syncCarrier(ctx context.Context, agent *v1alpha1.JavaAgent, namespace string,
+	carrier *v1alpha1.AgentCarrier, spec v1alpha1.AgentCarrierSpec,
+) *reason.Problem {
+	var err error
+	switch {
+	case carrier == nil && spec.Agent.Image == "":
+		return reason.CarrierPending.With("the agent's image is not known yet")
+	case carrier == nil:
+		err = r.create(ctx, agent, namespace, spec)
+	case spec.Agent.Image == "":
+		// The status was lost along with the server's version. The carrier still knows its image.
+		spec.Agent.Image = carrier.Spec.Agent.Image
+		fallthrough
+	default:
+		if equality.Semantic.DeepEqual(carrier.Spec, spec) {
+			return readiness(carrier)
+		}
+		updated := carrier.DeepCopy()
+		spec.DeepCopyInto(&updated.Spec)
+		err = r.client.Update(ctx, updated)
+	}
+	if err != nil && !apierrors.IsConflict(err) {
+		return explain(err)
+	}
+	return notReconciled
+}
+
+var notReconciled = reason.CarrierPending.With("its AgentCarrier has not been reconciled yet")
+
+func readiness(carrier *v1alpha1.AgentCarrier) *reason.Problem {
+	ready := meta.FindStatusCondition(carrier.Status.Conditions, v1alpha1.ConditionReady)
+	switch {
+	case ready == nil || ready.ObservedGeneration != carrier.Generation:
+		return notReconciled
+	case ready.Status != metav1.ConditionTrue:
+		return reason.Parse(ready.Reason, ready.Message)
+	}
+	return nil
+}
+
+func (r *reconciler) create(ctx context.Context, agent *v1alpha1.JavaAgent, namespace string, spec v1alpha1.AgentCarrierSpec) error {
+	carrier := &v1alpha1.AgentCarrier{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: agent.Name, Labels: ownerLabels(client.ObjectKeyFromObject(agent))},
+		Spec:       *spec.DeepCopy(),
+	}
+	carrier.Labels[v1alpha1.LabelComponent] = "carrier"
+	if namespace == agent.Namespace {
+		carrier.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(agent, v1alpha1.GroupVersion.WithKind(v1alpha1.KindJavaAgent))}
+	}
+
+	var other v1alpha1.AgentCarrier
+	switch err := r.cache.Get(ctx, client.ObjectKeyFromObject(carrier), &other); {
+	case apierrors.IsNotFound(err):
+		// If it exists after all, the cache is behind, and its event will bring another reconcile.
+		return client.IgnoreAlreadyExists(r.client.Create(ctx, carrier))
+	case err != nil || other.Labels[v1alpha1.LabelAgentNamespace] == agent.Namespace:
+		return err
+	case other.Labels[v1alpha1.LabelAgentNamespace] != "":
+		return reason.Clash.With("AgentCarrier %s belongs to the JavaAgent in namespace %s", other.Name, other.Labels[v1alpha1.LabelAgentNamespace])
+	}
+	return reason.Clash.With("AgentCarrier %s exists, and no JavaAgent made it", other.Name)
+}
+
+func (r *reconciler) remove(ctx context.Context, carriers map[string]*v1alpha1.AgentCarrier) []error {
+	var errs []error
+	for _, carrier := range carriers {
+		if carrier.DeletionTimestamp != nil {
+			continue
+		}
+		if err := r.client.Delete(ctx, carrier.DeepCopy(), client.Preconditions{UID: &carrier.UID}); client.IgnoreNotFound(err) != nil {
+			errs = append(errs, err)
+		}
+	}
+	return errs
+}
+
+func explain(err error) *reason.Problem {
+	switch {
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return reason.NamespaceTerminating.With("it is being deleted")
+	case apierrors.IsForbidden(err):
+		return reason.NamespaceForbidden.With("%v", err)
+	}
+	return reason.Of(err)
+}

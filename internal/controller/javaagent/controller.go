@@ -1,0 +1,129 @@
+// Package javaagent reconciles a JavaAgent into certificates and one AgentCarrier for each target namespace.
+package javaagent
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agentspec"
+	"remora.dev/remora/internal/conditions"
+	"remora.dev/remora/internal/images"
+	"remora.dev/remora/internal/pki"
+	"remora.dev/remora/internal/strict"
+	"remora.dev/remora/internal/targets"
+	"remora.dev/remora/internal/tracing"
+)
+
+// problemPeriod is how soon a problem whose end causes no event, such as a missing Role, is looked at again.
+const problemPeriod = 15 * time.Second
+
+// Options are the operator's settings that reach JavaAgents.
+type Options struct {
+	Watched targets.Watched
+	// Namespace is the operator's own, which may hold JavaAgents even when it is not watched.
+	Namespace string
+	Images    images.Set
+}
+
+type reconciler struct {
+	Options
+
+	client      client.Client
+	cache, live client.Reader
+	authority   *pki.Authority
+}
+
+// Reconcile brings one JavaAgent's carriers and certificates up to date.
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
+	if !r.sees(req.Namespace) {
+		return result, nil
+	}
+	ctx, finish := tracing.Reconcile(ctx, v1alpha1.KindJavaAgent, req.Namespace, req.Name)
+	defer func() { finish(err) }()
+
+	raw := newRaw()
+	if err := r.cache.Get(ctx, req.NamespacedName, raw); client.IgnoreNotFound(err) != nil {
+		return result, err
+	} else if err != nil || raw.GetDeletionTimestamp() != nil {
+		return result, r.cleanUp(ctx, req.NamespacedName)
+	}
+	agent := &v1alpha1.JavaAgent{}
+	invalid := strict.DecodeObject(raw, agent)
+	before := agent.DeepCopy()
+	if invalid == nil {
+		invalid = agentspec.ValidateAgent(agent)
+	}
+
+	if invalid != nil {
+		set(agent, v1alpha1.ConditionAgentResolved, invalid)
+	} else {
+		result.RequeueAfter, err = r.converge(ctx, agent)
+	}
+	agent.Status.ObservedGeneration = agent.Generation
+	conditions.Summarize(&agent.Status.Conditions, agent.Generation, v1alpha1.ConditionAgentResolved, v1alpha1.ConditionTargetsReady)
+	if err := errors.Join(err, conditions.Patch(ctx, r.client, before, agent)); err != nil {
+		return reconcile.Result{}, err
+	}
+	return result, nil
+}
+
+func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent) (again time.Duration, err error) {
+	unresolved := r.resolveImage(ctx, agent)
+	set(agent, v1alpha1.ConditionAgentResolved, unresolved)
+
+	namespaces, problems, err := r.targets(ctx, agent)
+	if err != nil {
+		return 0, err
+	}
+	more, err := r.syncCarriers(ctx, agent, namespaces)
+	if err != nil {
+		return 0, err
+	}
+	agent.Status.Targets = int32(len(namespaces) + len(problems)) //nolint:gosec // Bounded by the cluster's namespaces.
+	unready := summarize(agent, append(problems, more...))
+	set(agent, v1alpha1.ConditionTargetsReady, unready)
+
+	set(agent, v1alpha1.ConditionTLSReady, tracing.Step(ctx, "certificates", func(ctx context.Context) (err error) {
+		again, err = r.authority.Reconcile(ctx, agent, namespaces)
+		return err
+	}))
+	if (unresolved != nil || unready != nil) && (again == 0 || again > problemPeriod) {
+		again = problemPeriod
+	}
+	return again, nil
+}
+
+func set(agent *v1alpha1.JavaAgent, condition string, err error) {
+	conditions.Set(&agent.Status.Conditions, agent.Generation, condition, err)
+}
+
+func (r *reconciler) sees(namespace string) bool { return r.Watched.Has(namespace) || namespace == r.Namespace }
+
+// cleanUp removes a deleted agent's carriers. Owner references cannot reach across namespaces, and a finalizer
+// would keep namespaces from being deleted once the operator is gone.
+func (r *reconciler) cleanUp(ctx context.Context, key client.ObjectKey) error {
+	r.authority.Forget(key)
+	carriers, err := r.carriersOf(ctx, key)
+	if err != nil || len(carriers) == 0 {
+		return err
+	}
+	// The cache also lacks an agent that is very new, or whose namespace is forbidden.
+	var agent v1alpha1.JavaAgent
+	if err := r.live.Get(ctx, key, &agent); !apierrors.IsNotFound(err) && agent.DeletionTimestamp == nil {
+		return err
+	}
+	return errors.Join(r.remove(ctx, carriers)...)
+}
+
+func newRaw() *unstructured.Unstructured {
+	raw := &unstructured.Unstructured{}
+	raw.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.KindJavaAgent))
+	return raw
+}

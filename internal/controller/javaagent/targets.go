@@ -1,0 +1,89 @@
+package javaagent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/admission"
+	"remora.dev/remora/internal/kubecache"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/request"
+	"remora.dev/remora/internal/targets"
+)
+
+// problem is why one target namespace is not ready.
+type problem struct {
+	namespace string
+	*reason.Problem
+}
+
+// targets returns the sorted namespaces that can hold a carrier, and a problem for each listed one that cannot.
+// A selector passes over such namespaces, and the platform's own, since no one named them.
+func (r *reconciler) targets(ctx context.Context, agent *v1alpha1.JavaAgent) ([]string, []problem, error) {
+	selector, err := targets.Selector(agent)
+	if err != nil {
+		return nil, nil, err
+	}
+	existing, err := kubecache.List(ctx, r.cache, request.KindNamespace, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	var usable []string
+	var problems []problem
+	missing := sets.New(targets.Listed(agent)...)
+	for i := range existing {
+		namespace := &existing[i]
+		name, listed := namespace.Name, missing.Has(namespace.Name)
+		missing.Delete(name)
+		var cause *reason.Problem
+		switch {
+		case !listed && (admission.IsSystem(name) || !selector.Matches(labels.Set(namespace.Labels))):
+		case !r.Watched.Has(name):
+			cause = reason.NamespaceUnwatched.With("the operator does not watch it")
+		case namespace.DeletionTimestamp != nil:
+			cause = reason.NamespaceTerminating.With("it is being deleted")
+		default:
+			usable = append(usable, name)
+		}
+		if cause != nil && listed {
+			problems = append(problems, problem{name, cause})
+		}
+	}
+	for name := range missing {
+		problems = append(problems, problem{name, reason.NamespaceMissing.With("it does not exist")})
+	}
+	slices.Sort(usable)
+	return usable, problems, nil
+}
+
+// maxNamed keeps a condition readable when hundreds of namespaces fail alike.
+const maxNamed = 10
+
+// summarize makes one error of the targets' problems. Lasting ones come before those that only need time.
+func summarize(agent *v1alpha1.JavaAgent, problems []problem) error {
+	if agent.Status.Targets == 0 {
+		return reason.NoTargets.With("no watched namespace matches namespaceSelector")
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	rank := func(p problem) int {
+		return slices.Index([]string{reason.AttacherUnavailable.Code, reason.Checking.Code, reason.CarrierPending.Code}, p.Code)
+	}
+	slices.SortFunc(problems, func(a, b problem) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a.namespace, b.namespace)) })
+	var parts []string
+	for _, p := range problems[:min(len(problems), maxNamed)] {
+		parts = append(parts, fmt.Sprintf("namespace %s (%s): %s", p.namespace, p.Code, p.Detail))
+	}
+	if more := len(problems) - maxNamed; more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	return &reason.Problem{Code: problems[0].Code, Detail: strings.Join(parts, "; ")}
+}

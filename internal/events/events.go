@@ -1,0 +1,63 @@
+// Package events tells users, on their own objects, why Remora did not act.
+package events
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/request"
+	"remora.dev/remora/internal/tracing"
+)
+
+const (
+	remembered = 4096
+	// quiet is how long a repeated problem is not sent again. Events themselves last an hour by default.
+	quiet = 10 * time.Minute
+)
+
+// Recorder writes Events. An Event's name derives from its object and text, so replicas and restarts add no copy.
+type Recorder struct {
+	client client.Client
+	sent   *cache.LRUExpireCache
+}
+
+// NewRecorder returns a Recorder that writes through c.
+func NewRecorder(c client.Client) *Recorder {
+	return &Recorder{client: c, sent: cache.NewLRUExpireCache(remembered)}
+}
+
+// Warn records a problem on an object in namespace, or on that namespace.
+func (r *Recorder) Warn(ctx context.Context, namespace string, on request.Source, problem *reason.Problem) error {
+	name := names.Label(strings.ToLower(on.Name)) + "." + names.LongHash(string(on.UID), problem.Code, problem.Detail)
+	if _, sent := r.sent.Get(name); sent {
+		return nil
+	}
+	r.sent.Add(name, struct{}{}, quiet)
+	now := metav1.Now()
+	err := r.client.Create(ctx, &corev1.Event{
+		ObjectMeta:          metav1.ObjectMeta{Name: name, Namespace: namespace},
+		InvolvedObject:      corev1.ObjectReference{APIVersion: on.APIVersion, Kind: on.Kind, Namespace: namespace, Name: on.Name, UID: on.UID},
+		Type:                corev1.EventTypeWarning,
+		Reason:              problem.Code,
+		Message:             tracing.Cite(ctx, problem.Error()),
+		Source:              corev1.EventSource{Component: "remora"},
+		ReportingController: "remora.dev/operator",
+		FirstTimestamp:      now,
+		LastTimestamp:       now,
+		Count:               1,
+	})
+	if client.IgnoreAlreadyExists(err) != nil {
+		r.sent.Remove(name)
+		return fmt.Errorf("record an Event on %s: %w", on, err)
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package kubecache
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	toolscache "k8s.io/client-go/tools/cache"
+
+	"remora.dev/remora/internal/request"
+)
+
+type informers struct {
+	// skipForbidden lets a namespace in which the operator has no Role count as empty, so that it does not keep
+	// the cache from syncing. The informer goes on trying.
+	skipForbidden bool
+}
+
+func (i informers) new(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	inner := toolscache.ToListerWatcherWithContext(source)
+	_, isMetadata := example.(*metav1.PartialObjectMetadata)
+	kind := example.GetObjectKind().GroupVersionKind().Kind
+	usersPods := isMetadata && kind == request.KindPod
+
+	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			list, err := inner.ListWithContext(ctx, options)
+			if i.skipForbidden && kind != request.KindNamespace && apierrors.IsForbidden(err) {
+				return &metav1.List{}, nil
+			}
+			if pods, ok := list.(*metav1.PartialObjectMetadataList); ok && usersPods && err == nil {
+				pods.Items = slices.Clone(slices.DeleteFunc(pods.Items, func(pod metav1.PartialObjectMetadata) bool { return !annotated(&pod) }))
+			}
+			return list, err
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			w, err := inner.WatchWithContext(ctx, options)
+			if err != nil || !usersPods {
+				return w, err
+			}
+			return watch.Filter(w, onlyAnnotated), nil
+		},
+	}, example, resync, indexers)
+}
+
+// onlyAnnotated does for annotations what the API server does only for labels.
+func onlyAnnotated(event watch.Event) (watch.Event, bool) {
+	pod, ok := event.Object.(*metav1.PartialObjectMetadata)
+	if !ok || event.Type == watch.Bookmark || annotated(pod) {
+		return event, true
+	}
+	if event.Type == watch.Added {
+		return event, false
+	}
+	// It may just have lost its last annotation. The cache ignores the deletion of a pod that it does not hold.
+	event.Type = watch.Deleted
+	return event, true
+}
+
+func isRemoras(key string) bool {
+	return strings.HasPrefix(key, "remora.dev/") || strings.Contains(key, ".remora.dev/")
+}
+
+func annotated(object *metav1.PartialObjectMetadata) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(object.Annotations)), isRemoras)
+}
+
+// AssignedUIDs is the annotation of a namespace in which OpenShift picks the UIDs.
+const AssignedUIDs = "openshift.io/sa.scc.uid-range"
+
+// trim keeps the metadata that Remora reads.
+func trim(in any) (any, error) {
+	object, ok := in.(*metav1.PartialObjectMetadata)
+	if !ok {
+		return in, nil
+	}
+	object.Annotations = only(object.Annotations, func(key string) bool { return isRemoras(key) || key == AssignedUIDs })
+	// Namespaces, the only objects here outside a namespace, keep their labels for selectors.
+	if object.Namespace != "" {
+		object.Labels = only(object.Labels, isRemoras)
+	}
+	object.Finalizers = nil
+	changed := LastChanged(object)
+	object.ManagedFields = nil
+	if object.Annotations != nil {
+		object.ManagedFields = []metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: changed}}}
+	}
+	return object, nil
+}
+
+// LastChanged is when an annotated object's spec or metadata was last written.
+func LastChanged(object metav1.Object) time.Time {
+	last := object.GetCreationTimestamp().Time
+	for _, entry := range object.GetManagedFields() {
+		if entry.Subresource == "" && entry.Time != nil && entry.Time.After(last) {
+			last = entry.Time.Time
+		}
+	}
+	return last
+}
+
+func only(all map[string]string, keep func(key string) bool) map[string]string {
+	var kept map[string]string
+	for key, value := range all {
+		if keep(key) {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
+}

@@ -1,0 +1,77 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agentspec"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/strict"
+)
+
+// Validator refuses a spec that is wrong, or that would have Remora do what its author may not.
+type Validator struct {
+	Client client.Client
+	// Operator is the operator's own user name.
+	Operator string
+}
+
+// Handle checks one write of a JavaAgent, an AgentCarrier or a TracingInstance.
+func (v *Validator) Handle(ctx context.Context, req admission.Request) admission.Response {
+	if len(req.Object.Raw) == 0 || sameSpec(req.OldObject.Raw, req.Object.Raw) {
+		return admission.Allowed("")
+	}
+	needs, err := inspect(req)
+	if err == nil && req.UserInfo.Username != v.Operator {
+		err = v.authorize(ctx, req.UserInfo, needs)
+	}
+	switch problem := reason.Of(err); {
+	case problem == nil:
+		return admission.Allowed("")
+	case problem.Code == reason.Unexpected.Code:
+		return admission.Errored(http.StatusInternalServerError, err)
+	default:
+		return admission.Denied(problem.Error())
+	}
+}
+
+// sameSpec relies on the API server's sorting of keys.
+func sameSpec(before, after []byte) bool {
+	var a, b struct {
+		Spec json.RawMessage `json:"spec"`
+	}
+	return json.Unmarshal(before, &a) == nil && json.Unmarshal(after, &b) == nil && bytes.Equal(a.Spec, b.Spec)
+}
+
+// inspect validates the resource, and lists the rights that its author needs.
+func inspect(req admission.Request) ([]right, error) {
+	switch req.Kind.Kind {
+	case v1alpha1.KindJavaAgent:
+		var agent v1alpha1.JavaAgent
+		if err := strict.Decode(req.Object.Raw, &agent); err != nil {
+			return nil, err
+		}
+		agent.Namespace = req.Namespace
+		return agentRights(&agent), agentspec.ValidateAgent(&agent)
+	case v1alpha1.KindAgentCarrier:
+		var carrier v1alpha1.AgentCarrier
+		if err := strict.Decode(req.Object.Raw, &carrier); err != nil {
+			return nil, err
+		}
+		return targetRights(req.Namespace, carrier.Spec.Agent, carrier.Spec.CarrierOptions), agentspec.ValidateCarrier(&carrier)
+	case v1alpha1.KindTracingInstance:
+		var instance v1alpha1.TracingInstance
+		if err := strict.Decode(req.Object.Raw, &instance); err != nil {
+			return nil, err
+		}
+		return tracingRights(req.Namespace, &instance), nil
+	}
+	return nil, fmt.Errorf("kind %s is not Remora's", req.Kind.Kind)
+}
