@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	_ "golang.org/x/crypto/x509roots/fallback" // The image has no CA bundle, and a collector may have a public certificate.
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"remora.dev/remora/internal/cli"

@@ -12,6 +12,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agentspec"
+	"remora.dev/remora/internal/controller/tracinginstance"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/strict"
 )
@@ -71,7 +72,7 @@ func inspect(req admission.Request) ([]right, error) {
 		if err := strict.Decode(req.Object.Raw, &instance); err != nil {
 			return nil, err
 		}
-		return tracingRights(req.Namespace, &instance), nil
+		return tracingRights(req.Namespace, &instance), tracinginstance.Validate(&instance.Spec)
 	}
 	return nil, fmt.Errorf("kind %s is not Remora's", req.Kind.Kind)
 }

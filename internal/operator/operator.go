@@ -1,0 +1,162 @@
+// Package operator assembles the controllers and the webhooks into one process.
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/controller/carrier"
+	"remora.dev/remora/internal/controller/javaagent"
+	"remora.dev/remora/internal/controller/requests"
+	"remora.dev/remora/internal/controller/tracinginstance"
+	"remora.dev/remora/internal/events"
+	"remora.dev/remora/internal/helmctl"
+	"remora.dev/remora/internal/images"
+	"remora.dev/remora/internal/kubecache"
+	"remora.dev/remora/internal/metrics"
+	"remora.dev/remora/internal/pki"
+	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/version"
+)
+
+// operator is what the parts of the process share.
+type operator struct {
+	Options
+
+	log     logr.Logger
+	tracing *tracing.Provider
+	images  images.Set
+	config  *rest.Config
+	mgr     manager.Manager
+	events  *events.Recorder
+}
+
+// Run runs the operator until ctx ends.
+func Run(ctx context.Context, options Options, logs io.Writer) (err error) {
+	o := &operator{Options: options, images: images.FromEnv()}
+	if err := o.Validate(); err != nil {
+		return err
+	}
+	if o.log, err = setUpLog(logs, o.LogLevel); err != nil {
+		return err
+	}
+	o.tracing, err = tracing.Setup(tracing.Options{Service: tracing.ServiceOperator, Disabled: !o.TracingEnabled, Endpoint: o.Collector, Log: o.log})
+	if err != nil {
+		return err
+	}
+	defer o.tracing.Shutdown(ctx)
+
+	startup, span := tracing.Start(logr.NewContext(ctx, o.log), "startup")
+	for _, step := range []struct {
+		name string
+		run  func(context.Context) error
+	}{
+		{"connect", o.connect},
+		{"create manager", o.createManager},
+		{"set up webhooks", o.setUpWebhooks},
+		{"set up controllers", o.setUpControllers},
+	} {
+		if err := tracing.Step(startup, step.name, step.run); err != nil {
+			tracing.End(span, err)
+			return fmt.Errorf("%s: %w", step.name, err)
+		}
+	}
+	if err := o.whenSynced(func() {
+		logr.FromContextOrDiscard(startup).Info("Started", "version", version.Version, "namespace", o.Namespace, "watched", o.watched())
+		span.End()
+	}); err != nil {
+		return err
+	}
+	return o.mgr.Start(ctx)
+}
+
+func (o *operator) connect(context.Context) (err error) {
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil)
+	if o.config, err = loader.ClientConfig(); err != nil {
+		return err
+	}
+	// The API server's priority and fairness does the limiting.
+	o.config.QPS = -1
+	o.config.UserAgent = "remora/" + version.Version
+	o.config.Wrap(tracing.Transport)
+	namespace, _, err := loader.Namespace()
+	o.Namespace = cmp.Or(o.Namespace, namespace)
+	return err
+}
+
+func (o *operator) createManager(ctx context.Context) error {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1alpha1.AddToScheme, pki.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return err
+	}
+	server, keeper, err := o.webhookServer(ctx)
+	if err != nil {
+		return err
+	}
+	o.mgr, err = manager.New(o.config, manager.Options{
+		Scheme:                 scheme,
+		Logger:                 o.log,
+		NewCache:               kubecache.New(o.watched(), o.Namespace, helmctl.Dependents()),
+		WebhookServer:          server,
+		Metrics:                metricsserver.Options{BindAddress: o.MetricsAddress},
+		HealthProbeBindAddress: o.HealthAddress,
+
+		LeaderElection:                o.LeaderElect,
+		LeaderElectionID:              "remora",
+		LeaderElectionNamespace:       o.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		// Long enough to ride out an API server's restart: losing the lease ends a process that also serves the webhook.
+		LeaseDuration: ptr.To(40 * time.Second),
+		RenewDeadline: ptr.To(30 * time.Second),
+	})
+	if err != nil {
+		return err
+	}
+	o.events = events.NewRecorder(o.mgr.GetClient())
+	if keeper != nil {
+		if err := o.mgr.Add(keeper); err != nil {
+			return err
+		}
+	}
+	return metrics.Register(crmetrics.Registry)
+}
+
+func (o *operator) setUpControllers(ctx context.Context) error {
+	return cmp.Or(
+		// This one comes first: it settles where attachers send their spans.
+		tracinginstance.Setup(ctx, o.mgr, tracinginstance.Options{Provider: o.tracing, Namespace: o.Namespace, Provision: o.ProvisionOwnInstance, Images: o.images}),
+		carrier.Setup(o.mgr, carrier.Options{Watched: o.watched(), Images: o.images, LiveAttach: o.LiveAttach, Env: o.inherited(), Tracing: o.tracing}),
+		javaagent.Setup(o.mgr, javaagent.Options{Watched: o.watched(), Namespace: o.Namespace, Images: o.images}),
+		requests.Setup(o.mgr, requests.Options{Watched: o.watched(), LiveAttach: o.LiveAttach, Events: o.events}),
+	)
+}
+
+// inherited is what attachers take over from the operator's own settings.
+func (o *operator) inherited() []corev1.EnvVar {
+	env := []corev1.EnvVar{{Name: "LOG_LEVEL", Value: o.LogLevel}}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"} {
+		// A proxy's password is not for the tenants who can read an attacher's spec.
+		if value := cmp.Or(os.Getenv(name), os.Getenv(strings.ToLower(name))); value != "" && !strings.Contains(value, "@") {
+			env = append(env, corev1.EnvVar{Name: name, Value: value})
+		}
+	}
+	return env
+}
