@@ -57,7 +57,9 @@ func (o *Options) Flags() *pflag.FlagSet {
 	return f
 }
 
-func variable(flag *pflag.Flag) string { return strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")) }
+func variable(flag *pflag.Flag) string {
+	return strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+}
 
 // ReadEnvironment sets each flag that was not given from its variable. An OLM Subscription can set only those.
 func ReadEnvironment(flags *pflag.FlagSet) (err error) {

@@ -89,7 +89,9 @@ func isEmpty(text string) bool { return text == "" }
 
 func copyContainer(agent plan.Agent) string { return names.Label("remora-copy-" + agent.Carrier.Name) }
 
-func secretsVolume(agent plan.Agent) string { return names.Label("remora-secrets-" + agent.Carrier.Name) }
+func secretsVolume(agent plan.Agent) string {
+	return names.Label("remora-secrets-" + agent.Carrier.Name)
+}
 
 // targets regroups the plan by container. Every agent of a plan has the same containers.
 func (p *Patch) targets(planned plan.Plan) ([]target, *reason.Problem) {

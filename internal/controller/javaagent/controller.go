@@ -104,7 +104,9 @@ func set(agent *v1alpha1.JavaAgent, condition string, err error) {
 	conditions.Set(&agent.Status.Conditions, agent.Generation, condition, err)
 }
 
-func (r *reconciler) sees(namespace string) bool { return r.Watched.Has(namespace) || namespace == r.Namespace }
+func (r *reconciler) sees(namespace string) bool {
+	return r.Watched.Has(namespace) || namespace == r.Namespace
+}
 
 // cleanUp removes a deleted agent's carriers. Owner references cannot reach across namespaces, and a finalizer
 // would keep namespaces from being deleted once the operator is gone.

@@ -508,6 +508,26 @@ spec:
                   image:
                     description: Image is the image as it was named.
                     type: string
+                  imagePullSecrets:
+                    description: ImagePullSecrets are those that the check ran with,
+                      the default ServiceAccount's included.
+                    items:
+                      description: |-
+                        LocalObjectReference contains enough information to let you locate the
+                        referenced object inside the same namespace.
+                      properties:
+                        name:
+                          default: ""
+                          description: |-
+                            Name of the referent.
+                            This field is effectively required, but due to backwards compatibility is
+                            allowed to be empty. Instances of this type with an empty value here are
+                            almost certainly wrong.
+                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    type: array
                   noAgentClass:
                     description: NoAgentClass says that the JAR cannot load into a
                       running JVM.
