@@ -2,7 +2,9 @@ package tracing
 
 import (
 	"context"
+	"fmt"
 	"net"
+	"runtime"
 	"strconv"
 	"testing"
 
@@ -131,4 +133,23 @@ func TestRelay(t *testing.T) {
 	emit("checkout")
 	require.Eventually(t, func() bool { return Stats().Dropped == 1 }, patience, tick)
 	s.waitFor(t, "attach")
+}
+
+func TestMemoryStaysBoundedWhileTheCollectorHangs(t *testing.T) {
+	p := stuckProvider(t)
+	heapAfter := func(reconciles int) int64 {
+		for i := range reconciles {
+			reconcileWith(strconv.Itoa(i), func(context.Context) error { return fmt.Errorf("failure %d", i) })
+		}
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	empty, full := heapAfter(0), heapAfter(p.queue.limit)
+	t.Logf("A full queue takes %d KiB", (full-empty)>>10)
+
+	assert.Less(t, heapAfter(5*p.queue.limit)-full, (full-empty)/2)
+	assert.Equal(t, p.queue.limit, Stats().Queued)
+	assert.LessOrEqual(t, len(p.gate.failures), maxFailures)
 }
