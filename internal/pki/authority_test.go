@@ -113,7 +113,9 @@ func testCredentials(t *testing.T, config *rest.Config) {
 	w.stable()
 	assert.Equal(t, "Bearer changed", given())
 
-	w.edit(func(s *spec) { s.Server.CredentialsSecretRef = v1alpha1.SecretKeyRef{Name: w.layout.ca(1), Key: "tls.key"} })
+	w.edit(func(s *spec) {
+		s.Server.CredentialsSecretRef = v1alpha1.SecretKeyRef{Name: w.layout.ca(1), Key: "tls.key"}
+	})
 	w.fails(reason.SecretUnusable, "never copied")
 	assert.Equal(t, "Bearer changed", given())
 
@@ -205,7 +207,9 @@ func testManyNamespaces(t *testing.T, config *rest.Config) {
 
 func testValidation(t *testing.T, config *rest.Config) {
 	w := newWorld(t, config, "validation", nil)
-	hours := func(n float64) *metav1.Duration { return &metav1.Duration{Duration: time.Duration(n * float64(time.Hour))} }
+	hours := func(n float64) *metav1.Duration {
+		return &metav1.Duration{Duration: time.Duration(n * float64(time.Hour))}
+	}
 	for message, tls := range map[string]v1alpha1.TLS{
 		"at least 1h":                    {Duration: hours(0.5)},
 		"at least 5m":                    {RenewBefore: hours(0.01)},

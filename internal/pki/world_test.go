@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/names"
@@ -29,6 +31,7 @@ import (
 )
 
 func startAPIServer(t *testing.T) *rest.Config {
+	ctrllog.SetLogger(logr.Discard())
 	env := &envtest.Environment{
 		BinaryAssetsDirectory:    tools.Path(t, "envtest"),
 		CRDDirectoryPaths:        []string{filepath.Join(tools.Root(), "config", "crd")},
