@@ -1,3 +1,4 @@
+// Libraries are raised to the versions in the top go.mod, so that this build reuses its cache.
 module remora.dev/remora/hack/tools/opm
 
 go 1.26.0
