@@ -9,9 +9,9 @@ import (
 
 	"remora.dev/remora/internal/helper/agentjar"
 	"remora.dev/remora/internal/helper/atomicfile"
+	"remora.dev/remora/internal/helper/volume"
 	"remora.dev/remora/internal/helper/wire"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/settings"
 )
 
 // source is where the agent's JAR comes from. The zero value is the caller's stream.
@@ -48,7 +48,10 @@ func (s *session) locate() (source, *reason.Problem) {
 	if s.JAR.Size > wire.MaxJARBytes {
 		return source{}, agentjar.TooLarge("the JAR", s.JAR.Size)
 	}
-	candidates := []string{s.JAR.Path, settings.JARPath(s.Agent.Name)}
+	candidates := []string{s.JAR.Path}
+	for _, home := range startHomes(s.jvm) {
+		candidates = append(candidates, volume.JAR(home, s.Agent.Name))
+	}
 	if workDirOf(s.jvm).isOurs() {
 		candidates = append(candidates, s.copyName())
 	}

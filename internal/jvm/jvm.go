@@ -86,7 +86,12 @@ func (j *JVM) readRuntime(library string) {
 		modules := strings.Fields(releaseValue(release, "MODULES"))
 		j.NoInstrument = len(modules) > 0 && !slices.Contains(modules, "java.instrument")
 	}
-	if j.Version == "" && j.exists(path.Join(lib, "libjava.so")) {
+	switch {
+	case j.Version != "":
+	case j.exists(path.Join(path.Dir(lib), "rt.jar")):
+		// Many builds of 8 have no release file, and no later one has rt.jar.
+		j.Version = "1.8"
+	case j.exists(path.Join(lib, "libjava.so")):
 		j.NoInstrument = !j.exists(path.Join(lib, "libinstrument.so"))
 	}
 }

@@ -43,6 +43,11 @@ func Home(dir, container string) string { return filepath.Join(dir, "containers"
 // Records is the directory under a Home that holds an agent's records, one for each JVM.
 func Records(home, agent string) string { return filepath.Join(home, "records", agent) }
 
+// JAR is where an agent's JAR lies on the volume that holds a Home.
+func JAR(home, agent string) string {
+	return under(filepath.Dir(filepath.Dir(home)), settings.JARPath(agent))
+}
+
 // under moves one of the paths of package settings to another directory than settings.Dir.
 func under(dir, path string) string { return dir + strings.TrimPrefix(path, settings.Dir) }
 
@@ -83,7 +88,7 @@ func installContainer(dir, container string, agents []settings.Agent, late setti
 			errs = append(errs, problem)
 			continue
 		}
-		jar := under(dir, settings.JARPath(agent.Name))
+		jar := JAR(home, agent.Name)
 		entry := launcher.Entry{
 			Agent:      agent,
 			Late:       late,

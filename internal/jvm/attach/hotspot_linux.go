@@ -17,7 +17,7 @@ import (
 
 const (
 	// relistenTime is how long a JVM that lost its socket gets to make a new one.
-	relistenTime = 3 * time.Second
+	relistenTime = 5 * time.Second
 	// startTime is the age up to which a JVM with no signal handler may simply be slow.
 	startTime = 2 * time.Minute
 )

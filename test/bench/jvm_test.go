@@ -1,0 +1,131 @@
+//go:build bench && linux
+
+package bench
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"remora.dev/remora/internal/helper/volume"
+	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/test/jvms"
+	"remora.dev/remora/test/tools"
+)
+
+// jdkAttacher uses reflection only because test sources are compiled against Java 8's public classes.
+const jdkAttacher = `public class Attach {
+    public static void main(String[] args) throws Exception {
+        Class<?> type = Class.forName("com.sun.tools.attach.VirtualMachine");
+        Object jvm = type.getMethod("attach", String.class).invoke(null, args[0]);
+        type.getMethod("loadAgent", String.class).invoke(jvm, args[1]);
+        type.getMethod("detach").invoke(jvm);
+    }
+}`
+
+// timeFirstAttach returns a function that times a command, from its start to its exit, against a new JVM.
+func timeFirstAttach(b *testing.B, command func(pid int) *exec.Cmd) func() time.Duration {
+	return func() time.Duration {
+		app := jvms.Start(b, jvms.Default)
+		defer app.Stop()
+		require.Empty(b, app.Property("probe.loads"))
+		cmd := command(app.PID)
+		start := time.Now()
+		output, err := cmd.CombinedOutput()
+		took := time.Since(start)
+		require.NoError(b, err, "%s", output)
+		require.Equal(b, "1", app.Property("probe.loads"), "%s", output)
+		return took
+	}
+}
+
+// BenchmarkJVMHelperAttach is the helper's first attach of a trivial agent beside jattach's. The goal is 0.5.
+func BenchmarkJVMHelperAttach(b *testing.B) {
+	tools.Debian(b, "jattach")
+	helper, err := jvms.BuildHelper(b.TempDir())
+	require.NoError(b, err)
+	agent := jvms.Agent(b, "probe")
+	compareOnJVMs(b, timeFirstAttach(b, func(pid int) *exec.Cmd {
+		request, err := json.Marshal(wire.Request{Mode: wire.Attach, PID: pid, JAR: wire.JAR{Path: agent}})
+		require.NoError(b, err)
+		cmd := exec.Command(helper, wire.SessionCommand)
+		cmd.Stdin = bytes.NewReader(append(request, '\n'))
+		return cmd
+	}), timeFirstAttach(b, func(pid int) *exec.Cmd {
+		return exec.Command("jattach", strconv.Itoa(pid), "load", "instrument", "false", agent)
+	}))
+}
+
+// BenchmarkJVMCommandAttach is `remora attach pid/N` beside the JDK's attach API. The goal is 0.5.
+func BenchmarkJVMCommandAttach(b *testing.B) {
+	remora := filepath.Join(b.TempDir(), "remora")
+	output, err := exec.Command("go", "build", "-C", tools.Root(), "-ldflags=-s -w", "-o", remora, "./cmd/remora").CombinedOutput()
+	require.NoError(b, err, "%s", output)
+	agent := jvms.Agent(b, "probe")
+	attacher := jvms.JAR(b, map[string]string{"Attach.java": jdkAttacher}, "Main-Class: Attach")
+	compareOnJVMs(b, timeFirstAttach(b, func(pid int) *exec.Cmd {
+		return exec.Command(remora, "attach", "pid/"+strconv.Itoa(pid), "--jar", agent)
+	}), timeFirstAttach(b, func(pid int) *exec.Cmd {
+		return exec.Command(jvms.Tool(b, jvms.Default, "java"), "-jar", attacher, strconv.Itoa(pid), agent)
+	}))
+}
+
+// BenchmarkJVMStart is the time to an app's first answer with Byteman and one rule, through the launcher and
+// beside a plain -javaagent. The goal is 1.05.
+func BenchmarkJVMStart(b *testing.B) {
+	dir, byteman := b.TempDir(), tools.Path(b, "byteman")
+	rule := filepath.Join(dir, "rule.btm")
+	require.NoError(b, os.WriteFile(rule, []byte("RULE r\nCLASS app.App\nMETHOD property\nIF true\nDO return \"intercepted\"\nENDRULE\n"), 0o644))
+	for name, args := range map[string]string{"rule": "script:" + rule, "listener": "listener:true,address:127.0.0.1,port:" + freeJVMPort(b)} {
+		pod, err := json.Marshal(settings.Pod{Containers: map[string][]settings.Agent{name: {{Name: "byteman", Args: args}}}})
+		require.NoError(b, err)
+		home := volume.Home(dir, name)
+		require.NoError(b, volume.Install(dir, "/dev/null", string(pod), settings.Late{}))
+		require.NoError(b, volume.Copy(byteman, volume.JAR(home, "byteman"), ""))
+		b.Run(name, func(b *testing.B) {
+			compareOnJVMs(b, func() time.Duration {
+				// A new pod has no records.
+				records := volume.Records(home, "byteman")
+				require.NoError(b, errors.Join(os.RemoveAll(records), os.Mkdir(records, 0o755)))
+				return timeStart(b, "-javaagent:"+dir+"/launcher.jar="+home)
+			}, func() time.Duration { return timeStart(b, "-javaagent:"+byteman+"="+args) })
+		})
+	}
+}
+
+func timeStart(b *testing.B, option string) time.Duration {
+	cmd := exec.Command(jvms.Tool(b, jvms.Default, "java"), option, "-jar", jvms.App(b))
+	// The app answers, and exits at the end of its input.
+	cmd.Stdin = strings.NewReader("1 org.jboss.byteman.agent.loaded\n")
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(b, err)
+	start := time.Now()
+	require.NoError(b, cmd.Start())
+	lines := bufio.NewScanner(stdout)
+	for lines.Scan() && !strings.HasPrefix(lines.Text(), "answer") {
+		require.Equal(b, "app ready", lines.Text())
+	}
+	took := time.Since(start)
+	require.Regexp(b, "true|intercepted", lines.Text())
+	require.NoError(b, cmd.Wait())
+	return took
+}
+
+func freeJVMPort(b *testing.B) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(b, err)
+	require.NoError(b, listener.Close())
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+}
