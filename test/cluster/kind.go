@@ -15,7 +15,7 @@ kind: Cluster
 kubeadmConfigPatches:
 - |
   kind: KubeletConfiguration
-  syncFrequency: 5s
+  syncFrequency: 10s
 containerdConfigPatches:
 - |
   [plugins."io.containerd.grpc.v1.cri".registry]

@@ -28,6 +28,11 @@ ip route add default via 10.250.0.1
 mkdir -p /etc/cni/net.d
 cp /node/pods.conflist /etc/cni/net.d/
 
+# Two savings for an emulated CPU. Code at a fixed address is translated once, not for each
+# process. And Go's runtime naps for microseconds, each nap costing far more than it lasts.
+echo 0 >/proc/sys/kernel/randomize_va_space
+echo 4000000 >/proc/1/timerslack_ns
+
 # keep restarts a daemon, as systemd would.
 keep() {
   while :; do

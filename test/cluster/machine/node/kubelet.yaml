@@ -13,7 +13,7 @@ authentication:
 authorization: {mode: AlwaysAllow}
 
 # Mounted Secrets follow their source within seconds.
-syncFrequency: 5s
+syncFrequency: 10s
 
 # An emulated CPU is ten times too slow for limits that suit a real one. Memory limits hold.
 cpuCFSQuota: false
