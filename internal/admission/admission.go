@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/patch"
@@ -24,6 +25,15 @@ type Input struct {
 	// Agents returns the JavaAgents of the pod's namespace. It is called only for trust-agents.
 	Agents  func(ctx context.Context) ([]v1alpha1.JavaAgent, error)
 	Options patch.Options
+}
+
+// AgentsIn returns an Input's Agents for a cluster.
+func AgentsIn(reader client.Reader, namespace string) func(context.Context) ([]v1alpha1.JavaAgent, error) {
+	return func(ctx context.Context) ([]v1alpha1.JavaAgent, error) {
+		var list v1alpha1.JavaAgentList
+		err := reader.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+		return list.Items, err
+	}
 }
 
 // Outcome is the change to a pod, and what it asked for in vain.

@@ -2,20 +2,36 @@
 package agentspec
 
 import (
-	"cmp"
+	"net/url"
 	"strings"
 
 	"github.com/distribution/reference"
+	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/images"
 	"remora.dev/remora/internal/plan"
+	"remora.dev/remora/internal/preset"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/targets"
 )
+
+// Image picks an agent's carrier image, given its server's containers. Mirrors apply only to a preset's image.
+func Image(agent *v1alpha1.JavaAgent, server []corev1.Container, mirrors images.Set) (image, serverVersion string, err error) {
+	image, serverVersion, err = preset.ImageFor(&agent.Spec, server)
+	switch {
+	case err != nil || agent.Spec.Agent.Image != "":
+	case serverVersion != "":
+		image = mirrors.Following(agent.Spec.Preset, image)
+	default:
+		image = mirrors.Preset(agent.Spec.Preset, image)
+	}
+	return image, serverVersion, err
+}
 
 // Carrier is the spec that each target namespace gets. An empty image leaves the choice to the preset.
 func Carrier(agent *v1alpha1.JavaAgent, image string) v1alpha1.AgentCarrierSpec {
@@ -26,7 +42,7 @@ func Carrier(agent *v1alpha1.JavaAgent, image string) v1alpha1.AgentCarrierSpec 
 		Paused:         agent.Spec.Paused,
 		CarrierOptions: agent.Spec.Carrier,
 	}
-	spec.Agent.Image = cmp.Or(spec.Agent.Image, image)
+	spec.Agent.Image = image
 	return spec
 }
 
@@ -35,7 +51,13 @@ func ValidateAgent(agent *v1alpha1.JavaAgent) error {
 	if _, err := targets.Selector(agent); err != nil {
 		return err
 	}
-	return ValidateCarrier(&v1alpha1.AgentCarrier{ObjectMeta: agent.ObjectMeta, Spec: Carrier(agent, "")})
+	for _, namespace := range agent.Spec.TargetNamespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return reason.InvalidSpec.With("targetNamespaces has %q, which is not the name of a namespace", namespace)
+		}
+	}
+	anyVersion := strings.ReplaceAll(agent.Spec.Agent.Image, "${server.version}", "1.0")
+	return ValidateCarrier(&v1alpha1.AgentCarrier{ObjectMeta: agent.ObjectMeta, Spec: Carrier(agent, anyVersion)})
 }
 
 // ValidateCarrier returns a reason.Problem for an AgentCarrier that cannot work.
@@ -51,6 +73,13 @@ func ValidateCarrier(carrier *v1alpha1.AgentCarrier) error {
 	}
 	if path := spec.Agent.Path; path != "" && !strings.HasPrefix(path, "/") {
 		return reason.InvalidSpec.With("agent.path %q is not absolute", path)
+	}
+	if port := spec.Agent.Port; port < 0 || port > 65535 {
+		return reason.InvalidSpec.With("agent.port %d is not a port from 1 to 65535", port)
+	}
+	if address, err := url.Parse(spec.Server.URL); spec.Server.URL != "" &&
+		(err != nil || address.Host == "" || address.User != nil || (address.Scheme != "http" && address.Scheme != "https")) {
+		return reason.InvalidSpec.With("server.url is not http://HOST or https://HOST, with no user or password")
 	}
 	attacher := field.NewPath("attacher")
 	mistakes := metavalidation.ValidateLabels(spec.Attacher.PodLabels, attacher.Child("podLabels"))

@@ -107,7 +107,15 @@ func inNamespace(ctx context.Context, reader client.Reader, kind, namespace stri
 	if kind != request.KindNamespace {
 		return List(ctx, reader, kind, namespace)
 	}
-	object := Metadata(kind)
+	return Containing(ctx, reader, namespace)
+}
+
+// Containing returns the metadata of a namespace if it exists, or with an empty name, of all.
+func Containing(ctx context.Context, reader client.Reader, namespace string) ([]metav1.PartialObjectMetadata, error) {
+	if namespace == "" {
+		return List(ctx, reader, request.KindNamespace, "")
+	}
+	object := Metadata(request.KindNamespace)
 	if err := reader.Get(ctx, client.ObjectKey{Name: namespace}, object); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}

@@ -16,7 +16,7 @@ import (
 
 // Validate finds the mistakes in a carrier's spec that would refuse every pod.
 func Validate(carrier *v1alpha1.AgentCarrier) error {
-	resolved, err := preset.Resolve(&carrier.Spec, preset.Features{TLS: true})
+	resolved, err := preset.Resolve(&carrier.Spec, preset.Features{})
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func Validate(carrier *v1alpha1.AgentCarrier) error {
 	trial := *carrier
 	trial.Status.Checked = &v1alpha1.CheckedCarrier{}
 	f := facts{namespace: "any", workload: request.Source{Kind: "Any", Name: "any"}, container: "any", carrier: &trial, port: 1}
-	if _, problem := f.settings(resolved, request.Request{}); problem != nil {
+	if _, problem := f.settings(resolved, request.Request{Properties: carrier.Spec.Agent.TLSProperties}); problem != nil {
 		return problem
 	}
 	return nil

@@ -4,6 +4,7 @@ package request
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,6 +31,14 @@ var Workloads = map[string]schema.GroupVersionResource{
 	KindDaemonSet:   {Group: "apps", Version: "v1", Resource: "daemonsets"},
 	KindJob:         {Group: "batch", Version: "v1", Resource: "jobs"},
 	KindCronJob:     {Group: "batch", Version: "v1", Resource: "cronjobs"},
+}
+
+// TemplatePath is where a kind of workload keeps its pod template.
+func TemplatePath(kind string) []string {
+	if kind == KindCronJob {
+		return []string{"spec", "jobTemplate", "spec", "template"}
+	}
+	return []string{"spec", "template"}
 }
 
 // Source is an object that annotations are read from.
@@ -119,6 +128,19 @@ func ChainOf(ctx context.Context, lookup Lookup, namespace string, pod metav1.Ob
 		chain = append(chain, SourceOf(KindNamespace, object))
 	}
 	return chain, nil
+}
+
+// TemplateChain is the chain of a pod that a workload would create. Job holds the annotations of a CronJob's
+// job template.
+func TemplateChain(ctx context.Context, lookup Lookup, kind string, workload metav1.Object, pod, job map[string]string) (Chain, error) {
+	owner := SourceOf(kind, workload)
+	chain, err := ChainOf(ctx, lookup, workload.GetNamespace(), &metav1.ObjectMeta{Name: owner.Name, Annotations: pod, OwnerReferences: []metav1.OwnerReference{
+		{APIVersion: owner.APIVersion, Kind: kind, Name: owner.Name, UID: owner.UID, Controller: new(true)},
+	}})
+	if err == nil && kind == KindCronJob {
+		chain = slices.Insert(chain, 1, SourceOf(KindJob, &metav1.ObjectMeta{Name: owner.Name, Annotations: job}))
+	}
+	return chain, err
 }
 
 // findOwner returns nil for an owner that is gone, or is of a kind whose annotations do not count.

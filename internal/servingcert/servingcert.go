@@ -24,6 +24,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/tracing"
 )
 
 const (
@@ -56,7 +57,10 @@ func (k *Keeper) Configure(config *tls.Config) {
 // Start repeats Ensure until ctx ends.
 func (k *Keeper) Start(ctx context.Context) error {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if err := k.Ensure(ctx, time.Now()); err != nil && ctx.Err() == nil {
+		ctx, finish := tracing.Reconcile(logr.NewContext(ctx, k.Log), "WebhookCertificate", k.Namespace, k.Service)
+		err := k.Ensure(ctx, time.Now())
+		finish(err)
+		if err != nil && ctx.Err() == nil {
 			k.Log.Error(err, "Cannot keep the webhook's certificate")
 		}
 	}, period)

@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/admission"
 	"remora.dev/remora/internal/events"
 	"remora.dev/remora/internal/kubecache"
@@ -89,6 +88,8 @@ func (p *Pods) admit(ctx context.Context, req *podRequest) ([]patch.Operation, [
 	}
 	in, err := p.input(ctx, req, pod)
 	if err != nil {
+		_, span := tracing.Start(ctx, "admit pod", tracing.KeyNamespace.String(pod.Namespace))
+		tracing.End(span, err)
 		p.Log.Error(err, "Cannot tell what a pod asks for", "namespace", pod.Namespace, "pod", pod.Name+pod.GenerateName)
 		metrics.Admission(metrics.Failed, reason.Of(err).Code, time.Since(start))
 		return nil, []string{"remora: " + reason.Of(err).Error()}
@@ -126,11 +127,7 @@ func (p *Pods) input(ctx context.Context, req *podRequest, pod *corev1.Pod) (*ad
 	if mirror || req.Operation != "CREATE" || req.SubResource != "" || (!watched && pod.Namespace != p.Namespace) {
 		return nil, nil
 	}
-	in := &admission.Input{Pod: pod, Options: p.Options, Agents: func(ctx context.Context) ([]v1alpha1.JavaAgent, error) {
-		var list v1alpha1.JavaAgentList
-		err := p.Cache.List(ctx, &list, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy)
-		return list.Items, err
-	}}
+	in := &admission.Input{Pod: pod, Options: p.Options, Agents: admission.AgentsIn(p.Cache, pod.Namespace)}
 	var err error
 	if watched {
 		if in.Carriers, err = kubecache.Carriers(ctx, p.Cache, pod.Namespace); err != nil {

@@ -10,30 +10,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agentspec"
 	"remora.dev/remora/internal/kubecache"
-	"remora.dev/remora/internal/preset"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/request"
 )
 
 // resolveImage sets the status's image. On an error the last one stays, so that targets keep working.
 func (r *reconciler) resolveImage(ctx context.Context, agent *v1alpha1.JavaAgent) error {
-	spec := &agent.Spec
-	containers, err := r.serverContainers(ctx, agent)
-	if err != nil && spec.Agent.Image == "" {
-		return err
-	}
-	image, serverVersion, err := preset.ImageFor(spec, containers)
+	containers, unread := r.serverContainers(ctx, agent)
+	image, serverVersion, err := agentspec.Image(agent, containers, r.Images)
 	agent.Status.ServerVersion = serverVersion
-	switch {
-	case spec.Agent.Image != "":
-		image = spec.Agent.Image
-	case err != nil:
-		return err
-	case spec.Server.WorkloadRef != nil:
-		image = r.Images.Following(spec.Preset, image)
-	default:
-		image = r.Images.Preset(spec.Preset, image)
+	if err != nil {
+		return cmp.Or(unread, err)
 	}
 	agent.Status.Image = image
 	return nil

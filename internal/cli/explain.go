@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"remora.dev/remora/internal/report"
+)
+
+func init() { register(newExplainCommand) }
+
+func newExplainCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "explain TARGET",
+		Short:   "Say why a pod or a workload has or lacks an agent, and what to do",
+		Long:    "Say why a pod or a workload has or lacks an agent, and what to do. TARGET is pod/NAME, deployment/NAME or another kind of workload.",
+		Example: "  remora explain deployment/cart -n shop",
+		Args:    cobra.RangeArgs(1, 2),
+	}
+	kube := addKubeFlags(command)
+	output := addFormatFlag(command, "text", "json", "yaml")
+	command.ValidArgsFunction = (&attachOptions{kube: kube}).completeTarget
+	command.RunE = func(command *cobra.Command, args []string) error {
+		reader, target, err := openReport(command, kube, args, false)
+		if err != nil {
+			return err
+		}
+		explanation, err := reader.Explain(command.Context(), target)
+		if err != nil {
+			return err
+		}
+		if output.isData() {
+			return output.write(command.OutOrStdout(), explanation)
+		}
+		return printers.WriteEscaped(command.OutOrStdout(), describe(explanation))
+	}
+	return command
+}
+
+func describe(e *report.Explanation) string {
+	text := &strings.Builder{}
+	fmt.Fprintf(text, "%s in namespace %s\n\n%s\n", e.Target, e.Namespace, e.Request)
+	for _, line := range e.NewPods {
+		fmt.Fprintf(text, "New pods %s.\n", line)
+	}
+	for _, finding := range e.Problems {
+		fmt.Fprintf(text, "\n%s: %s\n", finding.Reason, finding.Message)
+	}
+	for _, row := range e.Pods {
+		fmt.Fprintf(text, "\npod/%s: %s\n", row.Pod, row.State)
+		for _, field := range [][2]string{
+			{"agent", strings.TrimSpace(row.Agent + " " + versionOf(row))}, {"way", string(row.Way)},
+			{"reason", row.Reason}, {"message", row.Message}, {"trace", row.TraceID},
+		} {
+			if field[1] != "" {
+				fmt.Fprintf(text, "  %-8s %s\n", field[0], field[1])
+			}
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,82 @@
+package integration
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/cli"
+	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/report"
+	"remora.dev/remora/test/env"
+)
+
+func remora(t *testing.T, command string, args ...string) (string, error) {
+	t.Helper()
+	var out bytes.Buffer
+	root := cli.New()
+	root.SetArgs(append([]string{command, "--kubeconfig", shared.Kubeconfig}, args...))
+	root.SetOut(&out)
+	root.SetErr(&out)
+	err := root.ExecuteContext(t.Context())
+	return out.String(), err
+}
+
+func TestStatusAndExplain(t *testing.T) {
+	t.Parallel()
+	namespace := readyNamespace(t, shared)
+	deployment := newDeployment(namespace, nil)
+	pod := owned(t, deployment, replicaSet(namespace, "cart-1"))
+	expect := func(want []string, command string, args ...string) {
+		t.Helper()
+		out, err := remora(t, command, append(args, "-n", namespace)...)
+		require.NoError(t, err)
+		for _, text := range want {
+			assert.Regexp(t, text, out)
+		}
+	}
+	expect([]string{"No pod asks"}, "status")
+	expect([]string{"kubectl annotate -n " + namespace + " deployment/cart remora.dev/inject-agent=true", "New pods get no agent"}, "explain", "deploy/cart")
+
+	old, wrong := pod.DeepCopy(), newPod(namespace, map[string]string{v1alpha1.AnnotationInjectAgent: "other"})
+	create(t, shared, old, wrong)
+	annotate(t, shared, deployment, v1alpha1.AnnotationInjectAgent, "true")
+	annotate(t, shared, old, podstatus.Key(agentName), podstatus.Status{State: podstatus.Loaded, Way: podstatus.Exec, Image: "example.com/probe:0.9", SHA256: "old"}.String())
+	awaitInjected(t, shared, pod, true)
+	create(t, shared, pod)
+
+	expect([]string{
+		`Deployment/cart +` + old.Name + ` +probe +0.9 \(outdated\) +Loaded +exec +-`,
+		`Deployment/cart +` + pod.Name + ` +probe +1 +Injected +startup +-`,
+		wrong.Name + ` +other +- +Failed +- +UnknownAgent`,
+	}, "status")
+	expect([]string{`(?m)^` + namespace + ` +Deployment/cart`}, "status", "-A")
+	expect([]string{"on Deployment/cart is the nearest", `New pods get agent probe \(example.com/probe:1\) in container app, at start`, "pod/" + old.Name + ": Loaded"},
+		"explain", "deployment", "cart")
+	expect([]string{"UnknownAgent", "only probe", "targetNamespaces"}, "explain", wrong.Name)
+
+	out, err := remora(t, "status", "deployment/cart", "-n", namespace, "-o", "json")
+	require.NoError(t, err)
+	var list struct{ Items []report.Row }
+	require.NoError(t, json.Unmarshal([]byte(out), &list))
+	assert.Len(t, list.Items, 2)
+	assert.Contains(t, list.Items, report.Row{
+		Namespace: namespace, Workload: "Deployment/cart", Pod: old.Name, Agent: agentName,
+		State: podstatus.Loaded, Way: podstatus.Exec, Image: "example.com/probe:0.9", Version: "0.9", Outdated: true,
+	})
+
+	_, err = remora(t, "explain", "deployment/none", "-n", namespace)
+	require.ErrorContains(t, err, `"none" not found`)
+
+	user := "viewer-" + namespace
+	grant(t, user, namespace, "get list", "*", "pods deployments replicasets agentcarriers")
+	env.Eventually(t, func(c *assert.CollectT) {
+		out, err := remora(t, "explain", "deployment/cart", "-n", namespace, "--as", user)
+		require.NoError(c, err, "a tenant need not read its namespace")
+		assert.Contains(c, out, "New pods get agent probe")
+	})
+}
