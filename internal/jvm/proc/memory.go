@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -98,8 +97,8 @@ func cgroupMount(mountinfo string, unified bool, group string) (mountPoint, belo
 
 func (f memoryFiles) read(dir string) (Memory, bool) {
 	text := func(name string) string {
-		content, _ := os.ReadFile(path.Join(dir, name)) // What is missing does not parse.
-		return strings.TrimSpace(string(content))
+		content, _ := readFile(path.Join(dir, name)) // What is missing does not parse.
+		return strings.TrimSpace(content)
 	}
 	limit, err := strconv.ParseInt(text(f.limit), 10, 64)
 	if err != nil || limit >= unlimited {

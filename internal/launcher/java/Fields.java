@@ -5,7 +5,6 @@ import java.io.File;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -42,14 +41,14 @@ final class Fields {
             for (int n; (n = in.read(buffer)) > 0; ) {
                 content.write(buffer, 0, n);
             }
-            return new String(content.toByteArray(), StandardCharsets.UTF_8);
+            return content.toString("UTF-8");
         }
     }
 
     /** Appends in one write, so that concurrent writers do not mix. */
     static void append(File file, String text) throws IOException {
         try (FileOutputStream out = new FileOutputStream(file, true)) {
-            out.write(text.getBytes(StandardCharsets.UTF_8));
+            out.write(text.getBytes("UTF-8"));
         }
     }
 }

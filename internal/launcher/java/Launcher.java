@@ -35,7 +35,6 @@ public final class Launcher {
         try {
             for (Map<String, String> agent : Fields.agents(new File(home, "settings"))) {
                 new Load(agent, new File(agent.get("records")), instrumentation, true).once(ATTACH_THREAD_MILLIS);
-                Lease.keep(agent.get("lease"));
             }
         } catch (Throwable t) {
             report("no agent was loaded: " + t);

@@ -11,44 +11,39 @@ import java.nio.file.Files;
 final class Lease implements Runnable {
     /** The helper locks byte 0 for the length of a session. */
     private static final long JVM_BYTE = 1;
+    /** A file lock loads dozens of classes, which on a small CPU would hold up the answer to the helper. */
+    private static final long LOCK_DELAY_MILLIS = 50;
 
     /** Closing the file, even by garbage collection, would release the lock. */
     private static RandomAccessFile held;
 
-    private final File lock;
-    private final boolean exiting;
+    private final File dir;
 
-    private Lease(File lock, boolean exiting) {
-        this.lock = lock;
-        this.exiting = exiting;
+    private Lease(File dir) {
+        this.dir = dir;
     }
 
-    /** Takes the lease in the background, since file locks need many classes. */
-    static void keep(String lock) {
-        Thread thread = new Thread(new Lease(new File(lock), false), "remora-lease");
-        thread.setDaemon(true);
-        thread.start();
-    }
-
-    @Override
-    public void run() {
+    static synchronized void keep(String path) {
         try {
-            if (exiting) {
-                // These deletions come after every shutdown hook, so agents keep their files to the end.
-                deleteOnExit(lock.getParentFile());
-            } else {
-                take(lock);
+            if (held == null) {
+                File lock = new File(path);
+                held = new RandomAccessFile(lock, "rw");
+                Runtime.getRuntime().addShutdownHook(new Thread(new Lease(lock.getParentFile()), "remora-cleanup"));
+                Thread.sleep(LOCK_DELAY_MILLIS);
+                held.getChannel().tryLock(JVM_BYTE, 1, false);
             }
         } catch (Throwable t) {
             // At worst a directory stays in /tmp.
         }
     }
 
-    private static synchronized void take(File lock) throws Exception {
-        if (held == null) {
-            held = new RandomAccessFile(lock, "rw");
-            Runtime.getRuntime().addShutdownHook(new Thread(new Lease(lock, true), "remora-cleanup"));
-            held.getChannel().tryLock(JVM_BYTE, 1, false);
+    /** Runs at exit. The deletions come after every shutdown hook, so agents keep their files to the end. */
+    @Override
+    public void run() {
+        try {
+            deleteOnExit(dir);
+        } catch (Throwable t) {
+            // The next helper sweeps what is left.
         }
     }
 

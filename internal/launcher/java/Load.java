@@ -54,6 +54,7 @@ final class Load implements Runnable {
             Load earlier = ATTEMPTS.get(name);
             if (earlier != null) {
                 earlier.repeatIn(record);
+                keepLease();
                 return;
             }
             // A live load that could not be seen would make the status untrue. At start, the agent matters more.
@@ -67,7 +68,11 @@ final class Load implements Runnable {
             thread.start();
             ATTEMPTS.put(name, this);
         }
-        if (!await(Math.min(patience, timeout)) && !late) {
+        if (await(Math.min(patience, timeout))) {
+            return;
+        }
+        keepLease();
+        if (!late) {
             Launcher.report("agent " + name + " has not started after " + timeout / 1000 + " s; the app goes ahead");
         }
     }
@@ -84,13 +89,32 @@ final class Load implements Runnable {
                 + Fields.field("state", "loading");
     }
 
+    /** Comes after the outcome, so that the caller does not wait for it. */
+    private void keepLease() {
+        if (agent.containsKey("lease")) {
+            Lease.keep(agent.get("lease"));
+        }
+    }
+
     @Override
     public void run() {
+        boolean loaded = start();
+        try {
+            keepLease();
+            if (loaded) {
+                watchProperty();
+            }
+        } catch (Throwable t) {
+            // The check stays unpassed, which is what the status then says.
+        }
+    }
+
+    private boolean start() {
         boolean ran = false;
         try {
             String className = isAllowed() ? addToClassPath() : null;
             if (className == null) {
-                return;
+                return false;
             }
             String certificates = options.certificates();
             Method entry = entry(Class.forName(className, false, ClassLoader.getSystemClassLoader()));
@@ -102,11 +126,11 @@ final class Load implements Runnable {
                 entry.invoke(null, options.args());
             }
             end(certificates + Fields.field("sha256", digest) + check() + Fields.field("state", "loaded"));
+            return true;
         } catch (Throwable t) {
             failOn(t, ran);
-            return;
+            return false;
         }
-        watchProperty();
     }
 
     private boolean isAllowed() throws IOException {
@@ -218,18 +242,14 @@ final class Load implements Runnable {
     }
 
     /** Many agents finish starting in the background, and set their property only then. */
-    private void watchProperty() {
-        try {
-            for (long waited = 0; agent.containsKey("checkProperty") && waited < CHECK_MILLIS; waited += POLL_MILLIS) {
-                String passed = check();
-                if (!passed.isEmpty()) {
-                    write(passed);
-                    return;
-                }
-                Thread.sleep(POLL_MILLIS);
+    private void watchProperty() throws InterruptedException {
+        for (long waited = 0; agent.containsKey("checkProperty") && waited < CHECK_MILLIS; waited += POLL_MILLIS) {
+            String passed = check();
+            if (!passed.isEmpty()) {
+                write(passed);
+                return;
             }
-        } catch (Throwable t) {
-            // The check stays unpassed, which is what the status then says.
+            Thread.sleep(POLL_MILLIS);
         }
     }
 
