@@ -17,9 +17,9 @@ func StartCause(ctx context.Context, cause, name string, attrs ...attribute.KeyV
 	if p == nil {
 		return ctx, noSpan
 	}
-	_, span := p.tracer.Start(context.WithValue(ctx, rootIDsKey{}, causeIDs(cause)), name,
+	_, span := p.tracer.Start(context.WithValue(ctx, dictatedIDs{}, causeIDs(cause)), name,
 		trace.WithNewRoot(), trace.WithLinks(trace.LinkFromContext(ctx)), trace.WithAttributes(attrs...))
-	return logTraceID(trace.ContextWithSpan(ctx, span), span), span
+	return logTraceID(trace.ContextWithSpan(ctx, span), span.SpanContext().TraceID()), span
 }
 
 // Caused returns a context whose spans hang under the root span of cause.
@@ -42,9 +42,11 @@ func join(ctx context.Context, parent ids) context.Context {
 	if current.Load() == nil {
 		return ctx
 	}
-	return trace.ContextWithRemoteSpanContext(ctx, trace.NewSpanContext(trace.SpanContextConfig{
-		TraceID: parent.trace, SpanID: parent.span, TraceFlags: trace.FlagsSampled,
-	}))
+	return trace.ContextWithRemoteSpanContext(ctx, sampled(parent))
+}
+
+func sampled(id ids) trace.SpanContext {
+	return trace.NewSpanContext(trace.SpanContextConfig{TraceID: id.trace, SpanID: id.span, TraceFlags: trace.FlagsSampled})
 }
 
 type ids struct {
@@ -57,23 +59,34 @@ func causeIDs(cause string) ids {
 	return ids{trace.TraceID(sum[:16]), trace.SpanID(sum[16:24])}
 }
 
-type rootIDsKey struct{}
+// dictatedIDs is the context key of the IDs that the SDK's next span must have.
+type dictatedIDs struct{}
 
-// idGenerator draws random IDs, unless the context dictates those of a root span.
+// idGenerator draws random IDs, unless the context dictates them.
 type idGenerator struct{}
 
-func (g idGenerator) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
-	if root, ok := ctx.Value(rootIDsKey{}).(ids); ok {
-		return root.trace, root.span
+func (idGenerator) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
+	if id, ok := ctx.Value(dictatedIDs{}).(ids); ok {
+		return id.trace, id.span
 	}
-	var id trace.TraceID
-	binary.BigEndian.PutUint64(id[:8], rand.Uint64()|1)
-	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
-	return id, g.NewSpanID(ctx, id)
+	return newTraceID(), newSpanID()
 }
 
-func (idGenerator) NewSpanID(context.Context, trace.TraceID) trace.SpanID {
-	var id trace.SpanID
+func (idGenerator) NewSpanID(ctx context.Context, _ trace.TraceID) trace.SpanID {
+	if id, ok := ctx.Value(dictatedIDs{}).(ids); ok {
+		return id.span
+	}
+	return newSpanID()
+}
+
+// An ID of all zeros is invalid, hence the bit that is always set.
+func newTraceID() (id trace.TraceID) {
+	binary.BigEndian.PutUint64(id[:8], rand.Uint64()|1)
+	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
+	return id
+}
+
+func newSpanID() (id trace.SpanID) {
 	binary.BigEndian.PutUint64(id[:], rand.Uint64()|1)
 	return id
 }

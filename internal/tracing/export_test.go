@@ -151,5 +151,5 @@ func TestMemoryStaysBoundedWhileTheCollectorHangs(t *testing.T) {
 
 	assert.Less(t, heapAfter(5*p.queue.limit)-full, (full-empty)/2)
 	assert.Equal(t, p.queue.limit, Stats().Queued)
-	assert.LessOrEqual(t, len(p.gate.failures), maxFailures)
+	assert.LessOrEqual(t, len(p.failures.last), maxFailures)
 }

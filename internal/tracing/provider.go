@@ -27,7 +27,7 @@ type Provider struct {
 	config    config
 	log       logr.Logger
 	tracer    trace.Tracer
-	gate      *gate
+	failures  failures
 	queue     *queue
 	collector *collector
 	exporter  *otlptrace.Exporter
@@ -58,13 +58,13 @@ func Setup(o Options) (*Provider, error) {
 		config: c, log: o.Log, queue: newQueue(c.queueSize), collector: &collector{},
 		retargeted: make(chan struct{}, 1), stopping: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	p.gate, p.exporter = newGate(p.queue), otlptrace.NewUnstarted(p.collector)
+	p.exporter = otlptrace.NewUnstarted(p.collector)
 	limits := sdktrace.NewSpanLimits()
 	if limits.AttributeValueLengthLimit < 0 {
 		limits.AttributeValueLengthLimit = maxText
 	}
 	p.tracer = sdktrace.NewTracerProvider(
-		sdktrace.WithResource(res), sdktrace.WithSpanProcessor(p.gate),
+		sdktrace.WithResource(res), sdktrace.WithSpanProcessor(p.queue),
 		sdktrace.WithIDGenerator(idGenerator{}), sdktrace.WithRawSpanLimits(limits),
 	).Tracer("remora.dev/remora")
 	p.follow(c.external)

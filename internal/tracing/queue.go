@@ -1,6 +1,7 @@
 package tracing
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -8,7 +9,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 )
 
-// queue holds ended spans until a collector has taken them. When full it refuses new spans,
+// queue is the span processor. It holds spans until a collector has taken them. When full it refuses new spans,
 // so that the start-up trace outlasts a slow Jaeger. It has one reader.
 type queue struct {
 	limit int
@@ -22,15 +23,21 @@ type queue struct {
 
 func newQueue(limit int) *queue { return &queue{limit: limit, filled: make(chan struct{}, 1)} }
 
-// add never waits.
-func (q *queue) add(spans ...sdktrace.ReadOnlySpan) {
+// OnEnd never waits.
+func (q *queue) OnEnd(span sdktrace.ReadOnlySpan) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	room := min(len(spans), q.limit-len(q.spans))
-	q.spans = append(q.spans, spans[:room]...)
-	q.dropped.Add(uint64(len(spans) - room))
+	if len(q.spans) >= q.limit {
+		q.dropped.Add(1)
+		return
+	}
+	q.spans = append(q.spans, span)
 	signal(q.filled)
 }
+
+func (*queue) OnStart(context.Context, sdktrace.ReadWriteSpan) {}
+func (*queue) ForceFlush(context.Context) error                { return nil }
+func (*queue) Shutdown(context.Context) error                  { return nil }
 
 // peek returns up to n of the oldest spans, which stay queued until remove.
 func (q *queue) peek(n int) []sdktrace.ReadOnlySpan {

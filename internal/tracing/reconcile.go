@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 )
 
@@ -28,32 +28,91 @@ func Reconcile(ctx context.Context, kind, namespace, name string) (_ context.Con
 	if p == nil {
 		return ctx, func(error) {}
 	}
-	ctx, span := p.tracer.Start(ctx, "reconcile "+kind, trace.WithNewRoot(),
-		trace.WithAttributes(KeyKind.String(kind), KeyNamespace.String(namespace), KeyName.String(name)))
-	id := span.SpanContext().TraceID()
-	p.gate.hold(id)
-	return logTraceID(ctx, span), func(err error) {
-		End(span, err)
-		p.gate.release(id, object{kind, namespace, name}, time.Now())
+	t := &heldTrace{provider: p, id: newTraceID(), object: object{kind, namespace, name}}
+	if p.config.samples {
+		// Only the SDK knows the sampler's verdict. This span never ends, so it is never exported.
+		probed, probe := p.tracer.Start(ctx, "reconcile "+kind, trace.WithNewRoot())
+		if !probe.IsRecording() {
+			return probed, func(error) {}
+		}
+		t.id = probe.SpanContext().TraceID()
 	}
+	t.spans, t.root = t.room[:0], draft{trace: t, id: newSpanID(), start: time.Now()}
+	return logTraceID(trace.ContextWithSpan(ctx, &t.root), t.id), t.finish
 }
 
 // Keep marks the reconcile in ctx as worth exporting. Outside a reconcile it does nothing.
 func Keep(ctx context.Context) {
-	if p := current.Load(); p != nil {
-		p.gate.keep(trace.SpanContextFromContext(ctx).TraceID())
+	if d, ok := trace.SpanFromContext(ctx).(*draft); ok {
+		d.trace.keep()
 	}
 }
 
 type object struct{ kind, namespace, name string }
 
+// heldTrace holds back a reconcile's spans until it proves worth a place among the collector's traces.
 type heldTrace struct {
-	spans []sdktrace.ReadOnlySpan
+	provider *Provider
+	id       trace.TraceID
+	object   object
+	root     draft
+
+	mu    sync.Mutex
+	spans []*draft
+	// room spares a usual reconcile the growing of spans.
+	room [8]*draft
 	// overflow counts the spans past maxHeld. They count as dropped only if the trace is exported.
-	overflow int
+	overflow uint64
 	kept     bool
 	// failure is a digest of the errors so far, or zero.
 	failure uint64
+}
+
+var failureSeed = maphash.MakeSeed()
+
+func (t *heldTrace) ended(d *draft) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if d.code == codes.Error {
+		// A sum does not depend on the order in which parallel steps end.
+		t.failure += maphash.String(failureSeed, d.description) | 1
+	}
+	switch {
+	case t.kept:
+		t.export(d)
+	case len(t.spans) < maxHeld || d == &t.root:
+		t.spans = append(t.spans, d)
+	default:
+		t.overflow++
+	}
+}
+
+func (t *heldTrace) keep() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, d := range t.spans {
+		t.export(d)
+	}
+	t.provider.queue.dropped.Add(t.overflow)
+	t.spans, t.overflow, t.kept = nil, 0, true
+}
+
+func (t *heldTrace) export(d *draft) {
+	if o := t.object; d == &t.root {
+		d.name = "reconcile " + o.kind
+		d.attrs = append([]attribute.KeyValue{KeyKind.String(o.kind), KeyNamespace.String(o.namespace), KeyName.String(o.name)}, d.attrs...)
+	}
+	d.export(t.provider.tracer)
+}
+
+func (t *heldTrace) finish(err error) {
+	End(&t.root, err)
+	t.mu.Lock()
+	digest := t.failure
+	t.mu.Unlock()
+	if t.provider.failures.isNews(t.object, digest, t.root.start) {
+		t.keep()
+	}
 }
 
 type failure struct {
@@ -61,81 +120,26 @@ type failure struct {
 	traced time.Time
 }
 
-// gate is the span processor. It holds back a reconcile's spans until the reconcile proves
-// worth a place among the collector's traces, and passes all other spans on.
-type gate struct {
-	queue *queue
-	seed  maphash.Seed
-
-	mu       sync.Mutex
-	held     map[trace.TraceID]*heldTrace
-	failures map[object]failure
+// failures remembers how each object's last reconcile failed.
+type failures struct {
+	mu   sync.Mutex
+	last map[object]failure
 }
 
-func newGate(q *queue) *gate {
-	return &gate{queue: q, seed: maphash.MakeSeed(), held: map[trace.TraceID]*heldTrace{}, failures: map[object]failure{}}
+// isNews records an outcome, zero for success, and reports whether it is a failure worth a trace.
+func (f *failures) isNews(o object, digest uint64, now time.Time) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if digest == 0 {
+		delete(f.last, o)
+		return false
+	}
+	if last := f.last[o]; last.digest == digest && now.Sub(last.traced) < repeatFailureAfter {
+		return false
+	}
+	if f.last == nil || len(f.last) >= maxFailures {
+		f.last = map[object]failure{}
+	}
+	f.last[o] = failure{digest, now}
+	return true
 }
-
-func (g *gate) hold(id trace.TraceID) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.held[id] = &heldTrace{}
-}
-
-func (g *gate) keep(id trace.TraceID) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if t := g.held[id]; t != nil {
-		g.export(t)
-	}
-}
-
-func (g *gate) export(t *heldTrace) {
-	g.queue.add(t.spans...)
-	g.queue.dropped.Add(uint64(t.overflow))
-	t.spans, t.overflow, t.kept = nil, 0, true
-}
-
-func (g *gate) release(id trace.TraceID, obj object, now time.Time) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	t := g.held[id]
-	delete(g.held, id)
-	if t == nil {
-		return
-	}
-	if t.failure == 0 {
-		delete(g.failures, obj)
-		return
-	}
-	if last := g.failures[obj]; last.digest == t.failure && now.Sub(last.traced) < repeatFailureAfter {
-		return
-	}
-	if len(g.failures) >= maxFailures {
-		clear(g.failures)
-	}
-	g.failures[obj] = failure{t.failure, now}
-	g.export(t)
-}
-
-func (g *gate) OnEnd(span sdktrace.ReadOnlySpan) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	t := g.held[span.SpanContext().TraceID()]
-	if status := span.Status(); t != nil && status.Code == codes.Error {
-		// A sum does not depend on the order in which parallel steps end.
-		t.failure += maphash.String(g.seed, status.Description) | 1
-	}
-	switch {
-	case t == nil || t.kept:
-		g.queue.add(span)
-	case len(t.spans) < maxHeld || !span.Parent().IsValid():
-		t.spans = append(t.spans, span)
-	default:
-		t.overflow++
-	}
-}
-
-func (*gate) OnStart(context.Context, sdktrace.ReadWriteSpan) {}
-func (*gate) ForceFlush(context.Context) error                { return nil }
-func (*gate) Shutdown(context.Context) error                  { return nil }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/otel/trace"
 )
 
 func reconcileWith(name string, work func(context.Context) error) {
@@ -51,21 +50,54 @@ func TestOnlyUsefulReconcilesAreExported(t *testing.T) {
 			assert.Empty(t, added, step.what)
 		}
 	}
-	assert.Empty(t, p.gate.held)
 	assert.Zero(t, Stats().Dropped, "an idle reconcile is not a loss")
 }
 
 func TestLastingFailureIsTracedAgain(t *testing.T) {
-	p := setup(t, Options{})
+	var f failures
 	start := time.Now()
-	for i, after := range []time.Duration{0, repeatFailureAfter - time.Second, repeatFailureAfter} {
-		ctx, span := Start(t.Context(), strconv.Itoa(i))
-		id := trace.SpanContextFromContext(ctx).TraceID()
-		p.gate.hold(id)
-		End(span, errors.New("x"))
-		p.gate.release(id, object{}, start.Add(after))
+	assert.True(t, f.isNews(object{}, 1, start))
+	assert.False(t, f.isNews(object{}, 1, start.Add(repeatFailureAfter-time.Second)))
+	assert.True(t, f.isNews(object{}, 1, start.Add(repeatFailureAfter)))
+}
+
+func TestHeldSpansKeepTheirIDsTimesAndErrors(t *testing.T) {
+	p := setup(t, Options{})
+	ctx, finish := Reconcile(t.Context(), "Kind", "ns", "name")
+	inner, span := Start(ctx, "step", KeyAgent.String("a"))
+	End(span, errors.New("x"))
+	span.End()
+	ended := time.Now()
+	finish(nil)
+
+	require.Len(t, queued(p), 2)
+	step, root := queued(p)[0], queued(p)[1]
+	traceID, spanID := IDs(inner)
+	assert.Equal(t, traceID+spanID, step.SpanContext().TraceID().String()+step.SpanContext().SpanID().String())
+	assert.Equal(t, root.SpanContext(), step.Parent())
+	assert.False(t, root.Parent().IsValid())
+	assert.WithinRange(t, step.EndTime(), root.StartTime(), ended)
+	assert.WithinRange(t, step.Events()[0].Time, step.StartTime(), step.EndTime())
+	assert.Equal(t, "x", step.Status().Description)
+	assert.Contains(t, step.Attributes(), KeyAgent.String("a"))
+	assert.Contains(t, root.Attributes(), KeyName.String("name"))
+}
+
+func TestSampledReconcilesAreWhole(t *testing.T) {
+	p := setup(t, Options{}, "OTEL_TRACES_SAMPLER=traceidratio", "OTEL_TRACES_SAMPLER_ARG=0.5")
+	const reconciles = 100
+	named := 0
+	for range reconciles {
+		reconcileWith("a", func(ctx context.Context) error {
+			if Cite(ctx, "") != "" {
+				named++
+			}
+			return nil
+		})
 	}
-	assert.Equal(t, []string{"0", "2"}, queuedNames(p))
+	assert.Len(t, queued(p), 2*named)
+	assert.Positive(t, named)
+	assert.Less(t, named, reconciles)
 }
 
 func TestHeldSpansAreBounded(t *testing.T) {

@@ -7,7 +7,6 @@ package tracing
 import (
 	"context"
 
-	"github.com/go-logr/logr"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
@@ -37,15 +36,14 @@ func Start(ctx context.Context, name string, attrs ...attribute.KeyValue) (conte
 	if p == nil {
 		return ctx, noSpan
 	}
-	parent := trace.SpanContextFromContext(ctx)
-	var span trace.Span
-	if len(attrs) == 0 {
-		ctx, span = p.tracer.Start(ctx, name)
-	} else {
-		ctx, span = p.tracer.Start(ctx, name, trace.WithAttributes(attrs...))
+	outer := trace.SpanFromContext(ctx)
+	if parent, inReconcile := outer.(*draft); inReconcile {
+		span := parent.child(name, attrs)
+		return trace.ContextWithSpan(ctx, span), span
 	}
-	if !parent.IsValid() || parent.IsRemote() {
-		ctx = logTraceID(ctx, span)
+	ctx, span := p.tracer.Start(ctx, name, trace.WithAttributes(attrs...))
+	if parent := outer.SpanContext(); span.IsRecording() && (!parent.IsValid() || parent.IsRemote()) {
+		ctx = logTraceID(ctx, span.SpanContext().TraceID())
 	}
 	return ctx, span
 }
@@ -88,12 +86,4 @@ func Cite(ctx context.Context, message string) string {
 	}
 	Keep(ctx)
 	return message + " (trace " + traceID + ")"
-}
-
-func logTraceID(ctx context.Context, span trace.Span) context.Context {
-	log, err := logr.FromContext(ctx)
-	if err != nil || !span.SpanContext().IsSampled() {
-		return ctx
-	}
-	return logr.NewContext(ctx, log.WithValues("traceID", span.SpanContext().TraceID().String()))
 }

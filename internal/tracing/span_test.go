@@ -96,13 +96,15 @@ func TestLogsCarryTheTraceIDOnce(t *testing.T) {
 	ctx := logr.NewContext(t.Context(), funcr.New(func(_, args string) { line = args }, funcr.Options{}))
 	ctx, finish := Reconcile(ctx, "Kind", "ns", "name")
 	defer finish(nil)
+	ctx, _ = StartCause(ctx, "cause", "annotation")
 	ctx, _ = Start(ctx, "step")
 
-	logr.FromContextOrDiscard(ctx).Info("hello")
+	logr.FromContextOrDiscard(ctx).WithName("part").WithValues("a", 1).Info("hello")
 
 	traceID, _ := IDs(ctx)
 	require.Len(t, traceID, 32)
-	assert.Equal(t, 1, strings.Count(line, `"traceID"="`+traceID+`"`), line)
+	assert.Contains(t, line, `"traceID"="`+traceID+`"`)
+	assert.Equal(t, 1, strings.Count(line, "traceID"), line)
 }
 
 func TestStandardVariables(t *testing.T) {
