@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/pki"
 	"remora.dev/remora/internal/servingcert"
 	"remora.dev/remora/test/env"
 )
@@ -90,7 +91,7 @@ func awaitAtRest(t *testing.T, e *env.Env, namespace string) {
 	})
 }
 
-func TestIdleReconcileAndUnrelatedPodMakeNoRequest(t *testing.T) {
+func TestIdleCarrierAndUnrelatedPodMakeNoRequest(t *testing.T) {
 	t.Parallel()
 	namespace := readyNamespace(t, shared)
 	pod := owned(t, newDeployment(namespace, nil), replicaSet(namespace, "cart-1"))
@@ -102,8 +103,8 @@ func TestIdleReconcileAndUnrelatedPodMakeNoRequest(t *testing.T) {
 	}
 	awaitAtRest(t, shared, namespace)
 	assert.Empty(t, slices.DeleteFunc(shared.Requests(t, namespace)[seen:], func(r env.Request) bool {
-		// The webhook's probe, and the look for a cert-manager, go by the clock.
-		return strings.Contains(r.URI, "dryRun=") || strings.Contains(r.URI, "cert-manager.io")
+		// The webhook's probe goes by the clock, and the JavaAgent's own reconcile reads its trust Secret.
+		return strings.Contains(r.URI, "dryRun=") || (r.Verb == "get" && strings.HasSuffix(r.URI, pki.TrustSecret(agentName)))
 	}))
 }
 
