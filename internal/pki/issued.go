@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/preset"
 	"remora.dev/remora/internal/reason"
@@ -84,7 +85,7 @@ func (r *run) issuerCAs() ([]anchor, error) {
 // issuerStamp changes when the CA of a user's Issuer does. cert-manager by itself would keep the old CA's
 // leaves until they are due, while the server has long moved on. It is empty for other kinds of issuer.
 func (r *run) issuerStamp(ctx context.Context) (string, error) {
-	if r.issuer == nil || cmp.Or(r.issuer.Kind, cmv1.IssuerKind) != cmv1.IssuerKind || cmp.Or(r.issuer.Group, cmv1.SchemeGroupVersion.Group) != cmv1.SchemeGroupVersion.Group {
+	if r.issuer == nil || reference(*r.issuer) != reference(v1alpha1.IssuerRef{Name: r.issuer.Name}) {
 		return "", nil
 	}
 	var issuer cmv1.Issuer

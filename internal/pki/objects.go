@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"cmp"
 	"net"
 	"net/url"
 	"slices"
@@ -42,11 +43,11 @@ func want(agent *v1alpha1.JavaAgent, l ledger, namespaces []string, stamp string
 	}
 	var issuer cmmeta.IssuerReference
 	if o.issuer != nil {
-		issuer = cmmeta.IssuerReference{Name: o.issuer.Name, Kind: o.issuer.Kind, Group: o.issuer.Group}
+		issuer = reference(*o.issuer)
 	} else {
 		w.addCA(agent, l.Generation, o)
 		if signer := l.signer(); signer != 0 {
-			issuer = cmmeta.IssuerReference{Name: name.ca(signer), Kind: cmv1.IssuerKind}
+			issuer = reference(v1alpha1.IssuerRef{Name: name.ca(signer)})
 		}
 	}
 
@@ -74,7 +75,7 @@ func (w *wanted) addCA(agent *v1alpha1.JavaAgent, generation int, o options) {
 	ca.Spec.IsCA = true
 	ca.Spec.CommonName = ca.Name
 	ca.Spec.Subject = &cmv1.X509Subject{Organizations: []string{"remora"}, OrganizationalUnits: []string{agent.Namespace}}
-	ca.Spec.IssuerRef = cmmeta.IssuerReference{Name: name.root(), Kind: cmv1.IssuerKind}
+	ca.Spec.IssuerRef = reference(v1alpha1.IssuerRef{Name: name.root()})
 	// A CA is replaced by the next generation, so cert-manager is to renew it as late as it allows.
 	ca.Spec.Duration, ca.Spec.RenewBefore = &metav1.Duration{Duration: o.caDuration}, &metav1.Duration{Duration: 5 * time.Minute}
 	ca.Spec.PrivateKey.RotationPolicy = cmv1.RotationPolicyNever
@@ -83,6 +84,11 @@ func (w *wanted) addCA(agent *v1alpha1.JavaAgent, generation int, o options) {
 		cmv1.Issuer{ObjectMeta: agentMeta(name.root(), agent), Spec: cmv1.IssuerSpec{IssuerConfig: cmv1.IssuerConfig{SelfSigned: &cmv1.SelfSignedIssuer{}}}},
 		cmv1.Issuer{ObjectMeta: agentMeta(ca.Name, agent), Spec: cmv1.IssuerSpec{IssuerConfig: cmv1.IssuerConfig{CA: &cmv1.CAIssuer{SecretName: ca.Name}}}})
 	w.Keep[name.root()], w.Keep[ca.Name] = true, true
+}
+
+// reference spells the defaults out, so that a Certificate reads back as it was written.
+func reference(ref v1alpha1.IssuerRef) cmmeta.IssuerReference {
+	return cmmeta.IssuerReference{Name: ref.Name, Kind: cmp.Or(ref.Kind, cmv1.IssuerKind), Group: cmp.Or(ref.Group, cmv1.SchemeGroupVersion.Group)}
 }
 
 func certificate(agent *v1alpha1.JavaAgent, name string) cmv1.Certificate {

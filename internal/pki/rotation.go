@@ -21,6 +21,20 @@ type facts struct {
 	otherServerCA bool
 }
 
+// marked reports whether a server's pod takes its trust from Remora.
+func (f facts) marked() bool {
+	return slices.ContainsFunc(f.holders, func(h holder) bool { return h.server && h.pod })
+}
+
+// unseenServer says what to do when agents run, and nothing shows that their server has their CA. Otherwise it is "".
+func (f facts) unseenServer() string {
+	if f.marked() || f.serverReloads || !slices.ContainsFunc(f.holders, func(h holder) bool { return h.pod }) {
+		return ""
+	}
+	return "no server's pod has the agents' CA: annotate the server with " + v1alpha1.AnnotationTrustAgents +
+		" and restart it, or give it the CA yourself and set tls.serverReloadsCertificates"
+}
+
 // progress is where a rotation stands.
 type progress struct {
 	phase   v1alpha1.RotationPhase
@@ -60,7 +74,7 @@ func advance(l ledger, f facts) (ledger, progress) {
 	ca := current[0]
 	due := ca.NotAfter.Add(-ca.NotAfter.Sub(ca.NotBefore) / 3)
 	if (f.rotate == "" || f.rotate == l.Rotate) && f.now.Before(due) {
-		return l, progress{phase: v1alpha1.RotationStable, due: due}
+		return l, progress{phase: v1alpha1.RotationStable, message: f.unseenServer(), due: due}
 	}
 	l.Generation, l.Rotate = l.Generation+1, cmp.Or(f.rotate, l.Rotate)
 	return advance(l, f)
@@ -125,16 +139,11 @@ func (l *ledger) release(f facts) (p progress, done bool) {
 	}
 	// Waiting protects nothing once the old CA has expired, or when a user's issuer has moved on
 	// and its server does not take its trust from Remora.
-	marked := slices.ContainsFunc(f.holders, func(h holder) bool { return h.server && h.pod })
-	if working && (f.issuer == nil || marked) {
+	if working && (f.issuer == nil || f.marked()) {
 		blocker := waitingFor("to load the new CA", f.holders, func(h holder) bool {
 			return (h.server || !f.otherServerCA) && len(without(pending, h.Trusts)) > 0
 		})
-		if !marked && !f.serverReloads && slices.ContainsFunc(f.holders, func(h holder) bool { return h.pod }) {
-			blocker = "waiting for a server's pod that has " + v1alpha1.AnnotationTrustAgents +
-				"; if the server gets the CA in another way, set tls.serverReloadsCertificates"
-		}
-		if p, done = l.settle(f, v1alpha1.RotationTrusting, blocker); !done {
+		if p, done = l.settle(f, v1alpha1.RotationTrusting, cmp.Or(f.unseenServer(), blocker)); !done {
 			return p, false
 		}
 	}

@@ -63,6 +63,10 @@ func TestAdvance(t *testing.T) {
 			facts:   facts{issued: cas("1"), options: options{rotate: "x"}},
 			anchors: "1+", generation: 1, phase: stable,
 		},
+		"agents with no server are pointed out": {
+			from: ledger{Generation: 1, Anchors: cas("1+")}, facts: facts{issued: cas("1"), holders: ready[1:]},
+			anchors: "1+", generation: 1, phase: stable, message: "trust-agents and restart it",
+		},
 		"a new rotate value asks for the next CA": {
 			from: ledger{Generation: 1, Anchors: cas("1+")}, facts: facts{issued: cas("1"), options: options{rotate: "x"}},
 			anchors: "1+", generation: 2, phase: trusting, message: "cert-manager",
