@@ -189,7 +189,9 @@ func TestAttachUnusualJVMs(t *testing.T) {
 			c := probe(t, 0)
 			app := jvms.Spawn(t, jvms.Command(t, major))
 			c.PID = app.PID
-			eventually(t, "the agent is in", func() bool { return c.inProcess(t).HasAgent() })
+			var result wire.Result
+			eventually(t, "the JVM is ready", func() bool { result = c.inProcess(t); return result.Outcome != wire.Retry })
+			require.True(t, result.HasAgent(), "JDK %d: %v\n%s", major, result.Problem, app.Output())
 			assert.Equal(t, "1", app.Property("probe.loads"))
 			assert.NotContains(t, app.Output(), "Full thread dump")
 		}

@@ -169,11 +169,28 @@ func TestAJVMWithNoSignalHandlerYet(t *testing.T) {
 			pause := filepath.Join(t.TempDir(), "pause")
 			app := jvms.Spawn(t, jvms.Command(t, major, "-XX:+UnlockDiagnosticVMOptions", "-XX:+PauseAtStartup", "-XX:PauseAtStartupFile="+pause))
 			eventually(t, "it pauses", func() bool { _, err := os.Stat(pause); return err == nil })
-			requireProblem(t, wire.Retry, reason.JVMStarting, probe(t, app.PID).inProcess(t), "signal handler")
+			requireProblem(t, wire.Retry, reason.JVMStarting, probe(t, app.PID).inProcess(t))
 			require.NoError(t, os.Remove(pause))
 			app.Await("app ready")
 			assertUntouched(t, app)
 			requireOutcome(t, wire.Loaded, probe(t, app.PID).inProcess(t))
+		})
+	}
+}
+
+func TestAJVMThatListensButIsStillStarting(t *testing.T) {
+	t.Parallel()
+	for _, major := range []int{11, 25} {
+		t.Run(fmt.Sprint(major), func(t *testing.T) {
+			t.Parallel()
+			c := probe(t, 0)
+			app := jvms.Spawn(t, jvms.Command(t, major, "-XX:+StartAttachListener", "-javaagent:"+jvms.Agent(t, "second")+"=hang"))
+			socket := fmt.Sprint("/tmp/.java_pid", app.PID)
+			eventually(t, "it listens", func() bool { _, err := os.Stat(socket); return err == nil })
+			c.PID = app.PID
+			requireProblem(t, wire.Retry, reason.JVMStarting, c.inProcess(t))
+			app.Kill()
+			require.NoError(t, os.Remove(socket))
 		})
 	}
 }

@@ -18,7 +18,7 @@ import (
 const (
 	// relistenTime is how long a JVM that lost its socket gets to make a new one.
 	relistenTime = 5 * time.Second
-	// startTime is the age up to which a JVM with no signal handler may simply be slow.
+	// startTime is the age up to which a JVM that does not look ready may simply be slow.
 	startTime = 2 * time.Minute
 )
 
@@ -28,10 +28,25 @@ func socketName(j jvm.JVM) string { return "/tmp/.java_pid" + strconv.Itoa(j.Inn
 func lostSocket(j jvm.JVM) bool { return j.HasUnixSocket(socketName(j) + ".tmp") }
 
 func hotSpotReady(j jvm.JVM) *reason.Problem {
-	if info, err := os.Stat(j.Path(socketName(j))); err == nil && info.Mode().Type() == os.ModeSocket {
-		return nil
+	if info, err := os.Stat(j.Path(socketName(j))); err != nil || info.Mode().Type() != os.ModeSocket {
+		if problem := signalProblem(j); problem != nil {
+			return problem
+		}
 	}
-	return signalProblem(j)
+	if !hasBooted(j) {
+		return reason.JVMStarting.With("%v has not yet finished its own start", j)
+	}
+	return nil
+}
+
+// hasBooted reports whether the JVM has its module system. From JDK 9 it accepts an attach before that, and the
+// attempt leaves a core class broken for good. The sign is a thread that it starts last, unless options say otherwise.
+func hasBooted(j jvm.JVM) bool {
+	last := "Notification Thread"
+	if j.Major() > 8 && j.Major() < 14 {
+		last = "VM Periodic Task Thread"
+	}
+	return j.Major() == 8 || j.Age() > startTime || j.HasThread(last)
 }
 
 // signalProblem says why SIGQUIT is not safe now. With no handler, it would end the process.
@@ -40,8 +55,8 @@ func signalProblem(j jvm.JVM) *reason.Problem {
 	if err != nil || now.Start != j.Start || now.Ended() {
 		return reason.NoJVM.With("%v has ended", j)
 	}
-	// Later releases install the handler long before they act on it, but only they name their threads for sure.
-	if now.Handles(int(unix.SIGQUIT)) && (j.Major() == 8 || now.HasThread("Signal Dispatcher") || j.Major() == 0 && mapsJVM(now)) {
+	// A process whose libraries are hidden from us may only be named java.
+	if now.Handles(int(unix.SIGQUIT)) && (j.Major() != 0 || now.HasThread("Signal Dispatcher") || mapsJVM(now)) {
 		return nil
 	}
 	switch {
