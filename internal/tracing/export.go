@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"google.golang.org/grpc/status"
 )
 
 const (
@@ -65,13 +67,14 @@ func (p *Provider) drain(ctx context.Context) error {
 	}
 }
 
-// setHealth keeps the first error of an outage, so that logs and conditions change only twice.
+// setHealth keeps the first error of each gRPC code. The text of later ones differs in such
+// details as a local port, which would rewrite the condition at every retry.
 func (p *Provider) setHealth(err error) {
 	if errors.Is(err, errNoTarget) {
 		return
 	}
 	p.mu.Lock()
-	changed := (err == nil) != (p.outage == nil)
+	changed := status.Code(err) != status.Code(p.outage)
 	if changed {
 		p.outage = err
 	}
@@ -90,7 +93,7 @@ func (p *Provider) setHealth(err error) {
 	}
 }
 
-// Health returns the error with which the current outage of export began, or nil.
+// Health says why export is failing, or returns nil.
 func (p *Provider) Health() error {
 	if p == nil {
 		return nil
@@ -103,7 +106,7 @@ func (p *Provider) Health() error {
 	return errors.New(scrub(p.outage.Error()))
 }
 
-// OnHealthChange calls notify when an outage begins or ends. It must not block.
+// OnHealthChange calls notify when what Health returns has changed. It must not block.
 func (p *Provider) OnHealthChange(notify func()) {
 	if p == nil {
 		return

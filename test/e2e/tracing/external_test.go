@@ -20,6 +20,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/test/jaeger"
 	"remora.dev/remora/test/tools"
 )
 
@@ -104,7 +105,7 @@ func envOf(container corev1.Container, namespace string) map[string]string {
 func TestTracingSidecar(t *testing.T) {
 	ns, otlp, local := newNamespace(t), freeAddress(t), freeAddress(t)
 	var deployment appsv1.Deployment
-	render(t, &deployment, "remora", "deployment.yaml", "--set=tracing.sidecar.enabled=true")
+	require.NoError(t, jaeger.Render(&deployment, "remora", "deployment.yaml", "--set=tracing.sidecar.enabled=true"))
 	containers := deployment.Spec.Template.Spec.Containers
 	require.Len(t, containers, 2)
 	operatorEnv, sidecarEnv := envOf(containers[0], ns), envOf(containers[1], ns)
@@ -117,7 +118,7 @@ func TestTracingSidecar(t *testing.T) {
 	for name, value := range sidecarEnv {
 		env = append(env, name+"="+value)
 	}
-	run(t, tools.Path(t, "jaeger"), append(containers[1].Args, receiverEndpoint+local), env).waitListening(t, local)
+	run(t, tools.Path(t, "jaeger"), append(containers[1].Args, jaeger.ReceiverFlag+local), env).waitListening(t, local)
 	op := startOperator(t, ns, tracing.EnvSidecar+"="+local)
 	op.waitMetric(t, "remora_spans_exported_total", func(n float64) bool { return n > 0 })
 	j := startJaeger(t, chartConfig(t), otlp)
@@ -139,7 +140,7 @@ func TestTracingNodeCollectorSample(t *testing.T) {
 	}
 
 	j := startJaeger(t, chartConfig(t), otlp)
-	run(t, tools.Path(t, "jaeger"), []string{"--config=env:CONFIG", receiverEndpoint + node},
+	run(t, tools.Path(t, "jaeger"), []string{"--config=env:CONFIG", jaeger.ReceiverFlag + node},
 		[]string{"CONFIG=" + config.Data["config.yaml"], "FORWARD_TO=" + otlp}).waitListening(t, node)
 	startOperator(t, ns, "JAEGER_AGENT_HOSTPORT="+node)
 

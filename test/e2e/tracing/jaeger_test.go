@@ -9,36 +9,20 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
 	"remora.dev/remora/test/jaeger"
 	"remora.dev/remora/test/tools"
 )
 
-const receiverEndpoint = "--set=receivers.otlp.protocols.grpc.endpoint="
-
-// render decodes one template of a chart.
-func render(t *testing.T, into any, chart, template string, flags ...string) {
-	t.Helper()
-	helm := exec.Command(tools.Path(t, "helm"),
-		append([]string{"template", "remora", "helm-charts/" + chart, "--show-only", "templates/" + template}, flags...)...)
-	helm.Dir = tools.Root()
-	out, err := helm.Output()
-	require.NoError(t, err)
-	require.NoError(t, yaml.Unmarshal(out, into))
-}
-
 func chartConfig(t *testing.T) string {
 	t.Helper()
-	var config corev1.ConfigMap
-	render(t, &config, "tracing-instance", "config.yaml")
-	return config.Data["config.yaml"]
+	config, err := jaeger.ChartConfig()
+	require.NoError(t, err)
+	return config
 }
 
 type jaegerProcess struct {
@@ -50,24 +34,19 @@ type jaegerProcess struct {
 // overlay is YAML that is merged over it.
 func startJaeger(t *testing.T, config, otlp string, overlays ...string) jaegerProcess {
 	t.Helper()
-	ui, health := freeAddress(t), freeAddress(t)
-	args := []string{
-		"--config=env:CONFIG", receiverEndpoint + otlp,
-		"--set=receivers.otlp.protocols.http.endpoint=" + freeAddress(t),
-		"--set=extensions.jaeger_query.http.endpoint=" + ui,
-		"--set=extensions.jaeger_query.grpc.endpoint=" + freeAddress(t),
-		"--set=extensions.healthcheckv2.http.endpoint=" + health,
-	}
+	local, err := jaeger.OnLoopback(config, otlp)
+	require.NoError(t, err)
+	args := local.Args
 	for _, overlay := range overlays {
 		args = append(args, "--config=yaml:"+overlay)
 	}
 	j := jaegerProcess{
-		process: run(t, tools.Path(t, "jaeger"), args, []string{"CONFIG=" + config}),
-		Query:   jaeger.Query{URL: "http://" + ui, HTTP: &http.Client{Timeout: time.Minute}},
+		process: run(t, tools.Path(t, "jaeger"), args, nil),
+		Query:   jaeger.Query{URL: "http://" + local.UI, HTTP: &http.Client{Timeout: time.Minute}},
 	}
 	j.waitListening(t, otlp)
 	eventually(t, "the path of Jaeger's probes", func() error {
-		_, err := get("http://" + health + "/status")
+		_, err := get("http://" + local.Health + "/status")
 		return err
 	})
 	return j

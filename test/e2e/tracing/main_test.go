@@ -28,7 +28,7 @@ import (
 
 const patience = 4 * time.Minute
 
-// These are set by the first call of newNamespace, so a run that selects no test starts nothing.
+// These are set by the first call of createNamespace, so a run that selects no test starts nothing.
 var (
 	api     client.Client
 	server  *envtest.Environment
@@ -81,6 +81,11 @@ var start = sync.OnceValue(func() (err error) {
 func newNamespace(t *testing.T) string {
 	t.Helper()
 	t.Parallel()
+	return createNamespace(t)
+}
+
+func createNamespace(t *testing.T) string {
+	t.Helper()
 	require.NoError(t, start())
 	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "tracing-"}}
 	require.NoError(t, api.Create(t.Context(), ns))

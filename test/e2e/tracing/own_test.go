@@ -22,9 +22,10 @@ const ownRelease = "remora-tracing-default"
 func ownService(namespace string) string { return ownRelease + "." + namespace + ".svc:4317" }
 
 func TestTracingJaegerStartsAMinuteLate(t *testing.T) {
-	ns, otlp := newNamespace(t), freeAddress(t)
+	ns, otlp := createNamespace(t), freeAddress(t)
 	op := startOperator(t, ns, serviceProxy(t, ownService(ns), otlp))
 	aMinuteLater := time.After(time.Minute)
+	t.Parallel() // Only now, so that the other tests run within that minute.
 
 	own := ownInstance(ns)
 	waitReason(t, own, v1alpha1.ConditionDeployed, v1alpha1.ConditionDeployed)
