@@ -1,0 +1,172 @@
+package attacher
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/reason"
+)
+
+// answers runs the session that is due, with this result.
+func answers(outcome wire.Outcome, problem *reason.Problem) change {
+	return answersWith(wire.Result{Outcome: outcome, Problem: problem, SHA256: digest}, nil)
+}
+
+func answersWith(result wire.Result, err error) change {
+	return func(w *world) {
+		v := w.view()
+		steps := v.steps()
+		if steps[0].mode == "" {
+			panic("no session is due")
+		}
+		steps[0].record = v.after(steps[0], deliver.Result{Result: result, Via: podstatus.Exec}, err)
+		w.status = v.summarize(steps, nil)
+	}
+}
+
+func touched(since time.Duration) change {
+	return recorded(podstatus.Container{State: podstatus.Waiting, Reason: reason.AgentLoading.Code, Touched: ago(since).Time})
+}
+
+func TestWhatAPodNeedsNext(t *testing.T) {
+	var (
+		noJVM       = reason.NoJVM.With("no JVM")
+		disabled    = reason.AttachDisabled.With("disabled")
+		noSecret    = reason.AgentSecretsMissing.With("no tls.crt")
+		atStart     = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.AtStart}, nil)
+		silent      = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Check: wire.CheckFailed, Problem: reason.AgentNotWorking.With("no port")}, nil)
+		broken      = answersWith(wire.Result{}, reason.ExecFailed.With("broken pipe"))
+		notStarted  = func(w *world) { w.app().State = corev1.ContainerState{} }
+		credentials = func(w *world) { w.carrier.Spec.Server.Credentials = true }
+	)
+	for _, test := range []struct {
+		name    string
+		changes []change
+		mode    wire.Mode
+		state   podstatus.State
+		reason  reason.Reason
+	}{
+		{name: "a running container", mode: wire.Attach},
+		{name: "not running", changes: []change{notStarted}, state: podstatus.Waiting, reason: reason.ContainerNotRunning},
+		{name: "paused", changes: []change{paused}, state: podstatus.Waiting, reason: reason.Paused},
+		{name: "halted", changes: []change{halted}, state: podstatus.Failed, reason: reason.Halted},
+		{name: "resumed", changes: []change{halted, annotated(v1alpha1.AnnotationResume, "1")}, mode: wire.Attach},
+		{name: "start only", changes: []change{startOnly}, state: podstatus.NeedsRestart, reason: reason.NeedsRestart},
+		{name: "unknown container", changes: []change{annotated(v1alpha1.AnnotationContainers, "x")}, state: podstatus.Failed, reason: reason.UnknownContainer},
+		{name: "no TLS Secret yet", changes: []change{wantsTLS}, state: podstatus.Waiting, reason: reason.AgentSecretsMissing},
+		{name: "no credentials yet", changes: []change{credentials}, state: podstatus.Waiting, reason: reason.AgentSecretsMissing},
+
+		{name: "just loaded", changes: []change{answers(wire.Loaded, nil)}, mode: wire.Inspect, state: podstatus.Loaded},
+		{name: "soaked", changes: []change{attached(soak, false), answers(wire.AlreadyLoaded, nil)}, state: podstatus.Loaded},
+		{name: "loaded, then paused", changes: []change{attached(time.Hour, true), paused}, state: podstatus.Loaded},
+		{name: "loaded, then new settings", changes: []change{attached(time.Hour, true), annotated(v1alpha1.AnnotationProperties, "a=b")}, state: podstatus.Loaded},
+		{name: "loaded, then asks for TLS", changes: []change{attached(time.Hour, true), wantsTLS}, state: podstatus.NeedsRestart, reason: reason.LoadedWithoutTLS},
+		{name: "loaded, then restarted", changes: []change{attached(time.Hour, true), exited(1, time.Hour), restarted}, mode: wire.Attach},
+		{name: "threw", changes: []change{answers(wire.Failed, reason.AgentThrew.With("x")), annotated(v1alpha1.AnnotationProperties, "a=b")}, state: podstatus.Failed, reason: reason.AgentThrew},
+		{name: "no sign of life yet", changes: []change{attached(soak, false), silent}, mode: wire.Inspect, state: podstatus.Waiting, reason: reason.AgentLoading},
+		{name: "no sign of life", changes: []change{attached(grace, false), silent}, mode: wire.Inspect, state: podstatus.Failed, reason: reason.AgentNotWorking},
+		{name: "no sign of life for good", changes: []change{attached(patience, false), silent}, state: podstatus.Failed, reason: reason.AgentNotWorking},
+
+		{name: "killed in mid-attach", changes: []change{touched(time.Minute)}, mode: wire.Inspect, state: podstatus.Waiting, reason: reason.AgentLoading},
+		{name: "killed in mid-copy", changes: []change{touched(time.Minute), answers(wire.NotLoaded, nil)}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.AgentLoading},
+		{name: "gone during the soak", changes: []change{attached(soak, false), answers(wire.Refused, noJVM)}, state: podstatus.Failed, reason: reason.JVMDied},
+		{name: "exec fails", changes: []change{broken}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.ExecFailed},
+		{name: "exec fails after the load", changes: []change{attached(soak, false), broken}, mode: wire.Inspect, state: podstatus.Loaded},
+		{name: "the API server fails", changes: []change{answersWith(wire.Result{}, errors.New("503"))}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.Unexpected},
+
+		{name: "not yet", changes: []change{answers(wire.Retry, reason.LowMemory.With("x"))}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.LowMemory},
+		{name: "refused", changes: []change{answers(wire.Refused, disabled)}, state: podstatus.Failed, reason: reason.AttachDisabled},
+		{name: "refused, then new settings", changes: []change{answers(wire.Refused, disabled), annotated(v1alpha1.AnnotationMainClass, "A")}, mode: wire.Attach, state: podstatus.Failed, reason: reason.AttachDisabled},
+		{name: "no JVM in a new container", changes: []change{runs("run1", time.Second), answers(wire.Refused, noJVM)}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.JVMStarting},
+		{name: "no JVM so far", changes: []change{runs("run1", time.Minute), answers(wire.Refused, noJVM)}, mode: wire.Attach, state: podstatus.Failed, reason: reason.NoJVM},
+		{name: "no JVM", changes: []change{answers(wire.Refused, noJVM)}, state: podstatus.Failed, reason: reason.NoJVM},
+		{name: "no JVM under a namespace's annotation", changes: []change{byNamespace, answers(wire.Refused, noJVM)}, state: podstatus.Skipped, reason: reason.NoJVM},
+
+		{name: "injected", changes: []change{injected}, mode: wire.Inspect, state: podstatus.Injected},
+		{name: "injected and paused", changes: []change{injected, paused}, mode: wire.Inspect, state: podstatus.Injected},
+		{name: "injected and loaded", changes: []change{injected, atStart}, state: podstatus.Loaded},
+		{name: "injected and restarted", changes: []change{injected, atStart, exited(1, time.Hour), restarted}, mode: wire.Inspect, state: podstatus.Injected},
+		{name: "injected and finished", changes: []change{injected, ofJob, exited(0, time.Second)}, state: podstatus.Injected},
+		{name: "deferred, Secret missing", changes: []change{injected, wantsTLS, answers(wire.NotLoaded, noSecret)}, state: podstatus.Waiting, reason: reason.AgentSecretsMissing},
+		{name: "deferred, Secret there", changes: []change{injected, wantsTLS, answers(wire.NotLoaded, noSecret), issued(map[string]string{"tls.crt": "", "tls.key": "", "ca.crt": ""})}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.AgentSecretsMissing},
+		{name: "deferred, start only", changes: []change{injected, startOnly, answers(wire.NotLoaded, noSecret)}, state: podstatus.NeedsRestart, reason: reason.NeedsRestart},
+		{name: "option hidden, start only", changes: []change{injected, startOnly, answers(wire.NotLoaded, nil)}, state: podstatus.Failed, reason: reason.StartedWithoutAgent},
+
+		{name: "no longer asks, loaded", changes: []change{attached(time.Hour, true), unannotated}, state: podstatus.Retained, reason: reason.AgentRetained},
+		{name: "no longer asks, injected", changes: []change{injected, atStart, unannotated}, state: podstatus.Retained, reason: reason.AgentRetained},
+		{name: "no longer asks, refused", changes: []change{answers(wire.Refused, disabled), unannotated}},
+		{name: "no longer asks, restarted", changes: []change{attached(time.Hour, true), unannotated, exited(1, time.Hour), restarted}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			w := newWorld(test.changes...)
+			v := w.view()
+			steps := v.steps()
+			var mode wire.Mode
+			if len(steps) > 0 {
+				mode = steps[0].mode
+			}
+			w.status = v.summarize(steps, nil)
+			assert.Equal(t, test.mode, mode)
+			assert.Equal(t, test.state, w.status.State)
+			assert.Equal(t, test.reason.Code, w.status.Reason)
+
+			v = w.view()
+			assert.Equal(t, w.status.String(), v.summarize(v.steps(), nil).String(), "a second look must write nothing")
+		})
+	}
+}
+
+func TestTheWebhooksStatusNeedsNoRewrite(t *testing.T) {
+	w := newWorld(injected, wantsTLS, labelled)
+	w.status.TLS = &podstatus.TLS{}
+	v := w.view()
+	assert.Equal(t, w.status.String(), v.summarize(v.steps(), nil).String())
+}
+
+func TestARetryThatMovesAFigureWritesNothing(t *testing.T) {
+	w := newWorld(answers(wire.Retry, reason.LowMemory.With("10 MiB free")))
+	before := w.status
+	answers(wire.Retry, reason.LowMemory.With("11 MiB free"))(w)
+	assert.Equal(t, before, w.status)
+}
+
+func TestNewsIsToldOnce(t *testing.T) {
+	for name, test := range map[string]struct {
+		before []change
+		event  change
+		want   []string
+	}{
+		"loaded":           {event: answers(wire.Loaded, nil), want: []string{"AgentLoaded"}},
+		"soaked":           {before: []change{attached(soak, false)}, event: answers(wire.AlreadyLoaded, nil)},
+		"no JVM":           {event: answers(wire.Refused, reason.NoJVM.With("x")), want: []string{"NoJVM"}},
+		"no JVM, quietly":  {before: []change{byNamespace}, event: answers(wire.Refused, reason.NoJVM.With("x"))},
+		"still starting":   {event: answers(wire.Retry, reason.JVMStarting.With("x"))},
+		"failed at start":  {before: []change{injected}, event: answers(wire.Failed, reason.AgentThrew.With("x")), want: []string{"AgentThrew"}},
+		"the same refusal": {before: []change{answers(wire.Retry, reason.DiskFull.With("x"))}, event: answers(wire.Retry, reason.DiskFull.With("y"))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(test.before...)
+			v := w.view()
+			test.event(w)
+			var codes []string
+			for _, n := range v.news(w.status) {
+				codes = append(codes, n.code)
+			}
+			require.Equal(t, test.want, codes)
+		})
+	}
+}
+
+func TestANoticeGivesBackItsProblem(t *testing.T) {
+	problem := reason.NoJVM.With("container app runs no JVM")
+	assert.Equal(t, problem.Error(), warningOf(problem).problem().Error())
+}

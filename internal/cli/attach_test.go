@@ -1,0 +1,97 @@
+//go:build linux
+
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"remora.dev/remora/internal/request"
+	"remora.dev/remora/test/jvms"
+)
+
+func runAttach(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	var out bytes.Buffer
+	root := New()
+	root.SetOut(&out)
+	root.SetErr(&out)
+	root.SetArgs(append([]string{"attach"}, args...))
+	err := root.ExecuteContext(t.Context())
+	return out.String(), err
+}
+
+func TestAttachToAProcess(t *testing.T) {
+	jvm, jar := jvms.Start(t, 17), jvms.Agent(t, "probe")
+	target := fmt.Sprintf("pid/%d", jvm.PID)
+
+	out, err := runAttach(t, target, "--jar", jar, "--dry-run")
+	require.NoError(t, err)
+	assert.Contains(t, out, "agent would load")
+	assert.Empty(t, jvm.Property("probe.loads"))
+
+	out, err = runAttach(t, target, "--jar", jar, "--args", "a=b,c d", "--property", "colour=red,green")
+	require.NoError(t, err)
+	assert.Contains(t, out, target+": agent loaded")
+	assert.Equal(t, "a=b,c d", jvm.Property("probe.args"))
+	assert.Equal(t, "red,green", jvm.Property("colour"))
+
+	out, err = runAttach(t, target, "--jar", jar, "--in-container")
+	require.NoError(t, err)
+	assert.Contains(t, out, "already loaded")
+	assert.Equal(t, "1", jvm.Property("probe.loads"))
+}
+
+func TestAttachFailsIfTheAgentThrows(t *testing.T) {
+	jvm := jvms.Start(t, 17)
+	for range 2 {
+		_, err := runAttach(t, fmt.Sprintf("pid/%d", jvm.PID), "--jar", jvms.Agent(t, "probe"), "--args", "throw")
+		require.ErrorContains(t, err, "told to throw")
+	}
+	assert.Equal(t, "1", jvm.Property("probe.loads"))
+}
+
+func TestAttachNamesBadInput(t *testing.T) {
+	jar, self := jvms.Agent(t, "probe"), fmt.Sprintf("pid/%d", os.Getpid())
+	for want, args := range map[string][]string{
+		"name one target":              {"--jar", jar},
+		"is not KIND/NAME":             {"shop", "--jar", jar},
+		`cannot attach to a "service"`: {"service/shop", "--jar", jar},
+		`"0" is not a process ID`:      {"pid/0", "--jar", jar},
+		"--jar is required":            {self},
+		"absent.jar does not exist":    {self, "--jar", "absent.jar"},
+		"is not a JAR":                 {self, "--jar", "attach.go"},
+		"must be an absolute path":     {self, "--jar", "a.jar", "--in-container"},
+		"number 1 is not KEY=VALUE":    {self, "--jar", jar, "--property", "colour"},
+		"is not an amount of memory":   {self, "--jar", jar, "--memory", "lots"},
+		"is less than a second":        {self, "--jar", jar, "--timeout", "0s"},
+		"--container is for pods":      {self, "--jar", jar, "-c", "app"},
+		"NoJVM":                        {self, "--jar", jar},
+	} {
+		_, err := runAttach(t, args...)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAttachKnowsKubectlsNames(t *testing.T) {
+	for kind, words := range map[string][]string{
+		request.KindPod:         {"po", "pod", "Pods"},
+		request.KindDeployment:  {"deploy", "deployments", "deployment.apps"},
+		request.KindStatefulSet: {"sts", "statefulset"},
+		request.KindDaemonSet:   {"ds"},
+		request.KindReplicaSet:  {"rs"},
+		request.KindJob:         {"job", "jobs.batch"},
+		request.KindCronJob:     {"cj", "cronjob"},
+	} {
+		for _, word := range words {
+			target, err := parseAttachTarget(word + "/shop")
+			require.NoError(t, err)
+			assert.Equal(t, attachTarget{kind: kind, name: "shop"}, target)
+		}
+	}
+}
