@@ -23,6 +23,7 @@ import (
 	"remora.dev/remora/internal/helper/agentjar"
 	"remora.dev/remora/internal/settings"
 	"remora.dev/remora/internal/slimclient"
+	"remora.dev/remora/internal/tracing"
 	"remora.dev/remora/internal/version"
 )
 
@@ -57,6 +58,8 @@ type attacher struct {
 	loads, looks *slots
 	memos        sync.Map
 	haltMu       sync.Mutex
+	// idle fires once no session has run for a while.
+	idle *time.Timer
 }
 
 // Run attaches until ctx ends.
@@ -79,6 +82,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	a.trials = newTrials(a.queue.Add)
 	context.AfterFunc(ctx, a.queue.ShutDown)
 	if a.watch(ctx) {
+		a.idle = time.AfterFunc(idleAfter, releaseMemory)
+		defer a.idle.Stop()
 		a.recallTrials(ctx)
 		logr.FromContextOrDiscard(ctx).Info("Attacher started", "agent", a.Agent, "sha256", info.SHA256, "version", version.Version)
 		a.work(ctx)
@@ -91,10 +96,13 @@ func (a *attacher) connect(config *rest.Config) (err error) {
 	config.UserAgent = "remora-attacher/" + version.Version
 	config.QPS, config.Burst = 100, 200
 	config.DisableCompression = true
-	if a.core, err = slimclient.Core(config); err != nil {
+	// The courier's polls would bury a trace, so only our own requests are spans.
+	traced := rest.CopyConfig(config)
+	traced.Wrap(tracing.Transport)
+	if a.core, err = slimclient.Core(traced); err != nil {
 		return err
 	}
-	if a.remora, err = slimclient.Remora(config); err != nil {
+	if a.remora, err = slimclient.Remora(traced); err != nil {
 		return err
 	}
 	if a.metadata, err = metadata.NewForConfig(config); err != nil {

@@ -20,6 +20,8 @@ import (
 func (a *attacher) run(ctx context.Context, v *view, steps []step, due int) error {
 	s, began := &steps[due], time.Now()
 	key := v.attemptKey(*s)
+	a.idle.Stop()
+	defer a.idle.Reset(idleAfter)
 	ctx, span := v.startSpan(ctx, s.mode)
 	span.SetAttributes(tracing.KeyContainer.String(s.container))
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/remotecommand"
 
@@ -26,18 +27,19 @@ type process struct {
 }
 
 func start(ctx context.Context, exec execFunc, pod *corev1.Pod, container string, command []string) *process {
-	ctx, cancel := context.WithCancel(ctx)
+	// client-go logs each stream that we close early as an error.
+	ctx, cancel := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
 	stdin, toStdin := io.Pipe()
 	fromStdout, stdout := io.Pipe()
 	p := &process{stdin: toStdin, stdout: bufio.NewReader(fromStdout), close: cancel, done: make(chan struct{})}
 	context.AfterFunc(ctx, func() {
-		_ = stdin.Close()
+		_ = toStdin.Close()
 		_ = fromStdout.Close()
 	})
 	go func() {
 		p.err = exec(ctx, pod, container, command, remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: &p.stderr})
 		close(p.done)
-		_ = stdin.Close()
+		_ = toStdin.Close()
 		_ = stdout.Close()
 	}()
 	return p
