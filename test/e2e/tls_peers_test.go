@@ -111,6 +111,28 @@ func (s *tlsScene) waitRotated() {
 	})
 }
 
+func listed(status v1alpha1.TLSStatus, pod corev1.Pod) bool {
+	return slices.ContainsFunc(status.Restart, func(p v1alpha1.PodRestart) bool { return p.Pod == pod.Namespace+"/"+pod.Name && p.By != nil })
+}
+
+// assertWaitsFor checks that a phase names these pods, each with a deadline, and outlasts the settle time.
+func (s *tlsScene) assertWaitsFor(phase v1alpha1.RotationPhase, pods ...corev1.Pod) v1alpha1.TLSStatus {
+	s.t.Helper()
+	for _, pod := range pods {
+		s.waitTLS(string(phase)+" to name "+pod.Name, func(status v1alpha1.TLSStatus) bool { return status.Phase == phase && listed(status, pod) })
+	}
+	since := time.Now()
+	return s.waitTLS("twice the settle time", func(status v1alpha1.TLSStatus) bool {
+		require.Equal(s.t, phase, status.Phase)
+		return time.Since(since) > 2*s.agent.Spec.TLS.SettleTime.Duration
+	})
+}
+
+func (s *tlsScene) restart(d *appsv1.Deployment, pod corev1.Pod) corev1.Pod {
+	require.NoError(s.t, s.Client.Delete(s.t.Context(), &pod))
+	return s.Ready(d)[0]
+}
+
 func (s *tlsScene) secret(namespace, name string) map[string][]byte {
 	var secret corev1.Secret
 	require.NoError(s.t, s.Client.Get(s.t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &secret))

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"crypto/tls"
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -97,10 +96,9 @@ func TestTLSWithAnAgentThatReloads(t *testing.T) {
 
 // TestTLSWithCryostatsContract has an agent and a server that both read their files once.
 func TestTLSWithCryostatsContract(t *testing.T) {
-	const settle = 3 * time.Second
 	r := env.Shared(t)
 	certmanager.Start(t, r.Config)
-	s := newTLSScene(t, r, "tls-once", settle)
+	s := newTLSScene(t, r, "tls-once", 3*time.Second)
 	s.agent.Spec.Preset = "cryostat"
 	shop := rig.Deployment(s.shop, "shop", r.AppImage(), 1)
 	r.Create(s.agent, shop)
@@ -121,32 +119,23 @@ func TestTLSWithCryostatsContract(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "wrong password\n", answer)
 
+	t.Log("The new CA signs nothing until both have restarted")
 	s.rotate()
-	for _, phase := range []v1alpha1.RotationPhase{v1alpha1.RotationTrusting, v1alpha1.RotationSwitching} {
-		t.Logf("%s waits for restarts", phase)
-		serverPod := r.Ready(server)[0]
-		want := []string{s.shop + "/" + app.Name, s.home + "/" + serverPod.Name}
-		namesBoth := func(status v1alpha1.TLSStatus) bool {
-			return status.Phase == phase && len(status.Restart) == 2 && !slices.ContainsFunc(status.Restart, func(p v1alpha1.PodRestart) bool {
-				return p.By == nil || !slices.Contains(want, p.Pod)
-			})
-		}
-		s.waitTLS(fmt.Sprint("the status to name ", want), namesBoth)
-		since := time.Now()
-		s.waitTLS("twice the settle time", func(status v1alpha1.TLSStatus) bool {
-			require.Equal(t, phase, status.Phase)
-			return time.Since(since) > 2*settle
-		})
+	serverPod := r.Ready(server)[0]
+	s.assertWaitsFor(v1alpha1.RotationTrusting, app, serverPod)
+	app = s.restart(shop, app)
+	s.waitCall(app, "")
+	s.assertWaitsFor(v1alpha1.RotationTrusting, serverPod)
+	serverPod = s.restart(server, serverPod)
 
-		// One after the other, so that a new server meets an old agent.
-		r.Kubectl("delete", "pod", "--namespace", s.home, serverPod.Name)
-		r.Ready(server)
-		s.waitCall(app, "")
-		assert.Equal(t, phase, s.status().Phase)
-		r.Kubectl("delete", "pod", "--namespace", s.shop, app.Name)
-		app = r.Ready(shop)[0]
-		s.waitCall(app, "")
+	t.Log("The old CA stays until its leaves are gone")
+	status := s.assertWaitsFor(v1alpha1.RotationSwitching, app)
+	// The server has its new leaf already if that came while it was starting.
+	if listed(status, serverPod) {
+		s.restart(server, serverPod)
 	}
+	s.waitCall(app, "")
+	app = s.restart(shop, app)
 	s.waitRotated()
 	s.waitCalls(app)
 	assert.Empty(t, s.status().Restart)
