@@ -1,0 +1,113 @@
+package request
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// source takes annotations as pairs of a short name and a value.
+func source(kind string, pairs ...string) Source {
+	s := Source{Kind: kind, Name: "x", Annotations: map[string]string{}}
+	for i := 0; i < len(pairs); i += 2 {
+		s.Annotations["remora.dev/"+pairs[i]] = pairs[i+1]
+	}
+	return s
+}
+
+func TestRead(t *testing.T) {
+	for name, test := range map[string]struct {
+		chain   Chain
+		want    Request
+		problem string
+	}{
+		"nothing":                      {chain: Chain{source(KindPod)}, want: Request{Mode: ModeAuto}},
+		"loose boolean":                {chain: Chain{source(KindPod, "inject-agent", "\tTRUE ")}, want: Request{Mode: ModeAuto, Oldest: true}},
+		"names":                        {chain: Chain{source(KindPod, "inject-agent", " b, a,,b,")}, want: Request{Mode: ModeAuto, Agents: []string{"b", "a"}}},
+		"nearest wins":                 {chain: Chain{source(KindPod, "inject-agent", "False"), source(KindNamespace, "inject-agent", "true")}, want: Request{Mode: ModeAuto}},
+		"mistakes of a pod that's off": {chain: Chain{source(KindPod, "port", "x")}, want: Request{Mode: ModeAuto}},
+		"each from its nearest": {
+			chain: Chain{
+				source(KindPod, "port", "80", "properties", "# note\r\n a = b=c \r\n\r\nempty="),
+				source(KindJob, "port", "81", "attach-mode", "Live", "containers", "a, b"),
+				source(KindNamespace, "inject-agent", "true", "inject-tls-cert", "true"),
+			},
+			want: Request{Oldest: true, TLS: true, Mode: ModeLive, Port: 80, Containers: []string{"a", "b"}, Properties: map[string]string{"a": "b=c", "empty": ""}},
+		},
+		"empty":          {chain: Chain{source(KindPod, "inject-agent", " ")}, problem: "remora.dev/inject-agent on Pod/x: it is empty"},
+		"yes":            {chain: Chain{source(KindJob, "inject-agent", "true", "inject-tls-cert", "yes")}, problem: `on Job/x: "yes" is not true or false`},
+		"port zero":      {chain: Chain{source(KindPod, "inject-agent", "true", "port", "0")}, problem: "1 to 65535"},
+		"port too large": {chain: Chain{source(KindPod, "inject-agent", "true", "port", "65536")}, problem: "1 to 65535"},
+		"variable":       {chain: Chain{source(KindPod, "inject-agent", "true", "java-options-var", "A=B")}, problem: `"A=B" is not the name`},
+		"property":       {chain: Chain{source(KindPod, "inject-agent", "true", "properties", "a=1\nb")}, problem: "line 2 is not key=value"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, problem := Read(test.chain)
+			if test.problem != "" {
+				require.NotNil(t, problem)
+				assert.Contains(t, problem.Error(), test.problem)
+				return
+			}
+			require.Nil(t, problem)
+			got.From = Source{}
+			assert.Equal(t, test.want, got)
+		})
+	}
+}
+
+func TestChainOf(t *testing.T) {
+	ownedBy := func(name, apiVersion, kind, owner string) *metav1.ObjectMeta {
+		return &metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: owner, Controller: new(true)}}}
+	}
+	objects := map[string]metav1.Object{
+		"Namespace/shop":   &metav1.ObjectMeta{Name: "shop"},
+		"Deployment/cart":  &metav1.ObjectMeta{Name: "cart"},
+		"StatefulSet/db":   &metav1.ObjectMeta{Name: "db"},
+		"ReplicaSet/cart1": ownedBy("cart1", "apps/v1", "Deployment", "cart"),
+		"ReplicaSet/lost":  ownedBy("lost", "apps/v1", "Deployment", "gone"),
+		"ReplicaSet/blue":  ownedBy("blue", "argoproj.io/v1alpha1", "Rollout", "canary"),
+		"ReplicaSet/loop":  ownedBy("loop", "apps/v1", "ReplicaSet", "loop"),
+	}
+	lookup := func(_ context.Context, kind, _, name string) (metav1.Object, error) {
+		return objects[kind+"/"+name], nil
+	}
+	for want, pod := range map[string]*metav1.ObjectMeta{
+		"[Pod/p Namespace/shop]":                                 {Name: "p"},
+		"[Pod/p Deployment/cart Namespace/shop]":                 ownedBy("p", "apps/v1", "ReplicaSet", "cart1"),
+		"[Pod/p Deployment/gone Namespace/shop]":                 ownedBy("p", "apps/v1", "ReplicaSet", "lost"),
+		"[Pod/p ReplicaSet/blue Rollout/canary Namespace/shop]":  ownedBy("p", "apps/v1", "ReplicaSet", "blue"),
+		"[Pod/p ReplicaSet/loop ReplicaSet/loop Namespace/shop]": ownedBy("p", "apps/v1", "ReplicaSet", "loop"),
+	} {
+		chain, err := ChainOf(t.Context(), lookup, "shop", pod)
+		require.NoError(t, err)
+		assert.Equal(t, want, fmt.Sprint(chain))
+	}
+
+	objects["StatefulSet/db"].SetAnnotations(source("", "inject-agent", "true").Annotations)
+	chain, err := ChainOf(t.Context(), lookup, "shop", ownedBy("p", "apps.kruise.io/v1beta1", "StatefulSet", "db"))
+	require.NoError(t, err)
+	assert.Empty(t, chain.Workload().Annotations, "a kind of another group is not the built-in one of that name")
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add("true", "auto", "8080", "a=b\n#c", "app,b", "OPTS")
+	f.Add(" a ,,b", "", "-1", "=", ",", "$(X)")
+	f.Fuzz(func(t *testing.T, inject, mode, port, properties, containers, variable string) {
+		r, problem := Read(Chain{source(KindPod, "inject-agent", inject, "attach-mode", mode, "port", port,
+			"properties", properties, "containers", containers, "java-options-var", variable)})
+		if problem != nil {
+			assert.Contains(t, problem.Detail, "remora.dev/")
+			return
+		}
+		assert.False(t, r.Oldest && len(r.Agents) > 0)
+		assert.NotContains(t, r.Agents, "")
+		assert.NotContains(t, r.Containers, "")
+		assert.NotContains(t, r.Properties, "")
+		assert.NotContains(t, r.OptionsVar, "$")
+		assert.Equal(t, r.Wanted(), r.Port > 0)
+	})
+}
