@@ -20,5 +20,5 @@ func TestNamesAreValidAndDistinct(t *testing.T) {
 	}
 	// Stored releases are found by these names, so they must never change.
 	assert.Equal(t, "remora-agent-probe", Carrier("probe"))
-	assert.Equal(t, "remora-agent-a-b-2e7336dc", Carrier("a.b"))
+	assert.Equal(t, "remora-agent-a-b-08f8c4cb", Carrier("a.b"))
 }

@@ -101,7 +101,7 @@ func (v *Validator) review(ctx context.Context, user authenticationv1.UserInfo, 
 		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)
 	}
 	if err := v.Client.Create(ctx, review); err != nil {
-		return false, fmt.Errorf("ask whether %s may %s: %w", user.Username, describe(r), err)
+		return false, fmt.Errorf("review the rights of %s: %w", user.Username, err)
 	}
 	return review.Status.Allowed, nil
 }
