@@ -20,7 +20,7 @@ type JVM struct {
 	// Root is the path of its root directory, or "" if we may not enter it.
 	Root   string
 	OpenJ9 bool
-	// Version is "" if its runtime has no release file, or we may not look.
+	// Version is "" if its runtime does not tell, or we may not look.
 	Version string
 	// NoInstrument is set if its runtime is known to lack the java.instrument module.
 	NoInstrument bool
@@ -92,6 +92,7 @@ func (j *JVM) readRuntime(library string) {
 		// Many builds of 8 have no release file, and no later one has rt.jar.
 		j.Version = "1.8"
 	case j.exists(path.Join(lib, "libjava.so")):
+		j.Version = j.manifest(path.Join(lib, "jrt-fs.jar"))["implementation-version"]
 		j.NoInstrument = !j.exists(path.Join(lib, "libinstrument.so"))
 	}
 }
@@ -121,15 +122,21 @@ func (j JVM) text(name string) string {
 	return string(content)
 }
 
-func (j JVM) runs(wanted string) bool {
-	var manifest map[string]string
-	if j.IsJAR {
-		if file, err := os.Open(j.Path(j.Main)); err == nil {
-			defer file.Close() //nolint:errcheck // only read
-			if info, err := file.Stat(); err == nil {
-				manifest, _ = agentjar.ReadManifest(file, info.Size()) // The JAR's name may still match.
-			}
-		}
+// manifest returns the main attributes of one of the JVM's JARs, or none. An app's JAR has no size limit.
+func (j JVM) manifest(jar string) map[string]string {
+	info, err := os.Stat(j.Path(jar))
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
 	}
-	return j.Runs(wanted, manifest)
+	file, err := os.Open(j.Path(jar))
+	if err != nil {
+		return nil
+	}
+	defer file.Close() //nolint:errcheck // only read
+	attributes, _ := agentjar.ReadManifest(file, info.Size())
+	return attributes
+}
+
+func (j JVM) runs(wanted string) bool {
+	return j.Runs(wanted, nil) || j.IsJAR && j.Runs(wanted, j.manifest(j.Main))
 }

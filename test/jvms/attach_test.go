@@ -32,7 +32,9 @@ func TestAttachLoadsOnceAndLeavesNothing(t *testing.T) {
 		requireOutcome(t, wire.NotLoaded, inspecting("probe", app.PID).through(t))
 
 		c.DryRun = true
-		requireOutcome(t, wire.WouldLoad, c.through(t))
+		dry := c.through(t)
+		requireOutcome(t, wire.WouldLoad, dry)
+		assert.Regexp(t, fmt.Sprintf(`^(1\.)?%d\b`, major), dry.JVM.Version)
 		assert.False(t, c.sentJAR())
 		assert.Empty(t, leftovers(t, app.PID))
 		assert.NoFileExists(t, fmt.Sprint("/tmp/.java_pid", app.PID), "a dry run sends no signal")
@@ -175,7 +177,7 @@ func TestAttachAwkwardPaths(t *testing.T) {
 
 func TestAttachUnusualJVMs(t *testing.T) {
 	t.Parallel()
-	for _, major := range []int{8, 25} {
+	for _, major := range jvms.Versions {
 		t.Run(fmt.Sprint("-Xrs on ", major), func(t *testing.T) {
 			t.Parallel()
 			app := jvms.Start(t, major, "-Xrs")

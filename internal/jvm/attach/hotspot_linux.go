@@ -40,13 +40,20 @@ func hotSpotReady(j jvm.JVM) *reason.Problem {
 }
 
 // hasBooted reports whether the JVM has its module system. From JDK 9 it accepts an attach before that, and the
-// attempt leaves a core class broken for good. The sign is a thread that it starts last, unless options say otherwise.
+// attempt leaves a core class broken for good. The sign is the thread that it starts last: the periodic one, or
+// the one for notifications in releases that start the periodic one first. Options can switch both off.
 func hasBooted(j jvm.JVM) bool {
-	last := "Notification Thread"
-	if j.Major() > 8 && j.Major() < 14 {
-		last = "VM Periodic Task Thread"
+	if j.Major() == 8 {
+		return true
 	}
-	return j.Major() == 8 || j.Age() > startTime || j.HasThread(last)
+	runsJava := false
+	for name := range j.Threads() {
+		if runsJava && (name == "Notification Th" || name == "VM Periodic Tas") {
+			return true
+		}
+		runsJava = runsJava || name == "Finalizer"
+	}
+	return j.Age() > startTime
 }
 
 // signalProblem says why SIGQUIT is not safe now. With no handler, it would end the process.

@@ -4,6 +4,7 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"strconv"
 	"strings"
@@ -101,10 +102,22 @@ func selfStart() uint64 {
 	return 0
 }
 
-// HasThread reports whether a thread has this name, of which the kernel keeps 15 bytes. Any user may ask.
+// Threads yields the first 15 bytes of each thread's name, oldest first. Any user may ask.
+func (p Process) Threads() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, tid := range numbered(p.Path("task")) {
+			comm, err := p.File("task/" + strconv.Itoa(tid) + "/comm")
+			if err == nil && !yield(strings.TrimSuffix(comm, "\n")) {
+				return
+			}
+		}
+	}
+}
+
+// HasThread reports whether a thread has this name.
 func (p Process) HasThread(name string) bool {
-	for _, tid := range numbered(p.Path("task")) {
-		if comm, _ := p.File("task/" + strconv.Itoa(tid) + "/comm"); comm == name[:min(len(name), 15)]+"\n" {
+	for comm := range p.Threads() {
+		if comm == name[:min(len(name), 15)] {
 			return true
 		}
 	}
