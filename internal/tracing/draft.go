@@ -27,6 +27,8 @@ type draft struct {
 	attrs       []attribute.KeyValue
 	code        codes.Code
 	description string
+	// err is recorded only on export, since scrubbing it costs more than all the rest.
+	err error
 	// later holds the rare calls, to repeat on the SDK's span.
 	later []func(trace.Span)
 }
@@ -87,7 +89,11 @@ func (d *draft) export(tracer trace.Tracer) {
 		ctx = trace.ContextWithSpanContext(ctx, sampled(ids{d.trace.id, d.parent}))
 	}
 	_, span := tracer.Start(ctx, d.name, trace.WithTimestamp(d.start), trace.WithAttributes(d.attrs...))
-	span.SetStatus(d.code, d.description)
+	if d.err != nil {
+		record(span, d.err, d.end)
+	} else {
+		span.SetStatus(d.code, d.description)
+	}
 	for _, call := range d.later {
 		call(span)
 	}

@@ -65,7 +65,7 @@ func TestHeldSpansKeepTheirIDsTimesAndErrors(t *testing.T) {
 	p := setup(t, Options{})
 	ctx, finish := Reconcile(t.Context(), "Kind", "ns", "name")
 	inner, span := Start(ctx, "step", KeyAgent.String("a"))
-	End(span, errors.New("x"))
+	End(span, errors.New("password=x"))
 	span.End()
 	ended := time.Now()
 	finish(nil)
@@ -78,7 +78,7 @@ func TestHeldSpansKeepTheirIDsTimesAndErrors(t *testing.T) {
 	assert.False(t, root.Parent().IsValid())
 	assert.WithinRange(t, step.EndTime(), root.StartTime(), ended)
 	assert.WithinRange(t, step.Events()[0].Time, step.StartTime(), step.EndTime())
-	assert.Equal(t, "x", step.Status().Description)
+	assert.Equal(t, "password=[redacted]", step.Status().Description)
 	assert.Contains(t, step.Attributes(), KeyAgent.String("a"))
 	assert.Contains(t, root.Attributes(), KeyName.String("name"))
 }
