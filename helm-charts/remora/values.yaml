@@ -89,7 +89,7 @@ proxy:
 env: []
 
 crds:
-  # False for a second release in the same cluster. Uninstalling never removes the CRDs.
+  # False if something else manages the CRDs. Uninstalling never removes the CRDs.
   install: true
 
 rbac:
