@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/report"
 )
 
@@ -14,16 +15,25 @@ func init() { register(newExplainCommand) }
 
 func newExplainCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "explain TARGET",
-		Short:   "Say why a pod or a workload has or lacks an agent, and what to do",
-		Long:    "Say why a pod or a workload has or lacks an agent, and what to do. TARGET is pod/NAME, deployment/NAME or another kind of workload.",
-		Example: "  remora explain deployment/cart -n shop",
+		Use:   "explain TARGET|REASON",
+		Short: "Say why a pod or a workload has or lacks an agent, and what to do",
+		Long: `Say why a pod or a workload has or lacks an agent, and what to do.
+
+TARGET is pod/NAME, deployment/NAME or another kind of workload. A REASON from an Event or a status needs no cluster.`,
+		Example: "  remora explain deployment/cart -n shop\n  remora explain TmpNotWritable",
 		Args:    cobra.RangeArgs(1, 2),
 	}
 	kube := addKubeFlags(command)
 	output := addFormatFlag(command, "text", "json", "yaml")
 	command.ValidArgsFunction = (&attachOptions{kube: kube}).completeTarget
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if r, known := reason.Find(args[0]); known && len(args) == 1 {
+			if output.isData() {
+				return output.write(command.OutOrStdout(), report.Finding{Reason: r.Code, Message: r.Meaning + " " + r.Fix})
+			}
+			_, err := fmt.Fprintf(command.OutOrStdout(), "%s: %s\n%s\n", r.Code, r.Meaning, r.Fix)
+			return err
+		}
 		reader, target, err := openReport(command, kube, args, false)
 		if err != nil {
 			return err

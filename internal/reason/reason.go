@@ -46,6 +46,12 @@ func All() []Reason {
 	return all
 }
 
+// Find returns the reason with this code.
+func Find(code string) (Reason, bool) {
+	r, ok := declared[code]
+	return r, ok
+}
+
 // Problem is one occurrence of a Reason. It survives a trip through JSON.
 type Problem struct {
 	Code string `json:"code"`

@@ -40,6 +40,7 @@ func TestStatusAndExplain(t *testing.T) {
 		}
 	}
 	expect([]string{"No pod asks"}, "status")
+	expect([]string{"Set spec.paused to false"}, "explain", "Paused")
 	expect([]string{"kubectl annotate -n " + namespace + " deployment/cart remora.dev/inject-agent=true", "New pods get no agent"}, "explain", "deploy/cart")
 
 	old, wrong := pod.DeepCopy(), newPod(namespace, map[string]string{v1alpha1.AnnotationInjectAgent: "other"})
