@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -29,6 +30,7 @@ var (
 	// public is a directory that every user can enter, and that a container's own /tmp does not hide.
 	public    string
 	helperBin string
+	began     = time.Now()
 )
 
 func TestMain(m *testing.M) {
@@ -177,7 +179,11 @@ func leftovers(t *testing.T, pid int) []string {
 	require.NoError(t, err)
 	trigger, err := filepath.Glob(fmt.Sprintf("/tmp/.attach_pid%d", pid))
 	require.NoError(t, err)
-	return append(work, trigger...)
+	// An earlier run may have killed a JVM that had the same PID.
+	return slices.DeleteFunc(append(work, trigger...), func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || info.ModTime().Before(began)
+	})
 }
 
 // assertUntouched checks that the app answers, has no agent and printed no thread dump.
