@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,8 +21,14 @@ import (
 	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/rig"
 )
+
+const taskSource = `
+public class Task {
+    public static void main(String[] args) { System.out.println(System.getProperty("witness")); }
+}`
 
 // TestLiveAtStart checks what becomes of pods that the webhook injected.
 func TestLiveAtStart(t *testing.T) {
@@ -47,9 +54,10 @@ func TestLiveAtStart(t *testing.T) {
 	mounted.Annotations = map[string]string{v1alpha1.AnnotationInjectAgent: witness, v1alpha1.AnnotationAttachMode: "mount"}
 	mounted.Spec.Containers[0].StartupProbe = nil
 
-	task := livePod(ns, "task", r.AppImage()).Spec
+	program := jvms.JAR(t, map[string]string{"Task.java": taskSource}, "Main-Class: Task")
+	command := slices.Concat([]string{rig.Java}, rig.QuickStart, []string{"-jar", "/task.jar"})
+	task := livePod(ns, "task", r.JavaImage("task", command, r.Layer(image.File{Path: "/task.jar", Source: program}))).Spec
 	task.RestartPolicy, task.Containers[0].StartupProbe = corev1.RestartPolicyNever, nil
-	task.Containers[0].Command = rig.AppCommand("-XshowSettings:properties", "-version")
 	job := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "task", Annotations: map[string]string{v1alpha1.AnnotationInjectAgent: witness}},
 		Spec:       batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: task}},
@@ -106,7 +114,7 @@ func TestLiveAtStart(t *testing.T) {
 	t.Run("a Job finishes, and is no cause for a halt", func(t *testing.T) {
 		r := env.For(t)
 		r.Kubectl("wait", "-n", ns, "job/task", "--for=condition=Complete", "--timeout="+rig.Patience.String())
-		require.Contains(t, r.Kubectl("logs", "-n", ns, "job/task", "-c", "app"), "witness = premain")
+		require.Contains(t, r.Kubectl("logs", "-n", ns, "job/task", "-c", "app"), "premain")
 		var carrier v1alpha1.AgentCarrier
 		require.NoError(t, r.Client.Get(t.Context(), client.ObjectKeyFromObject(first), &carrier))
 		require.Empty(t, carrier.Status.Halts)
