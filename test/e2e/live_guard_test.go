@@ -18,10 +18,10 @@ import (
 	"remora.dev/remora/test/rig"
 )
 
-// TestLiveGuard harms two workloads, one live and one at start.
-func TestLiveGuard(t *testing.T) {
+// testLiveGuard harms two workloads, one live and one at start.
+func testLiveGuard(t *testing.T) {
 	t.Parallel()
-	r := env.Shared(t)
+	r := env.For(t)
 	ns := r.Namespace("live-guard")
 	shop := rig.Deployment(ns, "shop", r.AppImage(), 2)
 	agent := witnessAgent(ns, witness, r.Carrier(witnessJAR(t)))

@@ -14,10 +14,10 @@ import (
 	"remora.dev/remora/test/rig"
 )
 
-// TestLiveLifecycle follows one JVM from the annotation to its removal.
-func TestLiveLifecycle(t *testing.T) {
+// testLiveLifecycle follows one JVM from the annotation to its removal.
+func testLiveLifecycle(t *testing.T) {
 	t.Parallel()
-	r := env.Shared(t)
+	r := env.For(t)
 	ns := r.Namespace("live-lifecycle")
 	shop := rig.Deployment(ns, "shop", r.AppImage(), 1)
 	agent := witnessAgent(ns, witness, r.Carrier(witnessJAR(t)))

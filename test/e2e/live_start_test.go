@@ -30,10 +30,10 @@ public class Task {
     public static void main(String[] args) { System.out.println(System.getProperty("witness")); }
 }`
 
-// TestLiveAtStart checks what becomes of pods that the webhook injected.
-func TestLiveAtStart(t *testing.T) {
+// testLiveAtStart checks what becomes of pods that the webhook injected.
+func testLiveAtStart(t *testing.T) {
 	t.Parallel()
-	r := env.Shared(t)
+	r := env.For(t)
 	ns, jar := r.Namespace("live-start"), witnessJAR(t)
 	first, second := witnessAgent(ns, witness, r.Carrier(jar)), witnessAgent(ns, "second", r.Carrier(jar))
 	second.Spec.Carrier.Attacher.Enabled = new(false)

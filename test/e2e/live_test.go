@@ -19,6 +19,16 @@ import (
 	"remora.dev/remora/test/rig"
 )
 
+// TestLiveAnnotation runs the attacher under the operator. Each subtest has a namespace of its own.
+func TestLiveAnnotation(t *testing.T) {
+	t.Parallel()
+	env.Shared(t)
+	t.Run("guard", testLiveGuard)
+	t.Run("lifecycle", testLiveLifecycle)
+	t.Run("ways", testLiveWays)
+	t.Run("start", testLiveAtStart)
+}
+
 // witnessSource is an agent that notes each of its starts in the system property named by its arguments.
 // The property "fault" makes it misbehave.
 const witnessSource = `

@@ -13,10 +13,10 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// TestLiveWays has one namespace annotation reach hardened pods of every sort.
-func TestLiveWays(t *testing.T) {
+// testLiveWays has one namespace annotation reach hardened pods of every sort.
+func testLiveWays(t *testing.T) {
 	t.Parallel()
-	r := env.Shared(t)
+	r := env.For(t)
 	ns := r.Namespace("live-ways")
 	r.Kubectl("label", "namespace", ns, "pod-security.kubernetes.io/enforce=restricted")
 
