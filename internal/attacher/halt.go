@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/helper/wire"
 	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/request"
@@ -39,7 +38,7 @@ func (a *attacher) guard(ctx context.Context, v *view) (acted bool, err error) {
 		return false, err
 	}
 
-	ctx, span := v.startSpan(ctx, wire.Mode("halt"))
+	ctx, span := v.startSpan(ctx, "halt")
 	defer tracing.End(span, harm)
 	halt := v1alpha1.Halt{
 		Workload: v.workload.String(), Message: harm.Detail, Time: metav1.NewTime(v.now),
@@ -53,12 +52,16 @@ func (a *attacher) guard(ctx context.Context, v *view) (acted bool, err error) {
 }
 
 func withHalt(halts []v1alpha1.Halt, halt v1alpha1.Halt) []v1alpha1.Halt {
-	if slices.ContainsFunc(halts, func(h v1alpha1.Halt) bool {
-		return h.Workload == halt.Workload && h.SHA256 == halt.SHA256 && h.Resume == halt.Resume
-	}) {
+	if containsHalt(halts, halt) {
 		return halts
 	}
 	return append(halts, halt)
+}
+
+func containsHalt(halts []v1alpha1.Halt, halt v1alpha1.Halt) bool {
+	return slices.ContainsFunc(halts, func(h v1alpha1.Halt) bool {
+		return h.Workload == halt.Workload && h.SHA256 == halt.SHA256 && h.Resume == halt.Resume
+	})
 }
 
 // afterHalt is the pod's status with the evidence used up, so that it does not halt the workload again after a resume.
@@ -130,11 +133,7 @@ func (a *attacher) pruneHalts(ctx context.Context) error {
 		return nil
 	}
 	return a.changeHalts(ctx, func(halts []v1alpha1.Halt) []v1alpha1.Halt {
-		return slices.DeleteFunc(halts, func(halt v1alpha1.Halt) bool {
-			return slices.ContainsFunc(ended, func(e v1alpha1.Halt) bool {
-				return e.Workload == halt.Workload && e.SHA256 == halt.SHA256 && e.Resume == halt.Resume
-			})
-		})
+		return slices.DeleteFunc(halts, func(halt v1alpha1.Halt) bool { return containsHalt(ended, halt) })
 	})
 }
 

@@ -21,7 +21,7 @@ import (
 func (a *attacher) reportTraced(ctx context.Context, v *view, status podstatus.Status) error {
 	news := v.news(status)
 	if i := slices.IndexFunc(news, func(n notice) bool { return n.warning }); i >= 0 {
-		traced, span := v.startSpan(ctx, wire.Attach)
+		traced, span := v.startSpan(ctx, string(wire.Attach))
 		defer tracing.End(span, news[i].problem())
 		ctx = traced
 	}

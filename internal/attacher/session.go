@@ -22,7 +22,7 @@ func (a *attacher) run(ctx context.Context, v *view, steps []step, due int) erro
 	key := v.attemptKey(*s)
 	a.idle.Stop()
 	defer a.idle.Reset(idleAfter)
-	ctx, span := v.startSpan(ctx, s.mode)
+	ctx, span := v.startSpan(ctx, string(s.mode))
 	span.SetAttributes(tracing.KeyContainer.String(s.container))
 
 	var result deliver.Result
@@ -121,13 +121,13 @@ func (a *attacher) session(v *view, s step) deliver.Session {
 }
 
 // startSpan hangs an attach under the change that asked for it, and all else under the pod's last span.
-func (v *view) startSpan(ctx context.Context, mode wire.Mode) (context.Context, trace.Span) {
-	if v.status.TraceID == "" || (mode == wire.Attach && !v.atStart()) {
+func (v *view) startSpan(ctx context.Context, name string) (context.Context, trace.Span) {
+	if v.status.TraceID == "" || (name == string(wire.Attach) && !v.atStart()) {
 		ctx = tracing.Caused(ctx, v.request.Cause())
 	} else {
 		ctx = tracing.Continue(ctx, v.status.TraceID, v.status.SpanID)
 	}
-	return tracing.Start(ctx, string(mode),
+	return tracing.Start(ctx, name,
 		tracing.KeyNamespace.String(v.pod.Namespace), tracing.KeyPod.String(v.pod.Name),
 		tracing.KeyWorkload.String(v.workload.String()), tracing.KeyAgent.String(v.name()))
 }
