@@ -52,7 +52,7 @@ func testLiveGuard(t *testing.T) {
 		pods := r.Ready(shop)
 		annotateLive(r, ns, "deployment/shop", "inject-agent=true", "properties=fault=exit")
 		waitHalts(r, "Deployment/shop", true)
-		require.Contains(t, r.WaitEvent(ns, "shop", reason.JVMDied.Code).Message, "container app of pod shop-")
+		require.Contains(t, r.WaitEvent(ns, "shop", reason.JVMDied.Code).Message, reason.JVMDied.Fix)
 		restarts := func() (count int32) {
 			for _, pod := range r.Ready(shop) {
 				count += pod.Status.ContainerStatuses[0].RestartCount
