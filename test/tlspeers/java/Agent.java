@@ -6,11 +6,11 @@ import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.UUID;
+import java.util.Random;
 
 /** Calls its server over and over, and is called back each time. It reports in system properties. */
 public final class Agent {
-    private static final String PASSWORD = UUID.randomUUID().toString();
+    private static final String PASSWORD = Long.toHexString(new Random().nextLong());
     private static final long PAUSE_MS = 500;
 
     private Agent() {}

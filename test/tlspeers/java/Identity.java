@@ -32,25 +32,34 @@ final class Identity {
         this.key = key;
         this.cas = cas;
         this.reloads = reloads;
-        context();
+        loaded = read();
     }
 
+    /** The first call takes long on an emulated CPU, so an agent leaves it to a thread of its own. */
     synchronized SSLContext context() throws Exception {
-        while (context == null || reloads) {
+        if (reloads) {
             List<String> texts = read();
-            if (texts.equals(loaded)) {
-                break;
-            }
-            // The files may be swapped between two reads.
-            if (texts.equals(read())) {
-                context = build(texts);
+            if (!texts.equals(loaded)) {
                 loaded = texts;
+                context = null;
             }
+        }
+        if (context == null) {
+            context = build(loaded);
         }
         return context;
     }
 
+    /** Reads until it gets the same twice, since the files may be swapped between two of them. */
     private List<String> read() throws Exception {
+        List<String> texts = readOnce();
+        for (List<String> again = readOnce(); !again.equals(texts); again = readOnce()) {
+            texts = again;
+        }
+        return texts;
+    }
+
+    private List<String> readOnce() throws Exception {
         List<Path> files = new ArrayList<>(cas);
         files.add(0, key);
         files.add(0, cert);
