@@ -5,6 +5,7 @@ metadata:
   labels: {app.kubernetes.io/name: orders, app.kubernetes.io/version: 3.2.1, pod-template-hash: 7d9c6b5f4}
   annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8080"}
 spec:
+  serviceAccountName: orders
   securityContext: {runAsNonRoot: true, runAsUser: 1000, seccompProfile: {type: RuntimeDefault}}
   containers:
   - name: app
