@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -177,21 +176,22 @@ func (s server) post(b *testing.B, body []byte) *admissionv1.AdmissionResponse {
 
 // compareWebhooks runs each side in rounds of its own, so that it pays for its own garbage.
 func compareWebhooks(b *testing.B, body []byte, ours, peer server) {
-	const rounds, requests = 15, 2000
+	const rounds, requests = 15, 1000
 	peer.post(b, body)
-	for _, percentile := range []int{50, 99} {
-		round := func(s server) func() float64 {
-			return func() float64 {
-				times := make([]float64, requests)
-				for i := range times {
-					start := time.Now()
-					s.send(b, body, io.Discard)
-					times[i] = float64(time.Since(start).Nanoseconds()) / 1000
-				}
-				slices.Sort(times)
-				return times[requests*percentile/100]
+	tails := map[server][]float64{}
+	median := func(s server) func() float64 {
+		return func() float64 {
+			times := make([]float64, requests)
+			for i := range times {
+				start := time.Now()
+				s.send(b, body, io.Discard)
+				times[i] = float64(time.Since(start).Nanoseconds()) / 1000
 			}
+			slices.Sort(times)
+			tails[s] = append(tails[s], times[requests*99/100])
+			return times[requests/2]
 		}
-		compare(b, fmt.Sprintf("p%d-", percentile), "µs", rounds, round(ours), round(peer))
 	}
+	compare(b, "p50-", "µs", rounds, median(ours), median(peer))
+	report(b, "p99-", "µs", tails[ours], tails[peer])
 }

@@ -129,3 +129,10 @@ func freeJVMPort(b *testing.B) string {
 	require.NoError(b, listener.Close())
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
+
+// compareOnJVMs takes many pairs, after one that warms the caches: JVMs are noisy, and the goals are as close as 5%.
+func compareOnJVMs(b *testing.B, ours, peer func() time.Duration) {
+	ours()
+	peer()
+	compare(b, "", "ms", 31, func() float64 { return ours().Seconds() * 1000 }, func() float64 { return peer().Seconds() * 1000 })
+}
