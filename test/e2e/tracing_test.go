@@ -31,16 +31,30 @@ func TestTracingAttach(t *testing.T) {
 	r.Install(r.TracingValues()...)
 	r.Create(r.BytemanAgent(ns))
 	good, bad := r.Ready(shop)[0], r.Ready(locked)[0]
-	r.Kubectl("annotate", "deployment", "shop", "locked", "--namespace", ns, v1alpha1.AnnotationInjectAgent+"=true")
-	query := r.Jaeger()
 
+	r.Kubectl("annotate", "deployment/locked", "--namespace", ns, v1alpha1.AnnotationInjectAgent+"=true")
+	var failed podstatus.Status
+	r.Eventually("the refusal of "+bad.Name, func() error {
+		if failed, _ = podstatus.Get(r.Pods(ns, "app=locked")[0].Annotations, "byteman"); failed.Reason != reason.AttachDisabled.Code {
+			return fmt.Errorf("its status is %s", failed)
+		}
+		return nil
+	})
+	query := r.Jaeger()
+	attach := spanWithID(t, r, query, failed)
+	assert.Equal(t, "true", attach.Tag("error"))
+	assert.Equal(t, reason.AttachDisabled.Code, attach.Tag("remora.reason"))
+	assert.Contains(t, attach.Tag("otel.status_description"), reason.AttachDisabled.Fix)
+
+	r.Kubectl("annotate", "deployment/shop", "--namespace", ns, v1alpha1.AnnotationInjectAgent+"=true")
 	loaded := r.WaitStatus(good, "byteman", podstatus.Loaded)
+	assert.NotEqual(t, failed.TraceID, loaded.TraceID)
 	r.WaitByteman(good)
 	trace := r.WaitTrace(query, loaded.TraceID, "attach > find", "attach > copy", "attach > load")
 	t.Logf("The trace of the annotation:\n%s", strings.Join(trace.Paths(), "\n"))
 	root := slices.IndexFunc(trace.Spans, func(s jaeger.Span) bool { return trace.Path(s) == s.Name })
 	assert.Equal(t, tracing.ServiceOperator, trace.Service(trace.Spans[root]))
-	attach := spanWithID(t, r, query, loaded)
+	attach = spanWithID(t, r, query, loaded)
 	assert.Equal(t, tracing.ServiceAttacher, trace.Service(trace.Named("load")[0]))
 	assert.Equal(t, good.Name, attach.Tag("k8s.pod.name"))
 	assert.Empty(t, attach.Tag("error"))
@@ -51,19 +65,6 @@ func TestTracingAttach(t *testing.T) {
 		return nil
 	})
 	assert.Contains(t, r.Kubectl("logs", "--namespace", ns, "--selector", v1alpha1.LabelComponent+"=attacher", "--tail=-1"), loaded.TraceID)
-
-	var failed podstatus.Status
-	r.Eventually("the refusal of "+bad.Name, func() error {
-		if failed, _ = podstatus.Get(r.Pods(ns, "app=locked")[0].Annotations, "byteman"); failed.Reason != reason.AttachDisabled.Code {
-			return fmt.Errorf("its status is %s", failed)
-		}
-		return nil
-	})
-	assert.NotEqual(t, loaded.TraceID, failed.TraceID)
-	attach = spanWithID(t, r, query, failed)
-	assert.Equal(t, "true", attach.Tag("error"))
-	assert.Equal(t, reason.AttachDisabled.Code, attach.Tag("remora.reason"))
-	assert.Contains(t, attach.Tag("otel.status_description"), reason.AttachDisabled.Fix)
 
 	if path := os.Getenv("REMORA_TEST_SCREENSHOT"); path != "" {
 		require.NoError(t, jaeger.Screenshot(t.Context(), r.TraceURL(query, loaded.TraceID), path))
