@@ -1,0 +1,101 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/image"
+	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/test/rig"
+)
+
+// upgradeFromVar names the commit to upgrade from. The default is the latest v* tag, or else HEAD.
+const upgradeFromVar = "REMORA_UPGRADE_FROM"
+
+// TestInstallUpgrade installs an earlier commit's chart and image, and upgrades to the working tree.
+func TestInstallUpgrade(t *testing.T) {
+	chart, oldImage := buildEarlier(t, env.For(t))
+	r := env.Bare(t)
+	ns := r.Namespace(estateFirst)
+	t.Cleanup(func() {
+		if t.Failed() {
+			r.Dump(rig.OperatorNamespace)
+		}
+	})
+	r.Helm("install", "remora", chart, "--take-ownership", "--namespace", rig.OperatorNamespace,
+		"--set=replicas=1,tracing.enabled=false,images.remora="+oldImage)
+	r.WaitOperator(rig.OperatorNamespace)
+
+	agent, carrier, shop := r.BytemanAgent(ns), byteCarrier(ns), annotatedDeployment(ns, r.AppImage())
+	r.Create(agent)
+	r.WaitCondition(agent, v1alpha1.ConditionReady)
+	createInjected(r, shop)
+	pod := r.Ready(shop)[0]
+	r.WaitStatus(pod, agent.Name, podstatus.Loaded)
+	r.WaitCondition(carrier, v1alpha1.ConditionReady)
+
+	r.Install("--set=tracing.enabled=false")
+	r.Eventually("the attacher to be upgraded", func() error {
+		if got := r.WaitPods(ns, v1alpha1.LabelComponent+"=attacher", 1)[0].Spec.Containers[0].Image; got != r.RemoraImage() {
+			return fmt.Errorf("it runs %s", got)
+		}
+		return nil
+	})
+
+	agentNow, carrierNow := &v1alpha1.JavaAgent{ObjectMeta: agent.ObjectMeta}, byteCarrier(ns)
+	r.WaitCondition(agentNow, v1alpha1.ConditionReady)
+	r.WaitCondition(carrierNow, v1alpha1.ConditionReady)
+	assert.Equal(t, agent.Spec, agentNow.Spec)
+	assert.Equal(t, carrier.UID, carrierNow.UID)
+	assert.Equal(t, carrier.Status.Checked, carrierNow.Status.Checked)
+	sameRun(t, r, shop, pod)
+	assert.Equal(t, podstatus.Startup, r.WaitStatus(pod, agent.Name, podstatus.Loaded).Way)
+	r.WaitByteman(pod)
+
+	r.Eventually("new pods to get the new image", func() error {
+		next := &corev1.Pod{Spec: *shop.Spec.Template.Spec.DeepCopy()}
+		next.Namespace, next.Name, next.Annotations = ns, "next", map[string]string{v1alpha1.AnnotationInjectAgent: "true"}
+		require.NoError(t, r.Client.Create(t.Context(), next, client.DryRunAll))
+		if added := next.Spec.InitContainers; len(added) == 0 || added[0].Image != r.RemoraImage() {
+			return fmt.Errorf("the init containers are %v", added)
+		}
+		return nil
+	})
+}
+
+// buildEarlier unpacks and builds the earlier commit, and returns its chart and its image.
+func buildEarlier(t *testing.T, r *rig.Rig) (chart, name string) {
+	t.Helper()
+	tag, _ := rig.Output(r.Command("git", "describe", "--tags", "--abbrev=0", "--match=v*"))
+	from := cmp.Or(os.Getenv(upgradeFromVar), tag, "HEAD")
+	commit, err := rig.Output(r.Command("git", "rev-parse", "--verify", "--end-of-options", from+"^{commit}"))
+	require.NoError(t, err, "this clone has no commit %q: fetch it, or set %s to another", from, upgradeFromVar)
+	t.Logf("Building %s (%.12s) to upgrade from", from, commit)
+
+	dir := t.TempDir()
+	archive := filepath.Join(t.TempDir(), "source.tar")
+	r.Run("git", "archive", "--output="+archive, commit)
+	r.Run("tar", "-xf", archive, "-C", dir)
+	chart = filepath.Join(dir, rig.Chart)
+	require.DirExists(t, chart, "%s is older than the chart: set %s to a later commit", from, upgradeFromVar)
+
+	// Its own version makes the image differ from the working tree's, even if the source is the same.
+	platform := v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
+	r.Run("make", "-C", dir, "image-binaries", "VERSION=0.0.0-"+commit[:12], "PLATFORMS="+platform.String(), "IMAGE_GOFLAGS=-buildvcs=false")
+	img, err := image.Remora(platform, filepath.Join(dir, "bin", platform.String()), image.RawLayer)
+	require.NoError(t, err)
+	return chart, r.Push("remora", img)
+}
