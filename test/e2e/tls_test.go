@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"crypto/tls"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -161,8 +162,13 @@ func TestTLSWithoutCertManager(t *testing.T) {
 
 	t.Log("A pod that asks for TLS starts, without the agent, and says why")
 	pod := r.Ready(secure)[0]
-	assert.Equal(t, reason.AgentSecretsMissing.Code, r.WaitStatus(pod, "probe", podstatus.Waiting).Reason)
-	assert.NotEqual(t, "1", r.Ask(pod, "/property/probe.loads"))
+	r.Eventually("the missing Secret to be named", func() error {
+		if status := r.WaitStatus(pod, "probe", podstatus.Waiting); status.Reason != reason.AgentSecretsMissing.Code {
+			return fmt.Errorf("its status is %s", status)
+		}
+		return nil
+	})
+	assert.Empty(t, r.Ask(pod, "/property/probe.loads"))
 
 	t.Log("It gets the agent once cert-manager is there")
 	certmanager.Start(t, r.Config)
