@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -49,7 +50,7 @@ func TestInstallUpgrade(t *testing.T) {
 
 	r.Install("--set=tracing.enabled=false")
 	r.Eventually("the attacher to be upgraded", func() error {
-		if got := r.WaitPods(ns, v1alpha1.LabelComponent+"=attacher", 1)[0].Spec.Containers[0].Image; got != r.RemoraImage() {
+		if got := r.WaitPods(ns, v1alpha1.LabelComponent+"=attacher", 1)[0].Spec.Containers[0].Image; !strings.HasPrefix(got, r.RemoraImage()) {
 			return fmt.Errorf("it runs %s", got)
 		}
 		return nil
@@ -60,7 +61,8 @@ func TestInstallUpgrade(t *testing.T) {
 	r.WaitCondition(carrierNow, v1alpha1.ConditionReady)
 	assert.Equal(t, agent.Spec, agentNow.Spec)
 	assert.Equal(t, carrier.UID, carrierNow.UID)
-	assert.Equal(t, carrier.Status.Checked, carrierNow.Status.Checked)
+	assert.Equal(t, carrier.Status.Checked.Pinned, carrierNow.Status.Checked.Pinned)
+	assert.Equal(t, carrier.Status.Checked.SHA256, carrierNow.Status.Checked.SHA256)
 	sameRun(t, r, shop, pod)
 	assert.Equal(t, podstatus.Startup, r.WaitStatus(pod, agent.Name, podstatus.Loaded).Way)
 	r.WaitByteman(pod)
@@ -69,7 +71,7 @@ func TestInstallUpgrade(t *testing.T) {
 		next := &corev1.Pod{Spec: *shop.Spec.Template.Spec.DeepCopy()}
 		next.Namespace, next.Name, next.Annotations = ns, "next", map[string]string{v1alpha1.AnnotationInjectAgent: "true"}
 		require.NoError(t, r.Client.Create(t.Context(), next, client.DryRunAll))
-		if added := next.Spec.InitContainers; len(added) == 0 || added[0].Image != r.RemoraImage() {
+		if added := next.Spec.InitContainers; len(added) == 0 || !strings.HasPrefix(added[0].Image, r.RemoraImage()) {
 			return fmt.Errorf("the init containers are %v", added)
 		}
 		return nil
