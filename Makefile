@@ -44,7 +44,8 @@ demo: payload ## Start a cluster and put an agent into a running app (KEEP=1 sta
 	go build -o bin/demo ./test/demo
 	bin/demo $(if $(filter-out 0 false,$(KEEP)),-keep)
 
-bench: payload ## Run the benchmarks (PKG=./internal/webhook BENCH=PATTERN)
-	go test -tags bench -p 1 -timeout 90m -run '^$$' -bench '$(value BENCH)' $(PKG)
+bench: payload ## Run every benchmark, or those that need no cluster and match BENCH=PATTERN
+	go test -C test/bench -tags bench -timeout 90m -run '^$$' -bench '$(value BENCH)' -benchtime 1x
+	$(if $(filter .,$(value BENCH)),$(MAKE) bench-live)
 
 include $(sort $(wildcard make/*.mk))

@@ -53,8 +53,7 @@ No JVM gets the same JAR twice. The exit code is 0 only if every JVM has the age
 			}
 			return nil
 		},
-		ValidArgsFunction: o.completeTarget,
-		RunE:              func(command *cobra.Command, args []string) error { return o.run(command, args[0]) },
+		RunE: func(command *cobra.Command, args []string) error { return o.run(command, args[0]) },
 	}
 	flags := command.Flags()
 	flags.StringVar(&o.jar, "jar", "", "the agent's JAR")
@@ -68,13 +67,14 @@ No JVM gets the same JAR twice. The exit code is 0 only if every JVM has the age
 	flags.BoolVar(&o.dryRun, "dry-run", false, "say whether the attach would work, and leave the JVM alone")
 	flags.StringVar(&o.image, "image", images.FromEnv().Remora(), "Remora's image, for a container that has no shell")
 	o.kube = addKubeFlags(command)
+	command.ValidArgsFunction = completeTarget(o.kube, "pid/")
 	cobra.CheckErr(command.MarkFlagFilename("jar", "jar"))
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("container", o.completeContainer))
 	return command
 }
 
 func (o *attachOptions) run(command *cobra.Command, name string) error {
-	target, err := parseAttachTarget(name)
+	target, err := parseTarget(name)
 	if err != nil {
 		return err
 	}

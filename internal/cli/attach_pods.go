@@ -30,7 +30,7 @@ const (
 
 // podAttach is one `remora attach` on a cluster.
 type podAttach struct {
-	*attachCluster
+	*cluster
 
 	courier   *deliver.Courier
 	container string
@@ -43,9 +43,9 @@ type podAttach struct {
 	harmed atomic.Bool
 }
 
-func (o *attachOptions) attachPods(command *cobra.Command, target attachTarget, request wire.Request, jar io.ReaderAt) error {
+func (o *attachOptions) attachPods(command *cobra.Command, target target, request wire.Request, jar io.ReaderAt) error {
 	ctx := command.Context()
-	cluster, err := o.connect()
+	cluster, err := connect(o.kube)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (o *attachOptions) attachPods(command *cobra.Command, target attachTarget, 
 		return err
 	}
 	a := &podAttach{
-		attachCluster: cluster, courier: courier, container: o.container, request: request, jar: jar,
+		cluster: cluster, courier: courier, container: o.container, request: request, jar: jar,
 		progress: newAttachProgress(command.OutOrStdout(), command.ErrOrStderr(), request.JAR.Size*int64(len(pods))),
 	}
 	a.all(ctx, pods)

@@ -89,9 +89,9 @@ func TestAttachKnowsKubectlsNames(t *testing.T) {
 		request.KindCronJob:     {"cj", "cronjob"},
 	} {
 		for _, word := range words {
-			target, err := parseAttachTarget(word + "/shop")
+			parsed, err := parseTarget(word + "/shop")
 			require.NoError(t, err)
-			assert.Equal(t, attachTarget{kind: kind, name: "shop"}, target)
+			assert.Equal(t, target{kind: kind, name: "shop"}, parsed)
 		}
 	}
 }

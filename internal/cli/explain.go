@@ -25,7 +25,7 @@ TARGET is pod/NAME, deployment/NAME or another kind of workload. A REASON from a
 	}
 	kube := addKubeFlags(command)
 	output := addFormatFlag(command, "text", "json", "yaml")
-	command.ValidArgsFunction = (&attachOptions{kube: kube}).completeTarget
+	command.ValidArgsFunction = completeTarget(kube)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if r, known := reason.Find(args[0]); known && len(args) == 1 {
 			if output.isData() {

@@ -28,7 +28,7 @@ func newStatusCommand() *cobra.Command {
 	command.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "list the pods of all namespaces")
 	kube := addKubeFlags(command)
 	output := addFormatFlag(command, "table", "wide", "json", "yaml")
-	command.ValidArgsFunction = (&attachOptions{kube: kube}).completeTarget
+	command.ValidArgsFunction = completeTarget(kube)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if everywhere && len(args) > 0 {
 			return errors.New("a target is in one namespace: use -n, not --all-namespaces")
@@ -61,13 +61,13 @@ func openReport(command *cobra.Command, kube *genericclioptions.ConfigFlags, arg
 		if !strings.Contains(text, "/") {
 			text = "pod/" + text
 		}
-		parsed, err := parseAttachTarget(text)
+		parsed, err := parseTarget(text)
 		if err != nil || parsed.pid != 0 {
 			return nil, target, fmt.Errorf("the target %q is not a pod or a workload, such as pod/NAME or deployment/NAME", text)
 		}
 		target = report.Target{Kind: parsed.kind, Name: parsed.name}
 	}
-	cluster, err := (&attachOptions{kube: kube}).connect()
+	cluster, err := connect(kube)
 	if err != nil {
 		return nil, target, err
 	}

@@ -3,6 +3,8 @@ package integration
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,7 +21,7 @@ func remora(t *testing.T, command string, args ...string) (string, error) {
 	t.Helper()
 	var out bytes.Buffer
 	root := cli.New()
-	root.SetArgs(append([]string{command, "--kubeconfig", shared.Kubeconfig}, args...))
+	root.SetArgs(slices.Concat(strings.Fields(command), []string{"--kubeconfig", shared.Kubeconfig}, args))
 	root.SetOut(&out)
 	root.SetErr(&out)
 	err := root.ExecuteContext(t.Context())
@@ -59,6 +61,12 @@ func TestStatusAndExplain(t *testing.T) {
 	expect([]string{"on Deployment/cart is the nearest", `New pods get agent probe \(example.com/probe:1\) in container app, at start`, "pod/" + old.Name + ": Loaded"},
 		"explain", "deployment", "cart")
 	expect([]string{"UnknownAgent", "only probe", "targetNamespaces"}, "explain", wrong.Name)
+
+	for want, typed := range map[string][]string{"deploy/cart": {"-n", namespace, "deploy/c"}, namespace: {"-n", namespace[:7]}} {
+		out, err := remora(t, "__complete explain", typed...)
+		require.NoError(t, err)
+		assert.Contains(t, out, want+"\n")
+	}
 
 	out, err := remora(t, "status", "deployment/cart", "-n", namespace, "-o", "json")
 	require.NoError(t, err)
