@@ -109,4 +109,5 @@ func unsubscribe(r *rig.Rig) {
 		}
 		return nil
 	})
+	r.Kubectl("delete", "lease/remora", "--namespace", rig.OperatorNamespace, "--ignore-not-found")
 }

@@ -53,6 +53,8 @@ func (r *Rig) Uninstall() {
 	r.t.Helper()
 	r.Helm("uninstall", "remora", "--ignore-not-found", "--namespace", OperatorNamespace)
 	r.waitOperatorGone()
+	// The operator lost its rights before it could give the lease up, and the next would wait for it to expire.
+	r.Kubectl("delete", "lease/remora", "--ignore-not-found", "--namespace", OperatorNamespace)
 	err := r.Client.DeleteAllOf(r.ctx(), &v1alpha1.TracingInstance{}, client.InNamespace(OperatorNamespace))
 	if !meta.IsNoMatchError(err) {
 		r.must(client.IgnoreNotFound(err))
