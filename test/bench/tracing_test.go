@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"os/exec"
-	"slices"
 	"testing"
 	"time"
 
@@ -72,25 +71,11 @@ func BenchmarkTracedReconcile(b *testing.B) {
 	}
 }
 
-// compareTracing takes turns at going first, and reports medians and the quartiles of the pairs' ratios.
 func compareTracing(b *testing.B, pairs int, measure func(on bool) time.Duration) {
-	var ons, offs, ratios []float64
-	for i := range max(b.N, pairs) {
-		took := map[bool]float64{}
-		for _, on := range []bool{i%2 == 0, i%2 != 0} {
-			took[on] = float64(measure(on).Nanoseconds()) / 1000
-		}
-		ons, offs, ratios = append(ons, took[true]), append(offs, took[false]), append(ratios, took[true]/took[false])
+	side := func(on bool) func() float64 {
+		return func() float64 { return float64(measure(on).Nanoseconds()) / 1000 }
 	}
-	quartile := func(values []float64, n int) float64 {
-		return slices.Sorted(slices.Values(values))[(len(values)-1)*n/4]
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(quartile(ons, 2), "on-µs")
-	b.ReportMetric(quartile(offs, 2), "off-µs")
-	b.ReportMetric(quartile(ratios, 2), "ratio")
-	b.ReportMetric(quartile(ratios, 1), "ratio-p25")
-	b.ReportMetric(quartile(ratios, 3), "ratio-p75")
+	compare(b, "", "µs", pairs, side(true), side(false))
 }
 
 // timeReconciles returns the time inside all the reconciles that a change causes, by the controller's own metric.
