@@ -11,7 +11,7 @@ import (
 	"remora.dev/remora/internal/preset"
 )
 
-// ServerDir, followed by a JavaAgent's name, is where a server finds its files, unless the preset says otherwise.
+// ServerDir holds a directory for each JavaAgent with a server's files, unless the preset says otherwise.
 const ServerDir = "/remora-trust/"
 
 // ServerMounts gives a server's container the agents' CAs, and its own key pair where it has a use for that.

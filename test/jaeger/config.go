@@ -12,7 +12,7 @@ import (
 	"remora.dev/remora/test/tools"
 )
 
-// ReceiverFlag, followed by an address, moves a configuration's OTLP gRPC port.
+// ReceiverFlag moves a configuration's OTLP gRPC port to the address that follows it.
 const ReceiverFlag = "--set=receivers.otlp.protocols.grpc.endpoint="
 
 // Render decodes one template of a chart in helm-charts.
