@@ -16,6 +16,9 @@ import (
 	"remora.dev/remora/internal/request"
 )
 
+// pageSize bounds what a first list holds in memory before it is filtered.
+const pageSize = 200
+
 type informers struct {
 	// skipForbidden lets a namespace in which the operator has no Role count as empty, so that it does not keep
 	// the cache from syncing. The informer goes on trying.
@@ -30,12 +33,16 @@ func (i informers) new(source toolscache.ListerWatcher, example runtime.Object, 
 
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			if isMetadata {
+				// Given a resource version, the API server may ignore the limit and send every object at once.
+				options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
+			}
 			list, err := inner.ListWithContext(ctx, options)
 			if i.skipForbidden && kind != request.KindNamespace && apierrors.IsForbidden(err) {
 				return &metav1.List{}, nil
 			}
-			if pods, ok := list.(*metav1.PartialObjectMetadataList); ok && usersPods && err == nil {
-				pods.Items = slices.Clone(slices.DeleteFunc(pods.Items, func(pod metav1.PartialObjectMetadata) bool { return !annotated(&pod) }))
+			if page, ok := list.(*metav1.PartialObjectMetadataList); ok && err == nil {
+				shrink(page, usersPods)
 			}
 			return list, err
 		},
@@ -47,6 +54,18 @@ func (i informers) new(source toolscache.ListerWatcher, example runtime.Object, 
 			return watch.Filter(w, onlyAnnotated), nil
 		},
 	}, example, resync, indexers)
+}
+
+// shrink drops what the cache would drop, before the pages of a list pile up.
+func shrink(page *metav1.PartialObjectMetadataList, usersPods bool) {
+	var kept []metav1.PartialObjectMetadata
+	for i := range page.Items {
+		if object := &page.Items[i]; !usersPods || annotated(object) {
+			trimMetadata(object)
+			kept = append(kept, *object)
+		}
+	}
+	page.Items = kept
 }
 
 // onlyAnnotated does for annotations what the API server does only for labels.
@@ -74,12 +93,15 @@ func annotated(object *metav1.PartialObjectMetadata) bool {
 // AssignedUIDs is the annotation of a namespace in which OpenShift picks the UIDs.
 const AssignedUIDs = "openshift.io/sa.scc.uid-range"
 
-// trim keeps the metadata that Remora reads.
 func trim(in any) (any, error) {
-	object, ok := in.(*metav1.PartialObjectMetadata)
-	if !ok {
-		return in, nil
+	if object, ok := in.(*metav1.PartialObjectMetadata); ok {
+		trimMetadata(object)
 	}
+	return in, nil
+}
+
+// trimMetadata keeps what Remora reads.
+func trimMetadata(object *metav1.PartialObjectMetadata) {
 	object.Annotations = only(object.Annotations, func(key string) bool { return isRemoras(key) || key == AssignedUIDs })
 	// Namespaces, the only objects here outside a namespace, keep their labels for selectors.
 	if object.Namespace != "" {
@@ -91,7 +113,6 @@ func trim(in any) (any, error) {
 	if object.Annotations != nil {
 		object.ManagedFields = []metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: changed}}}
 	}
-	return object, nil
 }
 
 // LastChanged is when an annotated object's spec or metadata was last written.
