@@ -14,8 +14,12 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// Patience is how long a JVM may take to open its channel, and again to answer. It may have a sliver of a core.
-const Patience = 20 * time.Second
+const (
+	// Patience is how long a JVM may take to open its channel. It may have a sliver of a core.
+	Patience = 20 * time.Second
+	// answerLimit is longer: a JVM that took the request carries it out however late, so giving up misreports it.
+	answerLimit = time.Minute
+)
 
 // Conn is an open channel to a JVM, good for one Load.
 type Conn struct {
@@ -48,7 +52,7 @@ func Dial(ctx context.Context, j jvm.JVM) (*Conn, error) {
 
 // Load has the JVM load a Java agent, and closes the channel. The path must have no "=".
 func (c *Conn) Load(ctx context.Context, jar, args string) error {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	defer c.socket.Close() //nolint:errcheck // the reply has said all
 	defer bind(ctx, c.socket)()
