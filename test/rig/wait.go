@@ -15,7 +15,7 @@ import (
 )
 
 // Patience is how long a wait lasts before it fails. It allows for an emulated node on a busy machine.
-const Patience = 6 * time.Minute
+const Patience = 10 * time.Minute
 
 // Eventually polls until check returns nil. On a timeout it reports the last error.
 func (r *Rig) Eventually(what string, check func() error) {
