@@ -21,6 +21,7 @@ import (
 	"remora.dev/remora/internal/helper/volume"
 	"remora.dev/remora/internal/helper/wire"
 	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/test/env"
 	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/tools"
 )
@@ -70,9 +71,8 @@ func BenchmarkJVMHelperAttach(b *testing.B) {
 
 // BenchmarkJVMCommandAttach is `remora attach pid/N` beside the JDK's attach API. The goal is 0.5.
 func BenchmarkJVMCommandAttach(b *testing.B) {
-	remora := filepath.Join(b.TempDir(), "remora")
-	output, err := exec.Command("go", "build", "-C", tools.Root(), "-ldflags=-s -w", "-o", remora, "./cmd/remora").CombinedOutput()
-	require.NoError(b, err, "%s", output)
+	remora, err := env.Binary()
+	require.NoError(b, err)
 	agent := jvms.Agent(b, "probe")
 	attacher := jvms.JAR(b, map[string]string{"Attach.java": jdkAttacher}, "Main-Class: Attach")
 	compareOnJVMs(b, timeFirstAttach(b, func(pid int) *exec.Cmd {
