@@ -50,8 +50,8 @@ func Start(t testing.TB, kubeconfig, catalog string) *unstructured.Unstructured 
 	t.Helper()
 	var log bytes.Buffer
 	cmd := exec.Command(tools.Path(t, "olm"), Namespace, catalog)
-	// OLM's informers predate streamed lists.
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig, "KUBE_FEATURE_WatchListClient=false", "TMPDIR="+t.TempDir())
+	// OLM's informers predate streamed lists. CI is set everywhere, so that a developer's run is the same as CI's.
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig, "CI=true", "KUBE_FEATURE_WatchListClient=false", "TMPDIR="+t.TempDir())
 	cmd.Stderr = &log
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)
