@@ -98,6 +98,18 @@ func (c *cluster) add(object Object, created metav1.Time) error {
 		return c.addSource(object)
 	case isWorkload && !strings.Contains(object.APIVersion, "."):
 		return fmt.Errorf("its apiVersion is %s, and Kubernetes serves %s", object.APIVersion, resource.GroupVersion())
+	case !strings.Contains(object.APIVersion, "."):
+		return miscased(object.Kind)
+	}
+	return nil
+}
+
+// miscased refuses a built-in kind that we would read but for its letter case, rather than pass it over as another kind.
+func miscased(kind string) error {
+	for _, known := range append(slices.Collect(maps.Keys(request.Workloads)), request.KindPod, request.KindNamespace) {
+		if kind != known && strings.EqualFold(kind, known) {
+			return fmt.Errorf("the kind is spelt %s", known)
+		}
 	}
 	return nil
 }

@@ -121,6 +121,8 @@ func TestBadInput(t *testing.T) {
 		"no containers":                         pod(asks, ""),
 		"no spec.template":                      "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: d}",
 		"Kubernetes serves apps/v1":             "apiVersion: v1\nkind: Deployment",
+		"the kind is spelt StatefulSet":         "apiVersion: apps/v1\nkind: Statefulset",
+		"the kind is spelt Pod":                 "apiVersion: v1\nkind: pod",
 		`unknown field "spec.agent.img"`:        strings.Replace(agent, "image", "img", 1),
 		"agent.image is not set":                strings.Replace(agent, "image: a", "", 1),
 		"a JavaAgent is in remora.dev/v1alpha1": strings.Replace(agent, "v1alpha1", "v1", 1),
