@@ -23,13 +23,14 @@ import (
 	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/certmanager"
+	"remora.dev/remora/test/env"
 )
 
 type spec = v1alpha1.JavaAgentSpec
 
 // TestAuthority runs against a real API server and cert-manager's real controllers.
 func TestAuthority(t *testing.T) {
-	config := startAPIServer(t)
+	config := env.New(t).Config
 
 	early := newWorld(t, config, "early", func(s *spec) { s.Server.CredentialsSecretRef.Name = "token" })
 	early.newSecret("early", "token", files{"only": []byte("s3cret")})

@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,30 +18,12 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/test/tools"
 )
-
-func startAPIServer(t *testing.T) *rest.Config {
-	ctrllog.SetLogger(logr.Discard())
-	env := &envtest.Environment{
-		BinaryAssetsDirectory:    tools.Path(t, "envtest"),
-		CRDDirectoryPaths:        []string{filepath.Join(tools.Root(), "config", "crd")},
-		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: 2 * time.Minute},
-		ControlPlaneStartTimeout: 5 * time.Minute,
-		ControlPlaneStopTimeout:  2 * time.Minute,
-	}
-	config, err := env.Start()
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, env.Stop()) })
-	return config
-}
 
 // world is one JavaAgent with one target, and an operator that the test runs a step at a time.
 type world struct {

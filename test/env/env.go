@@ -92,6 +92,9 @@ func Start() (*Env, error) {
 // Stop ends the API server.
 func (e *Env) Stop() error { return errors.Join(e.server.Stop(), os.RemoveAll(e.dir)) }
 
+// WebhookCertDir holds a serving certificate for loopback, as OLM or cert-manager would mount one.
+func (e *Env) WebhookCertDir() string { return e.server.WebhookInstallOptions.LocalServingCertDir }
+
 // NewClient returns a client that knows Remora's kinds. Its Scheme takes more.
 func NewClient(config *rest.Config) (client.Client, error) {
 	scheme := runtime.NewScheme()

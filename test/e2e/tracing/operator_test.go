@@ -5,7 +5,6 @@ package tracing
 import (
 	"fmt"
 	"net"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -37,9 +36,9 @@ func launchOperator(t *testing.T, namespace string, settings ...string) operator
 	metrics := freeAddress(t)
 	host, port, _ := net.SplitHostPort(freeAddress(t))
 	args, env := []string{"operator"}, []string{
-		"KUBECONFIG=" + filepath.Join(workDir, "kubeconfig"), "POD_NAMESPACE=" + namespace, "WATCH_NAMESPACE=" + namespace,
+		"KUBECONFIG=" + api.Kubeconfig, "POD_NAMESPACE=" + namespace, "WATCH_NAMESPACE=" + namespace,
 		"METRICS_BIND_ADDRESS=" + metrics, "HEALTH_PROBE_BIND_ADDRESS=" + freeAddress(t), "LEADER_ELECT=false",
-		"WEBHOOK_HOST=" + host, "WEBHOOK_PORT=" + port, "WEBHOOK_CERT_DIR=" + server.WebhookInstallOptions.LocalServingCertDir,
+		"WEBHOOK_HOST=" + host, "WEBHOOK_PORT=" + port, "WEBHOOK_CERT_DIR=" + api.WebhookCertDir(),
 		serviceProxy(t, "", ""),
 	}
 	for _, setting := range settings {
@@ -49,7 +48,7 @@ func launchOperator(t *testing.T, namespace string, settings ...string) operator
 			env = append(env, setting)
 		}
 	}
-	return operator{run(t, filepath.Join(workDir, "remora"), args, env), metrics}
+	return operator{run(t, remora, args, env), metrics}
 }
 
 func startOperator(t *testing.T, namespace string, settings ...string) operator {
