@@ -47,6 +47,9 @@ type Attacher struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=64
 	Concurrency int32 `json:"concurrency,omitempty"`
+	// DirectCopy lets a pod fetch the JAR from the attacher over the pod network, unencrypted and checked by digest.
+	// False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
+	DirectCopy *bool `json:"directCopy,omitempty"`
 	// Resources replace the attacher's requests and limits.
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 	// NodeSelector is the pod's node selector.

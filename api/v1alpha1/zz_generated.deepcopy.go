@@ -185,6 +185,11 @@ func (in *Attacher) DeepCopyInto(out *Attacher) {
 		*out = new(bool)
 		**out = **in
 	}
+	if in.DirectCopy != nil {
+		in, out := &in.DirectCopy, &out.DirectCopy
+		*out = new(bool)
+		**out = **in
+	}
 	if in.Resources != nil {
 		in, out := &in.Resources, &out.Resources
 		*out = new(v1.ResourceRequirements)

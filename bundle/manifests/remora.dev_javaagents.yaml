@@ -313,6 +313,11 @@ spec:
                         maximum: 64
                         minimum: 1
                         type: integer
+                      directCopy:
+                        description: |-
+                          DirectCopy lets a pod fetch the JAR from the attacher over the pod network, unencrypted and checked by digest.
+                          False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
+                        type: boolean
                       enabled:
                         description: 'Enabled false runs no attacher and grants no
                           exec right: pods get the agent at start only.'

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"os/signal"
 	"syscall"
@@ -20,9 +21,13 @@ import (
 	"k8s.io/klog/v2"
 
 	"remora.dev/remora/internal/attacher"
+	"remora.dev/remora/internal/deliver"
 	"remora.dev/remora/internal/metrics"
 	"remora.dev/remora/internal/tracing"
 )
+
+// port is the one that the chart names "metrics".
+const port = 8080
 
 func main() {
 	if err := run(); err != nil {
@@ -58,7 +63,14 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	server, err := serve(log)
+	if ip := os.Getenv("REMORA_DIRECT_COPY_IP"); ip != "" {
+		address, err := netip.ParseAddr(ip)
+		if err != nil {
+			return fmt.Errorf("REMORA_DIRECT_COPY_IP: %w", err)
+		}
+		options.Depot = deliver.NewDepot(options.JAR, netip.AddrPortFrom(address, port))
+	}
+	server, err := serve(log, options.Depot)
 	if err != nil {
 		return err
 	}
@@ -76,18 +88,21 @@ func require(variable string, value *string) error {
 	return nil
 }
 
-func serve(log logr.Logger) (*http.Server, error) {
-	listener, err := net.Listen("tcp", ":8080")
+func serve(log logr.Logger, depot *deliver.Depot) (*http.Server, error) {
+	listener, err := net.Listen("tcp", fmt.Sprint(":", port))
 	if err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", metrics.Handler())
 	mux.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
+	if depot != nil {
+		mux.Handle(deliver.DepotPath, depot)
+	}
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Error(err, "The metrics server stopped")
+			log.Error(err, "The HTTP server stopped")
 		}
 	}()
 	return server, nil

@@ -36,6 +36,8 @@ type Options struct {
 	JAR string
 	// Image is Remora's own image, for ephemeral containers.
 	Image string
+	// Depot, if set, serves the JAR to pods that can reach the attacher.
+	Depot *deliver.Depot
 }
 
 // haltsKey is the queue's item for pruning the carrier's halts. No pod has this name.

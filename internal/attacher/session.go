@@ -68,10 +68,12 @@ func (a *attacher) attach(ctx context.Context, v *view, steps []step, due int) (
 	// The helper has to get there before it can look, so finding starts now.
 	_, phase := tracing.Start(ctx, string(wire.PhaseFind))
 	var unrecorded error
+	var copied bool
 	session.OnPhase = func(next wire.Phase) {
 		if next == wire.PhaseFind {
 			return
 		}
+		copied = copied || next == wire.PhaseCopy
 		phase.End()
 		_, phase = tracing.Start(ctx, string(next))
 		if s.record.Touched.IsZero() {
@@ -86,6 +88,9 @@ func (a *attacher) attach(ctx context.Context, v *view, steps []step, due int) (
 	result, err := a.courier.Run(sessionCtx, session)
 	if unrecorded != nil {
 		err = unrecorded
+	}
+	if copied && err == nil {
+		metrics.JARCopy(result.Direct)
 	}
 	if err != nil {
 		tracing.End(phase, err)
@@ -117,7 +122,9 @@ func (a *attacher) session(v *view, s step) deliver.Session {
 		request.Secrets = v.files(v.hasTLS(s.record)).data
 	case wire.Inspect:
 	}
-	return deliver.Session{Pod: v.pod, Container: s.container, Request: request, JAR: a.jar, Speculative: v.request.NamespaceWide()}
+	return deliver.Session{
+		Pod: v.pod, Container: s.container, Request: request, JAR: a.jar, Depot: a.Depot, Speculative: v.request.NamespaceWide(),
+	}
 }
 
 // startSpan hangs an attach under the change that asked for it, and all else under the pod's last span.

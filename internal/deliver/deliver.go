@@ -44,6 +44,8 @@ type Session struct {
 	Request   wire.Request
 	// JAR holds the Request.JAR.Size bytes to stream. It may be nil.
 	JAR io.ReaderAt
+	// Depot, if set, holds the same JAR for a helper that can reach it.
+	Depot *Depot
 	// OnPhase, if set, is called as each phase begins. The JAR is not sent before it returns.
 	OnPhase func(wire.Phase)
 	// Speculative says that no one claimed that the container runs Java. An ephemeral container,
@@ -93,7 +95,7 @@ func (c *Courier) byExec(ctx context.Context, s Session) (wire.Result, error) {
 func (c *Courier) call(ctx context.Context, s Session, container, helper string) (wire.Result, error) {
 	process := start(ctx, c.exec, s.Pod, container, []string{helper, wire.SessionCommand})
 	defer process.close()
-	return process.session(s)
+	return process.session(ctx, s)
 }
 
 // timeLimit allows for an image pull, a slow link and the agent's own start.

@@ -80,7 +80,7 @@ func (c *Courier) tryShell(ctx context.Context, s Session, dirs []string) (wire.
 			sending.Wait()
 			_, err = fmt.Fprintln(p.stdin, token)
 		case "ready":
-			return p.session(s)
+			return p.session(ctx, s)
 		case "full":
 			return wire.Result{}, fullError{dir: rest}
 		case "lacks":

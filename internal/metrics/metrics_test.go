@@ -20,18 +20,20 @@ func scrape() string {
 }
 
 func TestOutcomesAreCountedByReason(t *testing.T) {
-	for _, vec := range []*prometheus.MetricVec{admissions.MetricVec, admissionSeconds.MetricVec, attaches.MetricVec, attachSeconds.MetricVec} {
+	for _, vec := range []*prometheus.MetricVec{admissions.MetricVec, admissionSeconds.MetricVec, attaches.MetricVec, attachSeconds.MetricVec, jarCopies.MetricVec} {
 		vec.Reset()
 	}
 	Admission(Skipped, "Paused", time.Millisecond)
 	Attach("exec", Loaded, "", 2*time.Second)
 	Attach("exec", Loaded, "", time.Second)
+	JARCopy(true)
 
 	for _, line := range []string{
 		`remora_admissions_total{reason="Paused",result="skipped"} 1`,
 		`remora_admission_duration_seconds_sum{result="skipped"} 0.001`,
 		`remora_attaches_total{reason="",result="loaded",way="exec"} 2`,
 		`remora_attach_duration_seconds_sum{result="loaded",way="exec"} 3`,
+		`remora_jar_copies_total{route="direct"} 1`,
 	} {
 		assert.Contains(t, scrape(), line+"\n")
 	}

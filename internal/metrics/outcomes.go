@@ -33,6 +33,9 @@ var (
 		Name: "remora_attach_duration_seconds", Help: "Time that an attempt to attach took.",
 		Buckets: []float64{.05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 120},
 	}, []string{"way", "result"})
+	jarCopies = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "remora_jar_copies_total", Help: "Copies of the agent's JAR into a running pod.",
+	}, []string{"route"})
 )
 
 // Admission counts a pod that asked for an agent. The code is that of a reason, or empty.
@@ -45,4 +48,13 @@ func Admission(result Result, code string, took time.Duration) {
 func Attach(way string, result Result, code string, took time.Duration) {
 	attaches.WithLabelValues(way, string(result), code).Inc()
 	attachSeconds.WithLabelValues(way, string(result)).Observe(took.Seconds())
+}
+
+// JARCopy counts a JAR that went into a running pod: directly over the pod network, or else over an exec stream.
+func JARCopy(direct bool) {
+	route := "exec"
+	if direct {
+		route = "direct"
+	}
+	jarCopies.WithLabelValues(route).Inc()
 }

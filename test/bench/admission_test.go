@@ -34,6 +34,7 @@ import (
 	"remora.dev/remora/internal/tracing"
 	"remora.dev/remora/internal/webhook"
 	"remora.dev/remora/test/env"
+	"remora.dev/remora/test/ratio"
 )
 
 // BenchmarkAdmission times both webhooks over HTTPS, with the same client, on a Deployment's pod in a namespace
@@ -192,6 +193,6 @@ func compareWebhooks(b *testing.B, body []byte, ours, peer server) {
 			return times[requests/2]
 		}
 	}
-	compare(b, "p50-", "µs", rounds, median(ours), median(peer))
-	report(b, "p99-", "µs", tails[ours], tails[peer])
+	ratio.Compare(b, "p50-", "µs", rounds, median(ours), median(peer))
+	ratio.Report(b, "p99-", "µs", tails[ours], tails[peer])
 }

@@ -23,6 +23,7 @@ import (
 	"remora.dev/remora/internal/settings"
 	"remora.dev/remora/test/env"
 	"remora.dev/remora/test/jvms"
+	"remora.dev/remora/test/ratio"
 	"remora.dev/remora/test/tools"
 )
 
@@ -134,5 +135,5 @@ func freeJVMPort(b *testing.B) string {
 func compareOnJVMs(b *testing.B, ours, peer func() time.Duration) {
 	ours()
 	peer()
-	compare(b, "", "ms", 31, func() float64 { return ours().Seconds() * 1000 }, func() float64 { return peer().Seconds() * 1000 })
+	ratio.Compare(b, "", "ms", 31, func() float64 { return ours().Seconds() * 1000 }, func() float64 { return peer().Seconds() * 1000 })
 }

@@ -21,6 +21,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/test/env"
+	"remora.dev/remora/test/ratio"
 )
 
 const scaleRepeats = 3
@@ -90,7 +91,7 @@ func BenchmarkMemory(b *testing.B) {
 		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: env.Namespace, Name: fmt.Sprint("secret-", i)}, Data: map[string][]byte{"key": make([]byte, 1024)}}
 	})
 	operator = e.Operator(b, nil)
-	report(b, "", "MiB", measure(), empty)
+	ratio.Report(b, "", "MiB", measure(), empty)
 }
 
 // BenchmarkConverge compares 500 target namespaces with 50, each on a new API server.
@@ -116,6 +117,6 @@ func BenchmarkConverge(b *testing.B) {
 			return time.Since(start).Seconds()
 		}
 	}
-	compare(b, "", "s", scaleRepeats, measure(500), measure(50))
+	ratio.Compare(b, "", "s", scaleRepeats, measure(500), measure(50))
 	b.ReportMetric(slices.Max(peaks), "peak-MiB")
 }

@@ -29,6 +29,7 @@ import (
 	"remora.dev/remora/internal/tracing"
 	"remora.dev/remora/test/env"
 	"remora.dev/remora/test/jaeger"
+	"remora.dev/remora/test/ratio"
 	"remora.dev/remora/test/tools"
 )
 
@@ -75,7 +76,7 @@ func compareTracing(b *testing.B, pairs int, measure func(on bool) time.Duration
 	side := func(on bool) func() float64 {
 		return func() float64 { return float64(measure(on).Nanoseconds()) / 1000 }
 	}
-	compare(b, "", "µs", pairs, side(true), side(false))
+	ratio.Compare(b, "", "µs", pairs, side(true), side(false))
 }
 
 // timeReconciles returns the time inside all the reconciles that a change causes, by the controller's own metric.

@@ -3,15 +3,11 @@
 package e2e
 
 import (
-	"archive/zip"
 	"fmt"
-	"io"
-	"math/rand/v2"
+	"log"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -23,7 +19,9 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/image"
 	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/jvms"
+	"remora.dev/remora/test/ratio"
 	"remora.dev/remora/test/rig"
 )
 
@@ -37,8 +35,9 @@ public class Attach {
 }`
 
 // BenchmarkLiveAttach times a 30 MB agent into a fresh JVM: by annotation, and by kubectl cp with the JDK's attach API.
-// It also reports the first annotation, which has to start the attacher, and the attacher's memory afterwards.
+// It also times the first annotation, which has to start the attacher, and annotations while another JVM hangs.
 func BenchmarkLiveAttach(b *testing.B) {
+	const pairs, besideHung = 5, 3
 	r := env.Shared(b)
 	ns, jar := r.Namespace("live-bench"), padded(b, witnessJAR(b), 30_000_000)
 	app := r.JavaImage("shop-with-attach-api", rig.AppCommand(), r.AppLayer(), r.ShellLayer(), attachAPILayer(b, r))
@@ -46,37 +45,60 @@ func BenchmarkLiveAttach(b *testing.B) {
 	r.Create(agent)
 	r.WaitCondition(agent, v1alpha1.ConditionReady)
 
-	timed := func(name string, attach func(corev1.Pod) time.Duration) float64 {
-		pod := livePod(ns, name, app)
+	// All start first, so that no start falls into a measurement.
+	var fresh []corev1.Pod
+	for i := range 2 + 2*pairs + besideHung {
+		pod := livePod(ns, fmt.Sprint("app-", i), app)
 		r.Create(pod)
-		ready := readyPod(r, pod)
-		took := attach(ready)
-		require.Equal(b, "agentmain", r.Ask(ready, "/property/"+witness))
+		fresh = append(fresh, readyPod(r, pod))
+	}
+	next := func() (pod corev1.Pod) {
+		pod, fresh = fresh[0], fresh[1:]
+		return pod
+	}
+	byAnnotation := func() float64 {
+		pod := next()
+		took := timeAnnotation(b, r, pod)
+		require.Equal(b, "agentmain", r.Ask(pod, "/property/"+witness))
 		return took.Seconds()
 	}
-	byAnnotation := func(pod corev1.Pod) time.Duration { return timeAnnotation(b, r, pod) }
-	byKubectl := func(pod corev1.Pod) time.Duration {
-		began := time.Now()
+	byKubectl := func() float64 {
+		pod, began := next(), time.Now()
 		r.Kubectl("cp", "-n", ns, jar, pod.Name+":/tmp/agent.jar")
+		copied := time.Since(began)
 		r.Kubectl(slices.Concat([]string{"exec", "-n", ns, pod.Name, "--", "/opt/attach/bin/java"}, rig.QuickStart,
 			[]string{"-jar", "/opt/attach/attach.jar", "1", "/tmp/agent.jar", witness})...)
-		return time.Since(began)
+		took := time.Since(began)
+		log.Printf("kubectl: copied after %.2f s, loaded after %.2f s", copied.Seconds(), took.Seconds())
+		require.Equal(b, "agentmain", r.Ask(pod, "/property/"+witness))
+		return took.Seconds()
 	}
 
-	cold := timed("cold", byAnnotation)
-	var ours, theirs []float64
-	for i := 0; b.Loop(); i++ {
-		ours = append(ours, timed(fmt.Sprint("remora-", i), byAnnotation))
-		theirs = append(theirs, timed(fmt.Sprint("kubectl-", i), byKubectl))
+	b.ReportMetric(byAnnotation(), "cold-start-s")
+	ours, theirs := ratio.Pairs(pairs, byAnnotation, byKubectl)
+	ratio.Report(b, "", "s", ours, theirs)
+
+	hung := next()
+	hang(r, hung)
+	var crowded []float64
+	for range besideHung {
+		crowded = append(crowded, byAnnotation())
 	}
-	b.Logf("Seconds by annotation: %.2f, by kubectl: %.2f", ours, theirs)
-	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(ours), "s/annotation")
-	b.ReportMetric(median(theirs), "s/kubectl")
-	b.ReportMetric(median(ours)/median(theirs), "ratio")
-	b.ReportMetric(cold, "s/cold-start")
-	b.ReportMetric(attacherMiB(b, r, ns), "attacher-MiB")
+	ratio.Report(b, "hung-", "s", crowded, ours)
+	status, _ := podstatus.Get(reread(b, r, hung).Annotations, witness)
+	require.Equal(b, reason.AgentLoading.Code, status.Reason, "the hung attach ended before the others did")
+
+	r.Kubectl("exec", "-n", ns, hung.Name, "--", "touch", "/tmp/go")
+	waitWitness(b, r, hung, "the soak", survived)
+	// The attacher frees its memory ten seconds after its last work.
+	time.Sleep(15 * time.Second)
+	b.ReportMetric(attacherMetric(b, r, ns, "process_resident_memory_bytes")/(1<<20), "attacher-MiB")
+}
+
+// hang returns once the agent's start has begun in the pod, and will not end.
+func hang(r *rig.Rig, pod corev1.Pod) {
+	annotateLive(r, pod.Namespace, "pod/"+pod.Name, "inject-agent=true", "properties=fault=wait")
+	waitAgentBegun(r, pod)
 }
 
 // timeAnnotation runs from the start of kubectl annotate until a watch shows the status Loaded.
@@ -87,50 +109,26 @@ func timeAnnotation(b *testing.B, r *rig.Rig, pod corev1.Pod) time.Duration {
 	require.NoError(b, err)
 	defer watch.Stop()
 	began := time.Now()
+	var copying time.Duration
 	annotateLive(r, pod.Namespace, "pod/"+pod.Name, "inject-agent=true")
 	for event := range watch.ResultChan() {
-		if seen, ok := event.Object.(*corev1.Pod); ok {
-			if status, _ := podstatus.Get(seen.Annotations, witness); status.State == podstatus.Loaded {
-				took := time.Since(began)
-				// The look that ends the soak must not fall into the next measurement.
-				waitWitness(b, r, pod, "the soak", func(s podstatus.Status) bool { return s.Containers["app"].Survived })
-				return took
-			}
+		seen, ok := event.Object.(*corev1.Pod)
+		if !ok {
+			continue
+		}
+		switch status, _ := podstatus.Get(seen.Annotations, witness); {
+		case status.Reason == reason.AgentLoading.Code:
+			copying = time.Since(began)
+		case status.State == podstatus.Loaded:
+			took := time.Since(began)
+			log.Printf("annotation: copying after %.2f s, loaded after %.2f s", copying.Seconds(), took.Seconds())
+			// The look that ends the soak must not fall into the next measurement.
+			waitWitness(b, r, pod, "the soak", survived)
+			return took
 		}
 	}
 	b.Fatalf("%s did not get the agent", pod.Name)
 	return 0
-}
-
-func attacherMiB(t testing.TB, r *rig.Rig, namespace string) float64 {
-	t.Helper()
-	metrics, err := r.Get("http://" + r.WaitPods(namespace, attacherSelector, 1)[0].Status.PodIP + ":8080/metrics")
-	require.NoError(t, err)
-	match := regexp.MustCompile(`(?m)^process_resident_memory_bytes (\S+)`).FindStringSubmatch(metrics)
-	require.NotNil(t, match, "the attacher reports no resident memory")
-	bytes, err := strconv.ParseFloat(match[1], 64)
-	require.NoError(t, err)
-	return bytes / (1 << 20)
-}
-
-// padded returns a copy of a JAR with size bytes that do not compress.
-func padded(b *testing.B, jar string, size int64) string {
-	from, err := zip.OpenReader(jar)
-	require.NoError(b, err)
-	defer from.Close() //nolint:errcheck // It is only read.
-	file, err := os.Create(filepath.Join(b.TempDir(), "agent.jar"))
-	require.NoError(b, err)
-	to := zip.NewWriter(file)
-	for _, entry := range from.File {
-		require.NoError(b, to.Copy(entry))
-	}
-	padding, err := to.CreateHeader(&zip.FileHeader{Name: "padding", Method: zip.Store})
-	require.NoError(b, err)
-	_, err = io.CopyN(padding, rand.NewChaCha8([32]byte{}), size)
-	require.NoError(b, err)
-	require.NoError(b, to.Close())
-	require.NoError(b, file.Close())
-	return file.Name()
 }
 
 // attachAPILayer holds the smallest runtime that has the JDK's attach API, and a program that calls it.

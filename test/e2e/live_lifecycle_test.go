@@ -27,7 +27,6 @@ func testLiveLifecycle(t *testing.T) {
 	setPaused := func(paused bool) {
 		r.Kubectl("patch", "javaagent", witness, "-n", ns, "--type=merge", fmt.Sprintf(`--patch={"spec":{"paused":%t}}`, paused))
 	}
-	survived := func(s podstatus.Status) bool { return s.State == podstatus.Loaded && s.Containers["app"].Survived }
 
 	t.Log("attach-mode startup leaves a running JVM alone")
 	annotateLive(r, ns, "deployment/shop", "inject-agent=true", "attach-mode=startup", "properties=fault=wait")
@@ -41,12 +40,7 @@ func testLiveLifecycle(t *testing.T) {
 
 	t.Log("An attacher that is killed in mid-attach does not load the agent twice")
 	setPaused(false)
-	r.Eventually("the agent to be half way through its start", func() error {
-		if starts := r.Ask(pod, "/property/"+witness); starts == "" {
-			return fmt.Errorf("it has not begun")
-		}
-		return nil
-	})
+	waitAgentBegun(r, pod)
 	r.Kubectl("delete", "pod", "-n", ns, "-l", attacherSelector, "--grace-period=1")
 	r.Kubectl("exec", "-n", ns, pod.Name, "--", "touch", "/tmp/go")
 	first := waitWitness(t, r, pod, "the new attacher's verdict", survived)

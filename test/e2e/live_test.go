@@ -116,6 +116,19 @@ func waitWitness(t testing.TB, r *rig.Rig, pod corev1.Pod, what string, done fun
 	return status
 }
 
+func survived(s podstatus.Status) bool {
+	return s.State == podstatus.Loaded && s.Containers["app"].Survived
+}
+
+func waitAgentBegun(r *rig.Rig, pod corev1.Pod) {
+	r.Eventually("the agent to be half way through its start", func() error {
+		if starts := r.Ask(pod, "/property/"+witness); starts == "" {
+			return fmt.Errorf("it has not begun")
+		}
+		return nil
+	})
+}
+
 func waitReason(t *testing.T, r *rig.Rig, pod corev1.Pod, want reason.Reason) podstatus.Status {
 	t.Helper()
 	return waitWitness(t, r, pod, want.Code, func(s podstatus.Status) bool { return s.Reason == want.Code })

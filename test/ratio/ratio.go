@@ -1,28 +1,31 @@
-//go:build bench
-
-// Package bench measures each speed and memory goal as a ratio, with both sides in one run.
-package bench
+// Package ratio compares two sides of a benchmark that were measured in one run.
+package ratio
 
 import (
 	"slices"
 	"testing"
 )
 
-// compare measures both sides in pairs, which take turns to go first.
-func compare(b *testing.B, prefix, unit string, pairs int, ours, peer func() float64) {
-	var ourValues, peerValues []float64
-	for i := range pairs {
+// Pairs measures both sides n times. They take turns to go first.
+func Pairs(n int, ours, peer func() float64) (ourValues, peerValues []float64) {
+	for i := range n {
 		if i%2 == 0 {
 			ourValues, peerValues = append(ourValues, ours()), append(peerValues, peer())
 		} else {
 			peerValues, ourValues = append(peerValues, peer()), append(ourValues, ours())
 		}
 	}
-	report(b, prefix, unit, ourValues, peerValues)
+	return ourValues, peerValues
 }
 
-// report gives each side's median, and the median and quartiles of the pairs' ratios.
-func report(b *testing.B, prefix, unit string, ours, peer []float64) {
+// Compare measures n pairs and reports them.
+func Compare(b *testing.B, prefix, unit string, n int, ours, peer func() float64) {
+	ourValues, peerValues := Pairs(n, ours, peer)
+	Report(b, prefix, unit, ourValues, peerValues)
+}
+
+// Report gives each side's median, and the median and quartiles of the pairs' ratios.
+func Report(b *testing.B, prefix, unit string, ours, peer []float64) {
 	ratios := make([]float64, len(ours))
 	for i := range ours {
 		ratios[i] = ours[i] / peer[i]

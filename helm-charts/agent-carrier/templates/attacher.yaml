@@ -58,6 +58,9 @@ spec:
         - {name: REMORA_AGENT, value: {{ toJson $runtime.agent }}}
         - {name: REMORA_JAR, value: /remora/agent.jar}
         - {name: RELATED_IMAGE_REMORA, value: {{ toJson $runtime.image }}}
+        {{- if dig "directCopy" true .Values.attacher }}
+        - {name: REMORA_DIRECT_COPY_IP, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: status.podIP}}}
+        {{- end }}
         {{- range $runtime.env }}
         - {{ toJson . }}
         {{- end }}

@@ -1,5 +1,5 @@
 {{- if and .Values.networkPolicy .Values.runtime.liveAttach }}
-# The API server's address and port differ between clusters, so egress is open. Only metrics may come in.
+# The API server's address and port differ between clusters, so egress is open. The one port serves metrics and the JAR.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -45,7 +45,7 @@ func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result
 		case m.Result != nil:
 			return *m.Result, nil
 		case m.SendJAR:
-			if err := sendJAR(stdin, caller.JAR, req.JAR.Size); err != nil {
+			if err := sendJAR(stdin, caller.JAR, m.Offset, req.JAR.Size); err != nil {
 				return Result{}, fmt.Errorf("sending the JAR: %w", err)
 			}
 		case m.Phase != "" && caller.OnPhase != nil:
@@ -76,14 +76,18 @@ func awaitReady(from *bufio.Reader) error {
 	return fmt.Errorf("%w: its output begins %.200q", ErrNotStarted, noise)
 }
 
-func sendJAR(to io.Writer, jar io.Reader, size int64) error {
+func sendJAR(to io.Writer, jar io.Reader, offset, size int64) error {
 	if jar == nil {
 		return errors.New("the caller has none")
 	}
+	skipped, err := io.Copy(io.Discard, io.LimitReader(jar, min(offset, size)))
+	if err != nil {
+		return err
+	}
 	// Each write becomes a frame of the exec stream, so large ones are cheaper.
-	n, err := io.CopyBuffer(to, io.LimitReader(jar, size), make([]byte, 256<<10))
-	if err == nil && n < size {
-		return fmt.Errorf("it ended after %d of %d bytes", n, size)
+	n, err := io.CopyBuffer(to, io.LimitReader(jar, size-skipped), make([]byte, 256<<10))
+	if err == nil && skipped+n < size {
+		return fmt.Errorf("it ended after %d of %d bytes", skipped+n, size)
 	}
 	return err
 }

@@ -11,11 +11,12 @@ import (
 // version changes only when an older peer would misread a session. Added fields do not change it.
 const version = 1
 
-// message is one line from the helper. Exactly one field is set.
+// message is one line from the helper. It has one field, but for the Offset at which SendJAR begins.
 type message struct {
 	Ready   int     `json:"remoraHelper,omitempty"`
 	Phase   Phase   `json:"phase,omitempty"`
 	SendJAR bool    `json:"sendJAR,omitempty"`
+	Offset  int64   `json:"offset,omitempty"`
 	Result  *Result `json:"result,omitempty"`
 }
 

@@ -65,4 +65,14 @@ type JAR struct {
 	Path string `json:"path,omitempty"`
 	// Size is the length of the JAR that the caller can stream. Streaming needs Agent.SHA256.
 	Size int64 `json:"size,omitempty"`
+	// Offer, if set, is tried before the stream.
+	Offer *Offer `json:"offer,omitempty"`
+}
+
+// Offer is where the helper can get the JAR by one HTTP request, which spares the API server and the kubelet its bytes.
+type Offer struct {
+	// IP has 4 or 16 bytes.
+	IP   []byte `json:"ip"`
+	Port int    `json:"port"`
+	Path string `json:"path"`
 }

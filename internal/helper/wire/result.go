@@ -56,6 +56,8 @@ type Result struct {
 	// SHA256 is the digest of the JAR that the JVM loaded, which may be older than the one asked for.
 	SHA256 string `json:"sha256,omitempty"`
 	Check  Check  `json:"check,omitempty"`
+	// Direct is set if the JAR came from the Offer alone.
+	Direct bool `json:"direct,omitempty"`
 	// LoadedCerts and CurrentCerts map each *.crt of the secrets directory to its PEM text,
 	// as it was when the agent loaded and as it is now.
 	LoadedCerts  map[string]string `json:"loadedCerts,omitempty"`

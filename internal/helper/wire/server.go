@@ -7,7 +7,7 @@ import (
 	"io"
 )
 
-// Serve is the helper's side of Call. The JAR that handle gets asks the caller for its bytes on the first read.
+// Serve is the helper's side of Call. The JAR that handle gets fetches its bytes on the first read.
 func Serve(stdin io.Reader, stdout io.Writer, handle func(Request, Caller) Result) error {
 	if err := writeLine(stdout, message{Ready: version}); err != nil {
 		return err
@@ -21,31 +21,62 @@ func Serve(stdin io.Reader, stdout io.Writer, handle func(Request, Caller) Resul
 	if err != nil {
 		return fmt.Errorf("reading the request: %w", err)
 	}
-	jar := &remoteJAR{bytes: io.LimitReader(from, req.JAR.Size), caller: stdout}
+	jar := &remoteJAR{JAR: req.JAR, stdin: from, stdout: stdout}
 	result := handle(req, Caller{
 		JAR: jar,
 		// A caller that has gone shows when the result is written.
 		OnPhase: func(p Phase) { _ = writeLine(stdout, message{Phase: p}) },
 	})
-	if jar.asked {
-		// The caller reads nothing until it has sent everything, even if the disk filled up half way.
-		_, _ = io.Copy(io.Discard, jar)
-	}
+	jar.finish()
+	result.Direct = jar.fetched > 0 && jar.streamed == nil
 	return writeLine(stdout, message{Result: &result})
 }
 
+// remoteJAR takes what it can from the caller's offer, and asks for the rest on stdin.
 type remoteJAR struct {
-	bytes  io.Reader
-	caller io.Writer
-	asked  bool
+	JAR
+	stdin  io.Reader
+	stdout io.Writer
+
+	download io.ReadCloser
+	fetched  int64
+	streamed io.Reader
 }
 
 func (j *remoteJAR) Read(p []byte) (int, error) {
-	if !j.asked {
-		j.asked = true
-		if err := writeLine(j.caller, message{SendJAR: true}); err != nil {
+	if j.streamed == nil {
+		if j.fetched >= j.Size {
+			return 0, io.EOF
+		}
+		if n := j.readOffer(p[:min(int64(len(p)), j.Size-j.fetched)]); n > 0 || len(p) == 0 {
+			j.fetched += int64(n)
+			return n, nil
+		}
+		j.streamed = io.LimitReader(j.stdin, j.Size-j.fetched)
+		if err := writeLine(j.stdout, message{SendJAR: true, Offset: j.fetched}); err != nil {
 			return 0, err
 		}
 	}
-	return j.bytes.Read(p)
+	return j.streamed.Read(p)
+}
+
+// readOffer returns 0 if the offer cannot be had. The cause does not matter: stdin works in any case.
+func (j *remoteJAR) readOffer(p []byte) (n int) {
+	if j.Offer != nil && j.download == nil {
+		j.download, _ = j.Offer.fetch(j.Size)
+	}
+	if j.download != nil {
+		n, _ = j.download.Read(p)
+	}
+	return n
+}
+
+func (j *remoteJAR) finish() {
+	if j.download != nil {
+		_ = j.download.Close() // It was only read.
+	}
+	if j.streamed != nil {
+		// The caller reads nothing until it has sent everything, even if the disk filled up half way.
+		_, _ = io.Copy(io.Discard, j.streamed)
+	}
 }

@@ -1,0 +1,183 @@
+//go:build linux
+
+package deliver
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/remotecommand"
+
+	"remora.dev/remora/internal/helper/wire"
+)
+
+// stocked returns a JAR, and a Depot of it that has no address yet.
+func stocked(t *testing.T, size int) ([]byte, *Depot) {
+	t.Helper()
+	jar := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(jar) // It never fails.
+	file := filepath.Join(t.TempDir(), "agent.jar")
+	require.NoError(t, os.WriteFile(file, jar, 0o600))
+	return jar, NewDepot(file, netip.AddrPort{})
+}
+
+func serving(t *testing.T, handler http.Handler) netip.AddrPort {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().(*net.TCPAddr).AddrPort()
+}
+
+// closed returns an address that refuses connections.
+func closed(t *testing.T) (fd int, address netip.AddrPort) {
+	t.Helper()
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = unix.Close(fd) })
+	loopback := [4]byte{127, 0, 0, 1}
+	require.NoError(t, unix.Bind(fd, &unix.SockaddrInet4{Addr: loopback}))
+	bound, err := unix.Getsockname(fd)
+	require.NoError(t, err)
+	return fd, netip.AddrPortFrom(netip.AddrFrom4(loopback), uint16(bound.(*unix.SockaddrInet4).Port))
+}
+
+// dropping returns an address whose queue is full, so that it drops connections as a network policy does.
+func dropping(t *testing.T) netip.AddrPort {
+	t.Helper()
+	fd, address := closed(t)
+	require.NoError(t, unix.Listen(fd, 0))
+	first, err := net.Dial("tcp", address.String())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = first.Close() })
+	return address
+}
+
+// copyJAR runs a session whose helper only takes the JAR.
+func copyJAR(ctx context.Context, s Session) (copied []byte, result wire.Result, err error) {
+	served := make(chan struct{})
+	courier := &Courier{exec: func(_ context.Context, _ *corev1.Pod, _ string, _ []string, streams remotecommand.StreamOptions) error {
+		defer close(served)
+		return wire.Serve(streams.Stdin, streams.Stdout, func(_ wire.Request, caller wire.Caller) wire.Result {
+			caller.OnPhase(wire.PhaseCopy)
+			copied, _ = io.ReadAll(caller.JAR) // The tests compare the bytes.
+			return wire.Result{Outcome: wire.Loaded}
+		})
+	}}
+	result, err = courier.call(ctx, s, "app", "helper")
+	<-served
+	return copied, result, err
+}
+
+func sessionOf(jar []byte, depot *Depot) Session {
+	return Session{Request: wire.Request{JAR: wire.JAR{Size: int64(len(jar))}}, JAR: bytes.NewReader(jar), Depot: depot}
+}
+
+func TestTheJARArrivesWholeOnAnyNetwork(t *testing.T) {
+	t.Parallel()
+	const size = 3 << 20
+	// proxy stands between the helper and the depot, and answers in its place.
+	proxy := func(answer func(w http.ResponseWriter, r *http.Request, jar []byte)) func(*testing.T, *Depot, []byte) netip.AddrPort {
+		return func(t *testing.T, _ *Depot, jar []byte) netip.AddrPort {
+			return serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { answer(w, r, jar) }))
+		}
+	}
+	sendPart := func(w http.ResponseWriter, _ *http.Request, jar []byte) {
+		w.Header().Set("Content-Length", fmt.Sprint(len(jar)))
+		_, _ = w.Write(jar[:1_000_001])
+	}
+	open := func(t *testing.T, depot *Depot, _ []byte) netip.AddrPort { return serving(t, depot) }
+	for _, test := range []struct {
+		name    string
+		size    int
+		network func(*testing.T, *Depot, []byte) netip.AddrPort
+		direct  bool
+	}{
+		{"open", size, open, true},
+		{"open, for a small JAR", leastOffered - 1, open, false},
+		{"refused", size, func(t *testing.T, _ *Depot, _ []byte) netip.AddrPort { _, address := closed(t); return address }, false},
+		{"dropped", size, func(t *testing.T, _ *Depot, _ []byte) netip.AddrPort { return dropping(t) }, false},
+		{"an error page as long as the JAR", size, proxy(func(w http.ResponseWriter, _ *http.Request, jar []byte) {
+			w.Header().Set("Content-Length", fmt.Sprint(len(jar)))
+			w.WriteHeader(http.StatusBadGateway)
+			_, _ = w.Write(make([]byte, len(jar)))
+		}), false},
+		{"a welcome page", size, proxy(func(w http.ResponseWriter, _ *http.Request, _ []byte) { _, _ = io.WriteString(w, "Welcome") }), false},
+		{"cut off", size, proxy(sendPart), false},
+		{"stalled", size, proxy(func(w http.ResponseWriter, r *http.Request, jar []byte) {
+			sendPart(w, r, jar)
+			<-r.Context().Done()
+		}), false},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			jar, depot := stocked(t, test.size)
+			depot.address = test.network(t, depot, jar)
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			copied, result, err := copyJAR(ctx, sessionOf(jar, depot))
+			require.NoError(t, err)
+			assert.True(t, bytes.Equal(jar, copied), "%d of %d bytes came, or other ones", len(copied), len(jar))
+			assert.Equal(t, test.direct, result.Direct)
+		})
+	}
+}
+
+// The attacher ends a session from OnPhase when it cannot record that the JVM is about to be touched.
+func TestNoByteLeavesBeforeOnPhaseAgrees(t *testing.T) {
+	t.Parallel()
+	jar, depot := stocked(t, leastOffered)
+	asked := make(chan struct{})
+	depot.address = serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		close(asked)
+		depot.ServeHTTP(w, r)
+	}))
+	ctx, cancel := context.WithCancel(t.Context())
+	s := sessionOf(jar, depot)
+	s.OnPhase = func(wire.Phase) {
+		<-asked
+		cancel()
+	}
+	s.JAR = bytes.NewReader(nil)
+	copied, _, err := copyJAR(ctx, s)
+	require.Error(t, err)
+	assert.Empty(t, copied)
+}
+
+func TestAnOfferWorksOnceAndEndsWithItsSession(t *testing.T) {
+	t.Parallel()
+	jar, depot := stocked(t, leastOffered)
+	offer := func(ctx context.Context) string {
+		s := depot.offerTo(ctx, sessionOf(jar, depot))
+		s.OnPhase(wire.PhaseCopy)
+		return s.Request.JAR.Offer.Path
+	}
+	get := func(path string) int {
+		recorder := httptest.NewRecorder()
+		depot.ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, path, nil))
+		return recorder.Code
+	}
+	path := offer(t.Context())
+	assert.Equal(t, http.StatusNotFound, get(DepotPath))
+	assert.Equal(t, http.StatusOK, get(path))
+	assert.Equal(t, http.StatusNotFound, get(path))
+
+	ctx, cancel := context.WithCancel(t.Context())
+	path = offer(ctx)
+	cancel()
+	assert.Equal(t, http.StatusNotFound, get(path))
+}
