@@ -25,7 +25,7 @@ type Courier struct {
 	core   rest.Interface
 	image  string
 	exec   execFunc
-	helper func(arch string) ([]byte, error)
+	helper func(arch string) (payload.Binary, error)
 }
 
 // New returns a Courier whose ephemeral containers run image, which is Remora's own.
@@ -46,7 +46,7 @@ type Session struct {
 	JAR io.ReaderAt
 	// Depot, if set, holds the same JAR for a helper that can reach it.
 	Depot *Depot
-	// OnPhase, if set, is called as each phase begins. The JAR is not sent before it returns.
+	// OnPhase, if set, is called as each phase begins. The helper does not have the whole JAR before it returns.
 	OnPhase func(wire.Phase)
 	// Speculative says that no one claimed that the container runs Java. An ephemeral container,
 	// which stays for good, is then added only if the container shows a sign of it.

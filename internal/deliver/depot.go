@@ -32,7 +32,7 @@ type Depot struct {
 type offer struct {
 	session context.Context
 	size    int64
-	// released is closed once the session's OnPhase has let the copy begin.
+	// released is closed once the session's OnPhase has returned for the copy.
 	released chan struct{}
 }
 
@@ -64,8 +64,9 @@ func (d *Depot) offerTo(ctx context.Context, s Session) Session {
 }
 
 func (d *Depot) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	o := d.claim(r.URL.Path)
-	if o == nil {
+	found, _ := d.offers.LoadAndDelete(r.URL.Path)
+	o, ok := found.(*offer)
+	if !ok || o.session.Err() != nil {
 		http.NotFound(w, r)
 		return
 	}
@@ -80,22 +81,17 @@ func (d *Depot) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer context.AfterFunc(o.session, func() { _ = control.SetWriteDeadline(time.Now()) })()
 	w.Header().Set("Content-Type", "application/java-archive")
 	w.Header().Set("Content-Length", strconv.FormatInt(o.size, 10))
-	_, _ = io.CopyN(w, file, o.size) // The helper asks for what it lacks.
+	// The helper asks over exec for what it lacks, so an error here needs no report.
+	if _, err := io.CopyN(w, file, o.size-1); err == nil && o.await() {
+		_, _ = io.CopyN(w, file, 1)
+	}
 }
 
-// claim uses up the offer of a path. It returns nil unless there is one, and its session lets the copy begin.
-func (d *Depot) claim(path string) *offer {
-	found, ok := d.offers.LoadAndDelete(path)
-	if !ok {
-		return nil
-	}
-	o := found.(*offer)
+// await reports whether the session goes on after OnPhase. Only the JAR's last byte waits for that.
+func (o *offer) await() bool {
 	select {
 	case <-o.released:
 	case <-o.session.Done():
 	}
-	if o.session.Err() != nil {
-		return nil
-	}
-	return o
+	return o.session.Err() == nil
 }

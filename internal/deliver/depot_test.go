@@ -138,24 +138,25 @@ func TestTheJARArrivesWholeOnAnyNetwork(t *testing.T) {
 }
 
 // The attacher ends a session from OnPhase when it cannot record that the JVM is about to be touched.
-func TestNoByteLeavesBeforeOnPhaseAgrees(t *testing.T) {
+func TestTheJARIsNotWholeBeforeOnPhaseAgrees(t *testing.T) {
 	t.Parallel()
 	jar, depot := stocked(t, leastOffered)
-	asked := make(chan struct{})
-	depot.address = serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		close(asked)
-		depot.ServeHTTP(w, r)
-	}))
+	depot.address = serving(t, depot)
 	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
 	s := sessionOf(jar, depot)
-	s.OnPhase = func(wire.Phase) {
-		<-asked
-		cancel()
-	}
-	s.JAR = bytes.NewReader(nil)
-	copied, _, err := copyJAR(ctx, s)
+	s.OnPhase = func(wire.Phase) { cancel() }
+	s = depot.offerTo(ctx, s)
+
+	response, err := http.Get("http://" + depot.address.String() + s.Request.JAR.Offer.Path)
+	require.NoError(t, err)
+	defer response.Body.Close() //nolint:errcheck // It is only read.
+	_, err = io.CopyN(io.Discard, response.Body, int64(len(jar)-1))
+	require.NoError(t, err)
+	s.OnPhase(wire.PhaseCopy)
+	rest, err := io.ReadAll(response.Body)
 	require.Error(t, err)
-	assert.Empty(t, copied)
+	assert.Empty(t, rest)
 }
 
 func TestAnOfferWorksOnceAndEndsWithItsSession(t *testing.T) {

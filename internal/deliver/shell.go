@@ -3,10 +3,10 @@ package deliver
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	_ "embed" // for the script
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strconv"
@@ -64,7 +64,7 @@ func (c *Courier) tryShell(ctx context.Context, s Session, dirs []string) (wire.
 	defer p.close()
 
 	var (
-		helper  []byte
+		helper  io.Reader
 		blocked noExecError
 		sending sync.WaitGroup
 	)
@@ -74,8 +74,11 @@ func (c *Courier) tryShell(ctx context.Context, s Session, dirs []string) (wire.
 		case "hello":
 			helper, err = c.greet(p, rest, &blocked)
 		case "send":
+			if helper == nil {
+				return wire.Result{}, errors.New("the shell asked for the helper before it said hello")
+			}
 			// A shell that runs out of room speaks before it has read everything. A failed write shows as a failed read.
-			sending.Go(func() { _, _ = p.stdin.Write(helper) })
+			sending.Go(func() { _, _ = io.Copy(p.stdin, helper) })
 		case "confirm":
 			sending.Wait()
 			_, err = fmt.Fprintln(p.stdin, token)
@@ -100,7 +103,7 @@ func (c *Courier) tryShell(ctx context.Context, s Session, dirs []string) (wire.
 }
 
 // greet notes what the script found, and tells it which helper it needs.
-func (c *Courier) greet(p *process, hello string, learned *noExecError) ([]byte, error) {
+func (c *Courier) greet(p *process, hello string, learned *noExecError) (io.Reader, error) {
 	facts := strings.Fields(hello)
 	if len(facts) != 4 {
 		return nil, fmt.Errorf("the shell answered %.100q", hello)
@@ -123,9 +126,8 @@ func (c *Courier) greet(p *process, hello string, learned *noExecError) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	digest := sha256.Sum256(helper)
-	_, err = fmt.Fprintf(p.stdin, "%x %d\n", digest[:8], len(helper))
-	return helper, err
+	_, err = fmt.Fprintf(p.stdin, "%x %d\n", helper.SHA256[:8], helper.Size)
+	return io.NewSectionReader(helper, 0, helper.Size), err
 }
 
 // nextWord reads the script's next line, passing over what else a shell or a runtime may print.

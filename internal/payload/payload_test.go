@@ -1,6 +1,8 @@
 package payload
 
 import (
+	"crypto/sha256"
+	"io"
 	"testing"
 	"testing/fstest"
 
@@ -13,7 +15,10 @@ func TestHelper(t *testing.T) {
 	for _, arch := range []string{"amd64", "x86_64"} {
 		binary, err := helperIn(files, arch)
 		require.NoError(t, err)
-		assert.Equal(t, "ELF", string(binary))
+		content, err := io.ReadAll(io.NewSectionReader(binary, 0, binary.Size))
+		require.NoError(t, err)
+		assert.Equal(t, "ELF", string(content))
+		assert.Equal(t, sha256.Sum256(content), binary.SHA256)
 	}
 	_, err := helperIn(files, "aarch64")
 	require.ErrorContains(t, err, "make payload")

@@ -104,7 +104,7 @@ func hang(r *rig.Rig, pod corev1.Pod) {
 // timeAnnotation runs from the start of kubectl annotate until a watch shows the status Loaded.
 func timeAnnotation(b *testing.B, r *rig.Rig, pod corev1.Pod) time.Duration {
 	watch, err := r.Clientset.CoreV1().Pods(pod.Namespace).Watch(b.Context(), metav1.ListOptions{
-		FieldSelector: "metadata.name=" + pod.Name, TimeoutSeconds: new(int64(rig.Patience.Seconds())),
+		FieldSelector: "metadata.name=" + pod.Name, ResourceVersion: "0", TimeoutSeconds: new(int64(rig.Patience.Seconds())),
 	})
 	require.NoError(b, err)
 	defer watch.Stop()
