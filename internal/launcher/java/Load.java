@@ -112,12 +112,12 @@ final class Load implements Runnable {
     private boolean start() {
         boolean ran = false;
         try {
-            String className = isAllowed() ? addToClassPath() : null;
-            if (className == null) {
+            Class<?> agentClass = isAllowed() ? loadClass() : null;
+            if (agentClass == null) {
                 return false;
             }
             String certificates = options.certificates();
-            Method entry = entry(Class.forName(className, false, ClassLoader.getSystemClassLoader()));
+            Method entry = entry(agentClass);
             ran = true;
             options.setProperties();
             if (entry.getParameterCount() == 2) {
@@ -162,8 +162,8 @@ final class Load implements Runnable {
         return true;
     }
 
-    /** Returns the agent's class name, or null after a refusal. */
-    private String addToClassPath() throws IOException {
+    /** Adds the JAR to the class path, and returns the agent's class uninitialised, or null after a refusal. */
+    private Class<?> loadClass() throws IOException, ClassNotFoundException {
         File path = new File(agent.get("jar"));
         if (!path.canRead()) {
             refuse(path.exists() ? "JARUnreadable" : "JARMissing", "the JVM cannot read " + path);
@@ -189,7 +189,8 @@ final class Load implements Runnable {
             }
             addBootClassPath(attributes.getValue("Boot-Class-Path"), path);
             instrumentation.appendToSystemClassLoaderSearch(jar);
-            return className;
+            // While the JAR is open, the class loader shares its index and need not build another.
+            return Class.forName(className, false, ClassLoader.getSystemClassLoader());
         }
     }
 
