@@ -64,6 +64,16 @@ type Result struct {
 
 // Run carries out a session. Its errors are reason.Problems, and mean that the helper gave no answer.
 func (c *Courier) Run(ctx context.Context, s Session) (Result, error) {
+	result, err := c.run(ctx, s)
+	if s.Depot != nil && reason.JARDigestMismatch.Is(result.Problem) {
+		// Whatever altered the JAR on the pod network would do so again.
+		s.Depot = nil
+		return c.run(ctx, s)
+	}
+	return result, err
+}
+
+func (c *Courier) run(ctx context.Context, s Session) (Result, error) {
 	if RunningID(s.Pod, s.Container) == "" {
 		return Result{}, reason.ContainerNotRunning.With("container %s of pod %s is not running", s.Container, s.Pod.Name)
 	}

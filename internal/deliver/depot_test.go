@@ -24,6 +24,8 @@ import (
 	"k8s.io/client-go/tools/remotecommand"
 
 	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/settings"
 )
 
 // stocked returns a JAR, and a Depot of it that has no address yet.
@@ -67,24 +69,29 @@ func dropping(t *testing.T) netip.AddrPort {
 	return address
 }
 
-// copyJAR runs a session whose helper only takes the JAR.
-func copyJAR(ctx context.Context, s Session) (copied []byte, result wire.Result, err error) {
-	served := make(chan struct{})
-	courier := &Courier{exec: func(_ context.Context, _ *corev1.Pod, _ string, _ []string, streams remotecommand.StreamOptions) error {
-		defer close(served)
+// taking returns a Courier whose helper only takes the JAR, and answers Loaded if it is this one.
+func taking(jar []byte) *Courier {
+	return &Courier{exec: func(_ context.Context, _ *corev1.Pod, _ string, _ []string, streams remotecommand.StreamOptions) error {
 		return wire.Serve(streams.Stdin, streams.Stdout, func(_ wire.Request, caller wire.Caller) wire.Result {
 			caller.OnPhase(wire.PhaseCopy)
-			copied, _ = io.ReadAll(caller.JAR) // The tests compare the bytes.
+			copied, err := io.ReadAll(caller.JAR)
+			if err != nil || !bytes.Equal(jar, copied) {
+				return wire.Result{Outcome: wire.Retry, Problem: reason.JARDigestMismatch.With("%d bytes came: %v", len(copied), err)}
+			}
 			return wire.Result{Outcome: wire.Loaded}
 		})
 	}}
-	result, err = courier.call(ctx, s, "app", "helper")
-	<-served
-	return copied, result, err
 }
 
+// sessionOf is for a pod that has the helper already.
 func sessionOf(jar []byte, depot *Depot) Session {
-	return Session{Request: wire.Request{JAR: wire.JAR{Size: int64(len(jar))}}, JAR: bytes.NewReader(jar), Depot: depot}
+	pod := &corev1.Pod{
+		Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", VolumeMounts: []corev1.VolumeMount{{MountPath: settings.Dir}}}}},
+		Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{
+			{Name: "app", ContainerID: "1", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}},
+		}},
+	}
+	return Session{Pod: pod, Container: "app", Request: wire.Request{JAR: wire.JAR{Size: int64(len(jar))}}, JAR: bytes.NewReader(jar), Depot: depot}
 }
 
 func TestTheJARArrivesWholeOnAnyNetwork(t *testing.T) {
@@ -100,28 +107,34 @@ func TestTheJARArrivesWholeOnAnyNetwork(t *testing.T) {
 		w.Header().Set("Content-Length", fmt.Sprint(len(jar)))
 		_, _ = w.Write(jar[:1_000_001])
 	}
+	zeros := func(status int) func(http.ResponseWriter, *http.Request, []byte) {
+		return func(w http.ResponseWriter, _ *http.Request, jar []byte) {
+			w.Header().Set("Content-Length", fmt.Sprint(len(jar)))
+			w.WriteHeader(status)
+			_, _ = w.Write(make([]byte, len(jar)))
+		}
+	}
 	open := func(t *testing.T, depot *Depot, _ []byte) netip.AddrPort { return serving(t, depot) }
 	for _, test := range []struct {
 		name    string
 		size    int
 		network func(*testing.T, *Depot, []byte) netip.AddrPort
 		direct  bool
+		// copies is how many sessions it takes.
+		copies int
 	}{
-		{"open", size, open, true},
-		{"open, for a small JAR", leastOffered - 1, open, false},
-		{"refused", size, func(t *testing.T, _ *Depot, _ []byte) netip.AddrPort { _, address := closed(t); return address }, false},
-		{"dropped", size, func(t *testing.T, _ *Depot, _ []byte) netip.AddrPort { return dropping(t) }, false},
-		{"an error page as long as the JAR", size, proxy(func(w http.ResponseWriter, _ *http.Request, jar []byte) {
-			w.Header().Set("Content-Length", fmt.Sprint(len(jar)))
-			w.WriteHeader(http.StatusBadGateway)
-			_, _ = w.Write(make([]byte, len(jar)))
-		}), false},
-		{"a welcome page", size, proxy(func(w http.ResponseWriter, _ *http.Request, _ []byte) { _, _ = io.WriteString(w, "Welcome") }), false},
-		{"cut off", size, proxy(sendPart), false},
+		{"open", size, open, true, 1},
+		{"open, for a small JAR", leastOffered - 1, open, false, 1},
+		{"refused", size, func(t *testing.T, _ *Depot, _ []byte) netip.AddrPort { _, address := closed(t); return address }, false, 1},
+		{"dropped", size, func(t *testing.T, _ *Depot, _ []byte) netip.AddrPort { return dropping(t) }, false, 1},
+		{"an error page as long as the JAR", size, proxy(zeros(http.StatusBadGateway)), false, 1},
+		{"a welcome page", size, proxy(func(w http.ResponseWriter, _ *http.Request, _ []byte) { _, _ = io.WriteString(w, "Welcome") }), false, 1},
+		{"altered", size, proxy(zeros(http.StatusOK)), false, 2},
+		{"cut off", size, proxy(sendPart), false, 1},
 		{"stalled", size, proxy(func(w http.ResponseWriter, r *http.Request, jar []byte) {
 			sendPart(w, r, jar)
 			<-r.Context().Done()
-		}), false},
+		}), false, 1},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
@@ -129,9 +142,12 @@ func TestTheJARArrivesWholeOnAnyNetwork(t *testing.T) {
 			depot.address = test.network(t, depot, jar)
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			copied, result, err := copyJAR(ctx, sessionOf(jar, depot))
+			s, copies := sessionOf(jar, depot), 0
+			s.OnPhase = func(wire.Phase) { copies++ }
+			result, err := taking(jar).Run(ctx, s)
 			require.NoError(t, err)
-			assert.True(t, bytes.Equal(jar, copied), "%d of %d bytes came, or other ones", len(copied), len(jar))
+			assert.Equal(t, wire.Loaded, result.Outcome, "%v", result.Problem)
+			assert.Equal(t, test.copies, copies)
 			assert.Equal(t, test.direct, result.Direct)
 		})
 	}
