@@ -27,6 +27,9 @@ import (
 	"remora.dev/remora/test/tools"
 )
 
+// One start differs from the next by a tenth, so telling 1.05 from 1.07 takes many more pairs than an attach does.
+const attachPairs, startPairs = 31, 201
+
 // jdkAttacher uses reflection only because test sources are compiled against Java 8's public classes.
 const jdkAttacher = `public class Attach {
     public static void main(String[] args) throws Exception {
@@ -59,7 +62,7 @@ func BenchmarkJVMHelperAttach(b *testing.B) {
 	helper, err := jvms.BuildHelper(b.TempDir())
 	require.NoError(b, err)
 	agent := jvms.Agent(b, "probe")
-	compareOnJVMs(b, timeFirstAttach(b, func(pid int) *exec.Cmd {
+	compareOnJVMs(b, attachPairs, timeFirstAttach(b, func(pid int) *exec.Cmd {
 		request, err := json.Marshal(wire.Request{Mode: wire.Attach, PID: pid, JAR: wire.JAR{Path: agent}})
 		require.NoError(b, err)
 		cmd := exec.Command(helper, wire.SessionCommand)
@@ -76,7 +79,7 @@ func BenchmarkJVMCommandAttach(b *testing.B) {
 	require.NoError(b, err)
 	agent := jvms.Agent(b, "probe")
 	attacher := jvms.JAR(b, map[string]string{"Attach.java": jdkAttacher}, "Main-Class: Attach")
-	compareOnJVMs(b, timeFirstAttach(b, func(pid int) *exec.Cmd {
+	compareOnJVMs(b, attachPairs, timeFirstAttach(b, func(pid int) *exec.Cmd {
 		return exec.Command(remora, "attach", "pid/"+strconv.Itoa(pid), "--jar", agent)
 	}), timeFirstAttach(b, func(pid int) *exec.Cmd {
 		return exec.Command(jvms.Tool(b, jvms.Default, "java"), "-jar", attacher, strconv.Itoa(pid), agent)
@@ -96,7 +99,7 @@ func BenchmarkJVMStart(b *testing.B) {
 		require.NoError(b, volume.Install(dir, "/dev/null", string(pod), settings.Late{}))
 		require.NoError(b, volume.Copy(byteman, volume.JAR(home, "byteman"), ""))
 		b.Run(name, func(b *testing.B) {
-			compareOnJVMs(b, func() time.Duration {
+			compareOnJVMs(b, startPairs, func() time.Duration {
 				// A new pod has no records.
 				records := volume.Records(home, "byteman")
 				require.NoError(b, errors.Join(os.RemoveAll(records), os.Mkdir(records, 0o755)))
@@ -131,9 +134,9 @@ func freeJVMPort(b *testing.B) string {
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
-// compareOnJVMs takes many pairs, after one that warms the caches: JVMs are noisy, and the goals are as close as 5%.
-func compareOnJVMs(b *testing.B, ours, peer func() time.Duration) {
+// compareOnJVMs begins with a pair that only warms the caches.
+func compareOnJVMs(b *testing.B, pairs int, ours, peer func() time.Duration) {
 	ours()
 	peer()
-	ratio.Compare(b, "", "ms", 31, func() float64 { return ours().Seconds() * 1000 }, func() float64 { return peer().Seconds() * 1000 })
+	ratio.Compare(b, "", "ms", pairs, func() float64 { return ours().Seconds() * 1000 }, func() float64 { return peer().Seconds() * 1000 })
 }
