@@ -47,8 +47,8 @@ func BenchmarkTracedReconcile(b *testing.B) {
 		pairs       int
 		exported    bool
 	}{
-		{"upgrade", `{"spec": {"maxTraces": %d}}`, 31, true},
-		{"idle", `{"metadata": {"annotations": {"poke": "%d"}}}`, 201, false},
+		{"upgrade", `{"spec": {"maxTraces": %d}}`, 151, true},
+		{"idle", `{"metadata": {"annotations": {"poke": "%d"}}}`, 601, false},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			changes := 0
