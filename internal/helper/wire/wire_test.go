@@ -1,9 +1,11 @@
 package wire
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,10 +93,35 @@ func FuzzServe(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input string) {
 		var output bytes.Buffer
 		err := Serve(strings.NewReader(input), &output, func(req Request, c Caller) Result {
+			if req.JAR.Offer != nil {
+				// Reading would connect to whatever address the fuzzer made up.
+				return Result{Outcome: Loaded}
+			}
 			n, _ := io.Copy(io.Discard, c.JAR)
 			assert.LessOrEqual(t, n, max(req.JAR.Size, 0))
 			return Result{Outcome: Loaded}
 		})
 		assert.Equal(t, err == nil, strings.Contains(output.String(), "Loaded"))
+	})
+}
+
+func FuzzSkipHeader(f *testing.F) {
+	f.Add("HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nabc")
+	f.Add("HTTP/1.1 200 OK\r\nContent-Length: 30\r\n\r\n")
+	f.Add("HTTP/1.1 503 No\r\ncontent-length: 3\r\n\r\nabc")
+	f.Fuzz(func(t *testing.T, answer string) {
+		from := bufio.NewReader(strings.NewReader(answer))
+		if skipHeader(from, 3) != nil {
+			return
+		}
+		body, err := io.ReadAll(from)
+		require.NoError(t, err)
+		var header []string
+		for line := range strings.Lines(strings.TrimSuffix(answer, string(body))) {
+			header = append(header, strings.ToLower(strings.TrimSpace(line)))
+		}
+		assert.True(t, strings.HasPrefix(header[0], "http/1.1 200"))
+		assert.Contains(t, header, "content-length: 3")
+		assert.Equal(t, len(header)-1, slices.Index(header, ""), "the body begins after the first empty line")
 	})
 }
