@@ -2,6 +2,8 @@ version: "2"
 
 run:
   build-tags: [e2e, bench]
+  # Each checkout has its own cache, so a run elsewhere on the machine is no reason to fail.
+  allow-parallel-runners: true
 
 linters:
   default: none

@@ -27,12 +27,15 @@ build: payload ## Build remora and the attacher into bin/
 
 generate: ## Rewrite every generated file
 
+# golangci-lint finds a cached result by content alone, and then reads the files at the paths stored in it.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache$(CURDIR)
 lint: payload ## Run go vet and golangci-lint, on the end-to-end tests too
 	go vet -tags e2e,bench ./...
 	"$$($(TOOL) golangci-lint)" run
 
+# Go's result cache does not see what the programs that a test starts are made of: the operator, charts and scripts.
 test: payload ## Run the tests that need no cluster (PKG=./internal/plan RUN=PATTERN)
-	go test -timeout 30m -run '$(value RUN)' $(PKG)
+	go test -count 1 -timeout 30m -run '$(value RUN)' $(PKG)
 
 e2e: payload ## Run the end-to-end tests on a real cluster (RUN=PATTERN)
 	@# One package at a time, because only then does go test print as it goes.
