@@ -118,8 +118,7 @@ func findAgent(agents []v1alpha1.JavaAgent, name string) *v1alpha1.JavaAgent {
 	var found *v1alpha1.JavaAgent
 	for i := range agents {
 		agent := &agents[i]
-		older := found == nil || agent.CreationTimestamp.Before(&found.CreationTimestamp) ||
-			(agent.CreationTimestamp.Equal(&found.CreationTimestamp) && agent.Name < found.Name)
+		older := found == nil || plan.ByAge(agent, found) < 0
 		if agent.Name == name || (strings.EqualFold(name, "true") && older) {
 			found = agent
 		}

@@ -74,8 +74,8 @@ func (s Set) Preset(name, image string) string {
 	switch {
 	case related == "":
 		return s.mirror(image)
-	case parse(related).bare():
-		return s.mirror(parse(image).in(related))
+	case Split(related).bare():
+		return s.mirror(Split(image).in(related))
 	default:
 		return s.mirror(related)
 	}
@@ -89,11 +89,11 @@ func (s Set) Following(name, image string) string {
 	if related == "" {
 		return s.mirror(image)
 	}
-	wanted, replacement := parse(image), parse(related)
-	if wanted.tag != "" && wanted.tag == replacement.tag {
+	wanted, replacement := Split(image), Split(related)
+	if wanted.Tag != "" && wanted.Tag == replacement.Tag {
 		return s.mirror(related)
 	}
-	return s.mirror(wanted.in(replacement.repository))
+	return s.mirror(wanted.in(replacement.Repository))
 }
 
 // PullSecrets names the Secrets that pull Remora's images. A pod finds them in its own namespace.

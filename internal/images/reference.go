@@ -2,28 +2,29 @@ package images
 
 import "strings"
 
-// reference is REPOSITORY[:TAG][@DIGEST]. A registry library would rewrite short names and weigh
+// Reference is REPOSITORY[:TAG][@DIGEST]. A registry library would rewrite short names and weigh
 // on the attacher, and the kubelet is the judge of validity anyway.
-type reference struct{ repository, tag, digest string }
+type Reference struct{ Repository, Tag, Digest string }
 
-func parse(image string) reference {
-	var r reference
-	r.repository, r.digest, _ = strings.Cut(image, "@")
-	if colon := strings.LastIndex(r.repository, ":"); colon > strings.LastIndex(r.repository, "/") {
-		r.repository, r.tag = r.repository[:colon], r.repository[colon+1:]
+// Split takes an image's name apart. A part that it lacks is empty.
+func Split(image string) Reference {
+	var r Reference
+	r.Repository, r.Digest, _ = strings.Cut(image, "@")
+	if colon := strings.LastIndex(r.Repository, ":"); colon > strings.LastIndex(r.Repository, "/") {
+		r.Repository, r.Tag = r.Repository[:colon], r.Repository[colon+1:]
 	}
 	return r
 }
 
-func (r reference) bare() bool { return r.tag == "" && r.digest == "" }
+func (r Reference) bare() bool { return r.Tag == "" && r.Digest == "" }
 
 // in names the same version in another repository.
-func (r reference) in(repository string) string {
-	if r.tag != "" {
-		repository += ":" + r.tag
+func (r Reference) in(repository string) string {
+	if r.Tag != "" {
+		repository += ":" + r.Tag
 	}
-	if r.digest != "" {
-		repository += "@" + r.digest
+	if r.Digest != "" {
+		repository += "@" + r.Digest
 	}
 	return repository
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -97,9 +98,7 @@ func Choose(asked request.Request, namespace string, carriers []v1alpha1.AgentCa
 			present = append(present, &carriers[i])
 		}
 	}
-	slices.SortFunc(present, func(a, b *v1alpha1.AgentCarrier) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(present, ByAge)
 	if asked.Oldest {
 		if len(present) == 0 {
 			return nil, []Refusal{{Problem: reason.UnknownAgent.With("%s asks for an agent, and namespace %s has none", asked.From, namespace)}}
@@ -118,6 +117,11 @@ func Choose(asked request.Request, namespace string, carriers []v1alpha1.AgentCa
 			"%s asks for agent %q, and namespace %s has %s", asked.From, name, namespace, listCarriers(present))})
 	}
 	return chosen, unknown
+}
+
+// ByAge orders agents so that the first is the one that an annotation's "true" stands for.
+func ByAge[T metav1.Object](a, b T) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), strings.Compare(a.GetName(), b.GetName()))
 }
 
 func listCarriers(carriers []*v1alpha1.AgentCarrier) string {

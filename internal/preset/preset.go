@@ -88,13 +88,13 @@ func Names() []string { return slices.Sorted(maps.Keys(presets())) }
 
 // Images maps each preset that has a default image to that image.
 func Images() map[string]string {
-	images := map[string]string{}
+	defaults := map[string]string{}
 	for name, p := range presets() {
 		if p.Agent.Image != "" {
-			images[name] = p.Agent.Image
+			defaults[name] = p.Agent.Image
 		}
 	}
-	return images
+	return defaults
 }
 
 // TrustDir is the directory from whose files a preset's server imports one CA each, or "".

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/images"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -49,8 +50,7 @@ func ImageFor(spec *v1alpha1.JavaAgentSpec, containers []corev1.Container) (imag
 		return "", serverVersion, reason.ServerVersionUnknown.With("server %s has version %s, and preset %s knows %s",
 			ref.Name, serverVersion, spec.Preset, strings.Join(slices.Sorted(maps.Keys(p.Server.AgentVersions)), ", "))
 	}
-	repository, _ := splitImage(image)
-	return repository + ":" + tag, serverVersion, nil
+	return images.Split(image).Repository + ":" + tag, serverVersion, nil
 }
 
 // versionTag matches 4.1, v4.1.0 and a vendor's 4.1.0-12.
@@ -61,8 +61,7 @@ func (s *server) version(ref *v1alpha1.WorkloadRef, containers []corev1.Containe
 		if ref.Container != "" {
 			return c.Name == ref.Container
 		}
-		repository, _ := splitImage(c.Image)
-		return len(containers) == 1 || slices.Contains(s.Images, path.Base(repository))
+		return len(containers) == 1 || slices.Contains(s.Images, path.Base(images.Split(c.Image).Repository))
 	})
 	switch {
 	case i < 0 && ref.Container != "":
@@ -70,8 +69,7 @@ func (s *server) version(ref *v1alpha1.WorkloadRef, containers []corev1.Containe
 	case i < 0:
 		return "", reason.ServerVersionUnreadable.With("none of the %d containers of %s is known as the server", len(containers), ref.Name)
 	}
-	_, tag := splitImage(containers[i].Image)
-	match := versionTag.FindStringSubmatch(tag)
+	match := versionTag.FindStringSubmatch(images.Split(containers[i].Image).Tag)
 	if match == nil {
 		return "", reason.ServerVersionUnreadable.With("image %s of server %s has no version in its tag", containers[i].Image, ref.Name)
 	}
@@ -98,12 +96,4 @@ func splitVersion(version string) (series string, patch int) {
 		}
 	}
 	return version, -1
-}
-
-func splitImage(image string) (repository, tag string) {
-	image, _, _ = strings.Cut(image, "@")
-	if colon := strings.LastIndex(image, ":"); colon > strings.LastIndex(image, "/") {
-		return image[:colon], image[colon+1:]
-	}
-	return image, ""
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/images"
 	"remora.dev/remora/internal/plan"
 	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
@@ -111,12 +112,9 @@ func expected(agent plan.Agent) podstatus.Status {
 }
 
 func version(image string) string {
-	name, digest, _ := strings.Cut(image, "@")
-	if _, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":"); tagged {
-		return tag
+	if image == "" {
+		return ""
 	}
-	if digest == "" && name != "" {
-		return "latest"
-	}
-	return digest[:min(len(digest), len("sha256:")+12)]
+	name := images.Split(image)
+	return cmp.Or(name.Tag, name.Digest[:min(len(name.Digest), len("sha256:")+12)], "latest")
 }
