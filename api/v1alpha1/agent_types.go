@@ -47,7 +47,7 @@ type Check struct {
 	Property string `json:"property,omitempty"`
 }
 
-// PodCounts counts the pods that ask for an agent, or still have it.
+// PodCounts counts the pods that ask for an agent, or still have it. A finished pod stops counting once an attacher has seen it end.
 type PodCounts struct {
 	// Loaded counts the pods that have the agent.
 	Loaded int32 `json:"loaded"`

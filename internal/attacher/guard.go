@@ -82,7 +82,7 @@ func (v *view) diedOfAttach(name string) *reason.Problem {
 func (v *view) endOf(name string) *corev1.ContainerStateTerminated {
 	id, status := v.status.Containers[name].ID, deliver.StatusOf(v.pod, name)
 	for _, end := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
-		if end != nil && id != "" && shortID(end.ContainerID) == id {
+		if end != nil && id != "" && podstatus.ShortID(end.ContainerID) == id {
 			return end
 		}
 	}

@@ -36,7 +36,7 @@ func (v *view) steps() []step {
 	var steps []step
 	for _, name := range v.containers() {
 		s := step{container: name}
-		record, id := v.status.Containers[name], shortID(deliver.RunningID(v.pod, name))
+		record, id := v.status.Containers[name], podstatus.ShortID(deliver.RunningID(v.pod, name))
 		switch {
 		case v.ended(name) && record.State == "" && v.injected(name):
 			s.record.State = podstatus.Injected

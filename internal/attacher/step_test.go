@@ -132,6 +132,20 @@ func TestTheWebhooksStatusNeedsNoRewrite(t *testing.T) {
 	assert.Equal(t, w.status.String(), v.summarize(v.steps(), nil).String())
 }
 
+func TestAFinishedPodIsMarked(t *testing.T) {
+	mounted := func(w *world) {
+		w.workload[v1alpha1.AnnotationAttachMode], w.status = "mount", podstatus.Status{State: podstatus.Mounted}
+	}
+	for name, got := range map[string]change{"injected": injected, "attached": attached(time.Hour, true), "mounted": mounted} {
+		for phase, finished := range map[corev1.PodPhase]bool{corev1.PodRunning: false, corev1.PodSucceeded: true, corev1.PodFailed: true} {
+			w := newWorld(got, ofJob, exited(0, time.Hour))
+			w.pod.Status.Phase = phase
+			v := w.view()
+			assert.Equal(t, finished, v.summarize(v.steps(), nil).Finished, "%s and %s", name, phase)
+		}
+	}
+}
+
 func TestARetryThatMovesAFigureWritesNothing(t *testing.T) {
 	w := newWorld(answers(wire.Retry, reason.LowMemory.With("10 MiB free")))
 	before := w.status

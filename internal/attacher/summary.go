@@ -17,6 +17,7 @@ var severity = []podstatus.State{
 // The remark, which may be nil, is added to a pod that has the agent and nothing worse to tell.
 func (v *view) summarize(steps []step, remark *reason.Problem) podstatus.Status {
 	old := v.status
+	old.Finished = podstatus.Finished(v.pod)
 	if old.State == podstatus.Mounted && v.asks() && !old.Blamed && (v.agent == nil || v.agent.NotLive != nil) {
 		return old
 	}
@@ -28,7 +29,7 @@ func (v *view) summarize(steps []step, remark *reason.Problem) podstatus.Status 
 
 	status := podstatus.Status{
 		State: worst.State, Way: worst.Way, Reason: worst.Reason, Message: worst.Message,
-		TraceID: old.TraceID, SpanID: old.SpanID, Blamed: old.Blamed, Strikes: v.strikes(), TLS: v.podTLS(steps),
+		TraceID: old.TraceID, SpanID: old.SpanID, Finished: old.Finished, Blamed: old.Blamed, Strikes: v.strikes(), TLS: v.podTLS(steps),
 		// Injected says as much, and so the webhook's own status needs no rewrite.
 		AtStart: v.atStart() && worst.State != podstatus.Injected,
 	}

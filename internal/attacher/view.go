@@ -129,7 +129,7 @@ func (v *view) age(container string) time.Duration {
 
 // ended reports whether a container will not run again.
 func (v *view) ended(container string) bool {
-	if v.pod.Status.Phase == corev1.PodSucceeded || v.pod.Status.Phase == corev1.PodFailed {
+	if podstatus.Finished(v.pod) {
 		return true
 	}
 	end := deliver.StatusOf(v.pod, container).State.Terminated
@@ -148,11 +148,4 @@ func (v *view) condition(kind corev1.PodConditionType) corev1.PodCondition {
 		}
 	}
 	return corev1.PodCondition{}
-}
-
-// shortID is enough of a container's ID to tell its runs apart.
-func shortID(containerID string) string {
-	const length = 12
-	id := containerID[strings.LastIndex(containerID, "/")+1:]
-	return id[:min(len(id), length)]
 }

@@ -123,7 +123,7 @@ func (r *run) lookCloser(ctx context.Context, holders []holder) ([]holder, error
 			if err != nil {
 				return nil, err
 			}
-			if pod == nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+			if pod == nil || podstatus.Finished(pod) {
 				continue
 			}
 			h = h.refine(pod, r.now, r.settle)

@@ -60,6 +60,8 @@ type Status struct {
 
 	// AtStart remembers that the webhook added the agent, whatever State and Way have become since.
 	AtStart bool `json:"atStart,omitempty"`
+	// Finished says that the pod has ended for good, which the operator cannot tell from its metadata.
+	Finished bool `json:"finished,omitempty"`
 	// Blamed says that this pod's crash loop has caused a halt, so it causes no second one after a resume.
 	Blamed bool `json:"blamed,omitempty"`
 	// Strikes counts the runs in a row that ended soon after a live attach.

@@ -17,6 +17,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/kubecache"
+	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/request"
 )
 
@@ -98,7 +99,7 @@ func (r *Reader) eachPod(ctx context.Context, visit func(*corev1.Pod, request.Ch
 		}
 		for i := range page.Items {
 			pod := &page.Items[i]
-			if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+			if pod.DeletionTimestamp != nil || podstatus.Finished(pod) {
 				continue
 			}
 			chain, err := request.ChainOf(ctx, r.lookup, pod.Namespace, pod)

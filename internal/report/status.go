@@ -79,7 +79,11 @@ func rows(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier
 	for _, agent := range planned.Agents {
 		statuses[agent.Carrier.Name] = expected(agent)
 	}
-	maps.Copy(statuses, podstatus.All(pod.Annotations))
+	for agent, status := range podstatus.All(pod.Annotations) {
+		if !status.Outlived(pod) {
+			statuses[agent] = status
+		}
+	}
 
 	var all []Row
 	for _, name := range slices.Sorted(maps.Keys(statuses)) {

@@ -118,5 +118,15 @@ func testLiveAtStart(t *testing.T) {
 		var carrier v1alpha1.AgentCarrier
 		require.NoError(t, r.Client.Get(t.Context(), client.ObjectKeyFromObject(first), &carrier))
 		require.Empty(t, carrier.Status.Halts)
+		r.Eventually("the Job's pod to be marked as finished", func() error {
+			var pods corev1.PodList
+			if err := r.Client.List(t.Context(), &pods, client.InNamespace(ns), client.HasLabels{batchv1.JobNameLabel}); err != nil {
+				return err
+			}
+			if status, _ := podstatus.Get(pods.Items[0].Annotations, witness); !status.Finished {
+				return fmt.Errorf("its status is %s", status)
+			}
+			return nil
+		})
 	})
 }

@@ -113,6 +113,8 @@ func TestAttacherRunsOnlyWhileNeeded(t *testing.T) {
 	await(t, shared, agent, func(c *assert.CollectT) {
 		assert.Equal(c, v1alpha1.PodCounts{Loaded: 1, Outdated: 1}, agent.Status.Pods)
 	})
+	annotate(t, shared, pod, podstatus.Key(agentName), podstatus.Status{State: podstatus.Retained, SHA256: "old", Finished: true}.String())
+	await(t, shared, agent, func(c *assert.CollectT) { assert.Zero(c, agent.Status.Pods) })
 
 	history, err := helmStorage(shared, namespace).History(releaseName)
 	require.NoError(t, err)

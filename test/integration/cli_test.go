@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/cli"
@@ -88,4 +89,30 @@ func TestStatusAndExplain(t *testing.T) {
 		require.NoError(c, err, "a tenant need not read its namespace")
 		assert.Contains(c, out, "New pods get agent probe")
 	})
+}
+
+func TestStatusDropsAnAgentThatARestartRemoved(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		name, running   string
+		atStart, listed bool
+	}{
+		{name: "the attached run", running: "run1", listed: true},
+		{name: "a later run", running: "run2"},
+		{name: "a later run of an injected pod", running: "run2", atStart: true, listed: true},
+	} {
+		namespace := shared.NewNamespace(t, "retained")
+		pod := newPod(namespace, map[string]string{podstatus.Key(agentName): podstatus.Status{
+			State: podstatus.Retained, AtStart: test.atStart, Containers: map[string]podstatus.Container{"app": {ID: "run1"}},
+		}.String()})
+		create(t, shared, pod)
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
+			Name: "app", ContainerID: "containerd://" + test.running, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+		}}
+		require.NoError(t, shared.Status().Update(t.Context(), pod))
+
+		out, err := remora(t, "status", "-n", namespace)
+		require.NoError(t, err)
+		assert.Equal(t, test.listed, strings.Contains(out, "Retained"), "%s:\n%s", test.name, out)
+	}
 }

@@ -20,13 +20,9 @@ import (
 )
 
 // needsAttacher is true while something asks for the agent, or a pod's status or certificates need keeping.
-func (h *hooks) needsAttacher(ctx context.Context, carrier *v1alpha1.AgentCarrier) (bool, error) {
+func (h *hooks) needsAttacher(ctx context.Context, carrier *v1alpha1.AgentCarrier, statuses []podstatus.Status) (bool, error) {
 	if !h.attachesLive(carrier) || carrier.Status.Checked == nil {
 		return false, nil
-	}
-	statuses, err := h.statuses(ctx, carrier)
-	if err != nil {
-		return false, err
 	}
 	if slices.ContainsFunc(statuses, func(s podstatus.Status) bool { return s.State != podstatus.Retained || s.TLS != nil }) {
 		return true, nil
@@ -72,7 +68,7 @@ func (h *hooks) attach(ctx context.Context, carrier *v1alpha1.AgentCarrier) erro
 	carrier.Status.Pods = count(statuses, carrier.Status.Checked, h.attachesLive(carrier))
 	metrics.Pods(carrier.Namespace, carrier.Name, &carrier.Status.Pods)
 
-	if needed, err := h.needsAttacher(ctx, carrier); err != nil || !needed {
+	if needed, err := h.needsAttacher(ctx, carrier, statuses); err != nil || !needed {
 		return err
 	}
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}}
@@ -87,6 +83,7 @@ func count(statuses []podstatus.Status, checked *v1alpha1.CheckedCarrier, inspec
 	var counts v1alpha1.PodCounts
 	for _, status := range statuses {
 		switch state := status.State; {
+		case status.Finished:
 		case state == podstatus.Waiting || (state == podstatus.Injected && inspected):
 			counts.Pending++
 		case state == podstatus.NeedsRestart:

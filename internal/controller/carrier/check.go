@@ -17,6 +17,7 @@ import (
 	"remora.dev/remora/internal/agentspec"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/patch"
+	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/preset"
 	"remora.dev/remora/internal/reason"
 )
@@ -55,8 +56,7 @@ func (h *hooks) check(ctx context.Context, carrier *v1alpha1.AgentCarrier) error
 		carrier.Status.Checked = checked
 		return nil
 	}
-	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	if ended && time.Since(pod.CreationTimestamp.Time) > recheckAfter {
+	if podstatus.Finished(pod) && time.Since(pod.CreationTimestamp.Time) > recheckAfter {
 		if err := h.client.Delete(ctx, pod); client.IgnoreNotFound(err) != nil {
 			return err
 		}

@@ -57,7 +57,11 @@ func (h *hooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarrier) (an
 	if checked := carrier.Status.Checked; checked != nil {
 		values.Carrier = &carrierValues{Pinned: checked.Pinned, Path: checked.Path, SHA256: checked.SHA256}
 	}
-	needed, err := h.needsAttacher(ctx, carrier)
+	statuses, err := h.statuses(ctx, carrier)
+	if err != nil {
+		return nil, err
+	}
+	needed, err := h.needsAttacher(ctx, carrier, statuses)
 	if needed {
 		values.Replicas = 1
 	}
