@@ -3,8 +3,6 @@ package kubecache
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,11 +14,6 @@ import (
 	"remora.dev/remora/internal/request"
 )
 
-// SourceKinds lists every kind that annotations are read from.
-func SourceKinds() []string {
-	return append(slices.Sorted(maps.Keys(request.Workloads)), request.KindPod, request.KindNamespace)
-}
-
 func gvk(kind string) schema.GroupVersionKind {
 	if resource, ok := request.Workloads[kind]; ok {
 		return resource.GroupVersion().WithKind(kind)
@@ -28,14 +21,14 @@ func gvk(kind string) schema.GroupVersionKind {
 	return corev1.SchemeGroupVersion.WithKind(kind)
 }
 
-// Metadata returns an empty object of one of the SourceKinds.
+// Metadata returns an empty object of one of the request.SourceKinds.
 func Metadata(kind string) *metav1.PartialObjectMetadata {
 	object := &metav1.PartialObjectMetadata{}
 	object.SetGroupVersionKind(gvk(kind))
 	return object
 }
 
-// List returns the objects of one of the SourceKinds. They are the cache's own: do not change them.
+// List returns the objects of one of the request.SourceKinds. They are the cache's own: do not change them.
 func List(ctx context.Context, reader client.Reader, kind, namespace string) ([]metav1.PartialObjectMetadata, error) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(gvk(kind).GroupVersion().WithKind(kind + "List"))
@@ -89,7 +82,7 @@ func (a Annotated) Counts() bool {
 // AnnotatedIn returns the annotated objects of a namespace, the namespace included.
 func AnnotatedIn(ctx context.Context, reader client.Reader, namespace string) ([]Annotated, error) {
 	var all []Annotated
-	for _, kind := range SourceKinds() {
+	for _, kind := range request.SourceKinds() {
 		objects, err := inNamespace(ctx, reader, kind, namespace)
 		if err != nil {
 			return nil, err
@@ -122,7 +115,7 @@ func Containing(ctx context.Context, reader client.Reader, namespace string) ([]
 	return []metav1.PartialObjectMetadata{*object}, nil
 }
 
-// NamespaceOf is the namespace that an object of one of the SourceKinds is in, or is.
+// NamespaceOf is the namespace that an object of one of the request.SourceKinds is in, or is.
 func NamespaceOf(object metav1.Object) string {
 	if object.GetNamespace() == "" {
 		return object.GetName()

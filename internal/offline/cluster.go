@@ -106,7 +106,7 @@ func (c *cluster) add(object Object, created metav1.Time) error {
 
 // miscased refuses a built-in kind that we would read but for its letter case, rather than pass it over as another kind.
 func miscased(kind string) error {
-	for _, known := range append(slices.Collect(maps.Keys(request.Workloads)), request.KindPod, request.KindNamespace) {
+	for _, known := range request.SourceKinds() {
 		if kind != known && strings.EqualFold(kind, known) {
 			return fmt.Errorf("the kind is spelt %s", known)
 		}

@@ -4,6 +4,7 @@ package request
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +32,11 @@ var Workloads = map[string]schema.GroupVersionResource{
 	KindDaemonSet:   {Group: "apps", Version: "v1", Resource: "daemonsets"},
 	KindJob:         {Group: "batch", Version: "v1", Resource: "jobs"},
 	KindCronJob:     {Group: "batch", Version: "v1", Resource: "cronjobs"},
+}
+
+// SourceKinds lists every kind that annotations are read from.
+func SourceKinds() []string {
+	return append(slices.Sorted(maps.Keys(Workloads)), KindPod, KindNamespace)
 }
 
 // TemplatePath is where a kind of workload keeps its pod template.

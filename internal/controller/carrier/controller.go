@@ -23,6 +23,7 @@ import (
 	"remora.dev/remora/internal/metrics"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/pki"
+	"remora.dev/remora/internal/request"
 	"remora.dev/remora/internal/targets"
 	"remora.dev/remora/internal/tracing"
 )
@@ -88,7 +89,7 @@ func (h *hooks) watches(b *builder.Builder) {
 	inNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
 		return h.requests(ctx, kubecache.NamespaceOf(object))
 	})
-	for _, kind := range kubecache.SourceKinds() {
+	for _, kind := range request.SourceKinds() {
 		b.Watches(kubecache.Metadata(kind), inNamespace, builder.WithPredicates(annotationsChange))
 	}
 	// Which carrier is a namespace's oldest changes when one goes.

@@ -63,7 +63,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	r := &reconciler{Options: options, cache: mgr.GetCache()}
 	b := builder.TypedControllerManagedBy[key](mgr).Named("requests").
 		Watches(&v1alpha1.AgentCarrier{}, handler.TypedEnqueueRequestsFromMapFunc(r.forCarrier), builder.WithPredicates(offerChanges))
-	for _, kind := range kubecache.SourceKinds() {
+	for _, kind := range request.SourceKinds() {
 		b.Watches(kubecache.Metadata(kind), handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []key {
 			if namespace := kubecache.NamespaceOf(object); r.Watched.Has(namespace) && request.Own(object.GetAnnotations()) != nil {
 				return []key{{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}}
