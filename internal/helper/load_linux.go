@@ -41,7 +41,7 @@ func (s *session) attach(ctx context.Context, src source) wire.Result {
 	}
 	if problem := s.preflight(ctx, src); problem != nil {
 		// Another session's agent may have taken the port or the room by now.
-		if record, found := s.recordOf(s.jvm); found && record.State != launcher.Refused {
+		if record, found := s.settledRecord(ctx); found && record.State != launcher.Refused {
 			return s.report(record, wire.AlreadyLoaded)
 		}
 		return obstacle(problem)
@@ -54,7 +54,7 @@ func (s *session) attach(ctx context.Context, src source) wire.Result {
 		return obstacle(fileProblem(err))
 	}
 	defer lock.Close() //nolint:errcheck // closing only unlocks
-	if record, found := s.recordOf(s.jvm); found && record.State != launcher.Refused {
+	if record, found := s.settledRecord(ctx); found && record.State != launcher.Refused {
 		return s.report(record, wire.AlreadyLoaded)
 	}
 	return s.load(ctx, work, src)
@@ -121,7 +121,7 @@ func (s *session) await(ctx context.Context, work workDir, id string, replyErr e
 	attach.Poll(ctx, func() bool {
 		record, found = readRecord(s.jvm, work.record(s.Agent.Name))
 		found = found && (record.State != launcher.Refused || record.Session == id)
-		return !found || record.State != launcher.Loading || time.Now().After(record.Deadline) || !s.jvm.Alive()
+		return !found || !s.isLoading(record)
 	})
 	if replyErr != nil || !found {
 		pollFor(ctx, dyingTime, func() bool { return !s.jvm.Alive() })

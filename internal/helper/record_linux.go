@@ -3,6 +3,7 @@ package helper
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"os"
 	"path"
 	"strings"
@@ -32,6 +33,22 @@ func (s *session) recordOf(j jvm.JVM) (refusal launcher.Record, found bool) {
 		}
 	}
 	return refusal, found
+}
+
+// settledRecord is recordOf the session's JVM. An attach that finds another one loading the agent waits for its outcome,
+// as it would have at the lock had it come a moment sooner.
+func (s *session) settledRecord(ctx context.Context) (record launcher.Record, found bool) {
+	waits := s.Mode == wire.Attach && !s.DryRun
+	pollFor(ctx, lockTime, func() bool {
+		record, found = s.recordOf(s.jvm)
+		return !waits || !record.Live || !s.isLoading(record)
+	})
+	return record, found
+}
+
+// isLoading reports whether the record may yet turn into an outcome.
+func (s *session) isLoading(record launcher.Record) bool {
+	return record.State == launcher.Loading && time.Now().Before(record.Deadline) && s.jvm.Alive()
 }
 
 func (s *session) recordFiles(j jvm.JVM) []string {

@@ -128,7 +128,7 @@ func (s *session) serve(ctx context.Context, switched bool) wire.Result {
 	if problem != nil {
 		return obstacle(problem)
 	}
-	record, found := s.recordOf(s.jvm)
+	record, found := s.settledRecord(ctx)
 	switch {
 	case found && record.State != launcher.Refused:
 		return s.refresh(ctx, record)

@@ -231,6 +231,18 @@ func TestAttachNeverTwice(t *testing.T) {
 		assert.ElementsMatch(t, []wire.Outcome{wire.Loaded, wire.AlreadyLoaded, wire.AlreadyLoaded, wire.AlreadyLoaded}, outcomes)
 		assert.Equal(t, "1", app.Property("probe.loads"))
 	})
+	t.Run("while the agent is starting", func(t *testing.T) {
+		t.Parallel()
+		app := jvms.Start(t, jvms.Default)
+		first, second := probe(t, app.PID), probe(t, app.PID)
+		first.Agent.Args = "sleep:2000"
+		var group sync.WaitGroup
+		defer group.Wait()
+		group.Go(func() { assert.Equal(t, wire.Loaded, first.inProcess(t).Outcome) })
+		eventually(t, "the agent has begun", func() bool { return app.Property("probe.loads") != "" })
+		requireOutcome(t, wire.AlreadyLoaded, second.inProcess(t))
+		assert.Equal(t, "1", app.Property("probe.loads"))
+	})
 	for _, phase := range []wire.Phase{wire.PhaseCopy, wire.PhaseLoad} {
 		t.Run("killed in "+string(phase), func(t *testing.T) {
 			t.Parallel()

@@ -27,6 +27,8 @@ public class Agent {
             throw new IllegalStateException("told to " + args);
         } else if (args.startsWith("hang")) {
             Thread.sleep(Long.MAX_VALUE);
+        } else if (args.startsWith("sleep:")) {
+            Thread.sleep(Long.parseLong(args.substring(6)));
         } else if (args.startsWith("exit")) {
             System.exit(3);
         } else if (args.startsWith("listen:")) {
