@@ -28,10 +28,11 @@ const (
 	Chart = "helm-charts/remora"
 )
 
-// Values returns the Helm flags of the default install.
+// Values returns the Helm flags of the default install. A busy emulated node can keep the webhook waiting for
+// seconds, and a call that times out lets the pod through with no agent.
 func (r *Rig) Values() []string {
 	r.t.Helper()
-	return []string{"--set=images.remora=" + r.RemoraImage(), "--set=replicas=1", "--set=tracing.enabled=false"}
+	return []string{"--set=images.remora=" + r.RemoraImage(), "--set=replicas=1", "--set=tracing.enabled=false", "--set=webhook.timeoutSeconds=30"}
 }
 
 // Install installs or upgrades the release with Values and these further Helm flags, and waits
