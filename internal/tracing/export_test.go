@@ -3,7 +3,6 @@ package tracing
 import (
 	"context"
 	"fmt"
-	"net"
 	"runtime"
 	"strconv"
 	"testing"
@@ -12,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"remora.dev/remora/test/ports"
 )
 
 func TestSpansWaitForACollectorAndTheOldestSurvive(t *testing.T) {
@@ -110,15 +111,12 @@ func TestShutdownFlushes(t *testing.T) {
 }
 
 func TestRelay(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	s := newSink(t)
-	operator := setup(t, Options{Service: ServiceOperator}, EnvRelay+"="+listener.Addr().String())
+	relay, s := ports.For(t).String(), newSink(t)
+	operator := setup(t, Options{Service: ServiceOperator}, EnvRelay+"="+relay)
 	changed := false
 	operator.OnEnvChange(func() { changed = true })
 
-	attacher := setup(t, Options{Service: ServiceAttacher, Endpoint: listener.Addr().String()})
+	attacher := setup(t, Options{Service: ServiceAttacher, Endpoint: relay})
 	emit("attach")
 	require.Eventually(t, func() bool { return attacher.Health() != nil }, patience, tick)
 	assert.ErrorContains(t, attacher.Health(), "not in use")
@@ -127,7 +125,7 @@ func TestRelay(t *testing.T) {
 	assert.Equal(t, []string{"hunter2"}, s.waitFor(t, "attach").Get("token"))
 	assert.True(t, changed)
 	require.Len(t, operator.Env(), 1)
-	assert.Equal(t, "http://"+listener.Addr().String(), operator.Env()[0].Value)
+	assert.Equal(t, "http://"+relay, operator.Env()[0].Value)
 
 	setup(t, Options{Service: "shop"}, operator.Env()[0].Name+"="+operator.Env()[0].Value)
 	emit("checkout")

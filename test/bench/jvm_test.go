@@ -7,7 +7,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"net"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +23,7 @@ import (
 	"remora.dev/remora/internal/settings"
 	"remora.dev/remora/test/env"
 	"remora.dev/remora/test/jvms"
+	"remora.dev/remora/test/ports"
 	"remora.dev/remora/test/ratio"
 	"remora.dev/remora/test/tools"
 )
@@ -92,7 +93,7 @@ func BenchmarkJVMStart(b *testing.B) {
 	dir, byteman := b.TempDir(), tools.Path(b, "byteman")
 	rule := filepath.Join(dir, "rule.btm")
 	require.NoError(b, os.WriteFile(rule, []byte("RULE r\nCLASS app.App\nMETHOD property\nIF true\nDO return \"intercepted\"\nENDRULE\n"), 0o644))
-	for name, args := range map[string]string{"rule": "script:" + rule, "listener": "listener:true,address:127.0.0.1,port:" + freeJVMPort(b)} {
+	for name, args := range map[string]string{"rule": "script:" + rule, "listener": fmt.Sprint("listener:true,address:127.0.0.1,port:", ports.For(b).Port())} {
 		pod, err := json.Marshal(settings.Pod{Containers: map[string][]settings.Agent{name: {{Name: "byteman", Args: args}}}})
 		require.NoError(b, err)
 		home := volume.Home(dir, name)
@@ -125,13 +126,6 @@ func timeStart(b *testing.B, option string) time.Duration {
 	require.Regexp(b, "true|intercepted", lines.Text())
 	require.NoError(b, cmd.Wait())
 	return took
-}
-
-func freeJVMPort(b *testing.B) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(b, err)
-	require.NoError(b, listener.Close())
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // compareOnJVMs begins with a pair that only warms the caches.

@@ -29,6 +29,7 @@ import (
 	"remora.dev/remora/internal/tracing"
 	"remora.dev/remora/test/env"
 	"remora.dev/remora/test/jaeger"
+	"remora.dev/remora/test/ports"
 	"remora.dev/remora/test/ratio"
 	"remora.dev/remora/test/tools"
 )
@@ -138,8 +139,7 @@ func startTracingController(b *testing.B, e *env.Env) {
 func startBenchJaeger(b *testing.B) (otlp string) {
 	chart, err := jaeger.ChartConfig()
 	require.NoError(b, err)
-	otlp, err = jaeger.FreeAddress()
-	require.NoError(b, err)
+	otlp = ports.For(b).String()
 	local, err := jaeger.OnLoopback(chart, otlp)
 	require.NoError(b, err)
 	process := exec.CommandContext(b.Context(), tools.Path(b, "jaeger"), local.Args...)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -21,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"remora.dev/remora/test/ports"
 	"remora.dev/remora/test/tools"
 )
 
@@ -64,13 +64,15 @@ func (e *Env) Operator(t testing.TB, values []string, variables ...string) *Oper
 
 // StartOperator is Operator for a caller that stops the process itself.
 func (e *Env) StartOperator(ctx context.Context, values []string, variables ...string) (*Operator, error) {
-	addresses, err := freeAddresses(3)
-	if err != nil {
+	webhook, webhookErr := ports.Reserve()
+	metrics, metricsErr := ports.Reserve()
+	health, err := ports.Reserve()
+	if err := errors.Join(webhookErr, metricsErr, err); err != nil {
 		return nil, err
 	}
-	_, port, _ := net.SplitHostPort(addresses[0])
+	port := fmt.Sprint(webhook.Port())
 	o := &Operator{
-		WebhookURL: "https://" + addresses[0], MetricsURL: "http://" + addresses[1] + "/metrics", healthURL: "http://" + addresses[2] + "/readyz",
+		WebhookURL: "https://" + webhook.String(), MetricsURL: "http://" + metrics.String() + "/metrics", healthURL: "http://" + health.String() + "/readyz",
 		log: filepath.Join(e.dir, "operator-"+port+".log"),
 	}
 	if o.environ, err = e.install(ctx, values, o.WebhookURL); err != nil {
@@ -88,22 +90,9 @@ func (e *Env) StartOperator(ctx context.Context, values []string, variables ...s
 	o.environ = append(append(o.environ,
 		"KUBECONFIG="+path, "POD_NAMESPACE="+Namespace, "LEADER_ELECT=false", "TRACING_ENABLED=false",
 		"WEBHOOK_HOST=127.0.0.1", "WEBHOOK_PORT="+port, "WEBHOOK_CERT_DIR="+filepath.Join(e.dir, "none"),
-		"METRICS_BIND_ADDRESS="+addresses[1], "HEALTH_PROBE_BIND_ADDRESS="+addresses[2],
+		"METRICS_BIND_ADDRESS="+metrics.String(), "HEALTH_PROBE_BIND_ADDRESS="+health.String(),
 	), variables...)
 	return o, o.Start(ctx)
-}
-
-func freeAddresses(n int) ([]string, error) {
-	var addresses []string
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = listener.Close() }()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses, nil
 }
 
 // Start starts the process, also after Stop or Kill, and waits until it is ready.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"remora.dev/remora/test/ports"
 	"remora.dev/remora/test/tools"
 )
 
@@ -46,9 +47,9 @@ type Loopback struct {
 // OnLoopback moves the OTLP gRPC port to otlp, and every other to a free address.
 func OnLoopback(config, otlp string) (l Loopback, err error) {
 	free := func() string {
-		address, failure := FreeAddress()
+		address, failure := ports.Reserve()
 		err = errors.Join(err, failure)
-		return address
+		return address.String()
 	}
 	l.UI, l.Health = free(), free()
 	l.Args = []string{

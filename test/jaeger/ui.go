@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"remora.dev/remora/test/ports"
 	"remora.dev/remora/test/tools"
 )
 
@@ -51,16 +52,15 @@ func (ui *UI) startPages(ctx context.Context) (address string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if address, err = FreeAddress(); err != nil {
+	pages, pagesErr := ports.Reserve()
+	grpc, grpcErr := ports.Reserve()
+	admin, adminErr := ports.Reserve()
+	if err := errors.Join(pagesErr, grpcErr, adminErr); err != nil {
 		return "", err
 	}
-	grpc, grpcErr := FreeAddress()
-	admin, adminErr := FreeAddress()
-	if err := errors.Join(grpcErr, adminErr); err != nil {
-		return "", err
-	}
+	address = pages.String()
 	cmd := exec.Command(filepath.Join(prefix, "bin", "jaeger-query"),
-		"--query.http-server.host-port="+address, "--query.grpc-server.host-port="+grpc, "--admin.http.host-port="+admin)
+		"--query.http-server.host-port="+address, "--query.grpc-server.host-port="+grpc.String(), "--admin.http.host-port="+admin.String())
 	cmd.Env = []string{"SPAN_STORAGE_TYPE=memory", "JAEGER_DISABLED=true"}
 	if err := cmd.Start(); err != nil {
 		return "", err

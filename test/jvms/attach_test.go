@@ -317,11 +317,11 @@ func TestAttachSettingsAndSecrets(t *testing.T) {
 
 func TestAttachChecksThatTheAgentWorks(t *testing.T) {
 	t.Parallel()
-	app := jvms.Start(t, jvms.Default)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	app, port := jvms.Start(t, jvms.Default), freePort(t)
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 	require.NoError(t, err)
 	c := probe(t, app.PID)
-	c.Agent.CheckPort, c.Agent.CheckProperty = listener.Addr().(*net.TCPAddr).Port, "probe.loads"
+	c.Agent.CheckPort, c.Agent.CheckProperty = port, "probe.loads"
 	c.Agent.Args = fmt.Sprint("listen:", c.Agent.CheckPort)
 	requireProblem(t, wire.Refused, reason.AgentPortInUse, c.inProcess(t), fmt.Sprint(c.Agent.CheckPort))
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +23,7 @@ import (
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/settings"
 	"remora.dev/remora/test/jvms"
+	"remora.dev/remora/test/ports"
 )
 
 var (
@@ -85,13 +85,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 	}
 }
 
-func freePort(t *testing.T) int {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().(*net.TCPAddr).Port
-}
+func freePort(t *testing.T) int { return int(ports.For(t).Port()) }
 
 // call is a request with the JAR that it can stream.
 type call struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"remora.dev/remora/test/jaeger"
+	"remora.dev/remora/test/ports"
 )
 
 // process is a program that ends with its test, and shows its output if the test fails.
@@ -77,9 +78,4 @@ func (p *process) waitListening(t *testing.T, address string) {
 	}
 }
 
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	address, err := jaeger.FreeAddress()
-	require.NoError(t, err)
-	return address
-}
+func freeAddress(t *testing.T) string { return ports.For(t).String() }
