@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Renew has a Certificate issued again, as cmctl renew does, and waits for that.
+// Renew has a Certificate issued again with a new key, as cmctl renew does, and waits for that.
 func Renew(t testing.TB, config *rest.Config, namespace, name string) {
 	t.Helper()
 	c, key := newClient(t, config), client.ObjectKey{Namespace: namespace, Name: name}
@@ -22,6 +22,7 @@ func Renew(t testing.TB, config *rest.Config, namespace, name string) {
 		require.NoError(collect, c.Get(t.Context(), key, &certificate))
 		require.NotNil(collect, certificate.Status.Revision, "it was never issued")
 		require.Nil(collect, apiutil.GetCertificateCondition(&certificate, cmv1.CertificateConditionIssuing), "it is being issued")
+		require.Nil(collect, certificate.Status.NextPrivateKeySecretName, "the last issue's key is still staged, and would be used again")
 		apiutil.SetCertificateCondition(&certificate, certificate.Generation,
 			cmv1.CertificateConditionIssuing, cmmeta.ConditionTrue, "ManuallyTriggered", "A test asked for a renewal")
 		require.NoError(collect, c.Status().Update(t.Context(), &certificate))
