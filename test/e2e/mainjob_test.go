@@ -104,6 +104,7 @@ func (j mainJob) withoutAnnotation(t *testing.T, r *rig.Rig) {
 	for _, pod := range r.Ready(j.shop) {
 		r.WaitStatus(pod, "byteman", podstatus.Retained)
 	}
+	r.WaitAdmission(j.shop, false)
 	pod := r.Grow(j.shop)
 
 	assert.Empty(t, pod.Spec.InitContainers)

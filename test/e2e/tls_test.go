@@ -44,6 +44,7 @@ func TestTLSWithAnAgentThatReloads(t *testing.T) {
 	t.Log("Agent and server call each other, live and at start")
 	live := r.Ready(shop)[0]
 	s.annotate(shop)
+	r.WaitAdmission(shop, true)
 	started := r.Grow(shop)
 	assert.Equal(t, podstatus.Exec, r.WaitStatus(live, "peer", podstatus.Loaded).Way)
 	assert.Equal(t, podstatus.Startup, r.WaitStatus(started, "peer", podstatus.Loaded).Way)

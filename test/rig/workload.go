@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/internal/patch"
 )
 
 // Deployment describes a workload with the label app=NAME and one container, "app", that meets
@@ -82,6 +84,22 @@ func isReady(c corev1.PodCondition) bool {
 func (r *Rig) Ready(d *appsv1.Deployment) []corev1.Pod {
 	r.t.Helper()
 	return r.WaitPods(d.Namespace, metav1.FormatLabelSelector(d.Spec.Selector), int(*d.Spec.Replicas))
+}
+
+// WaitAdmission waits until the webhook would inject a new pod of a Deployment, or leave it clean.
+// The webhook reads the Deployment from a cache, which a busy node lets lag behind a changed annotation.
+func (r *Rig) WaitAdmission(d *appsv1.Deployment, injected bool) {
+	r.t.Helper()
+	owners := r.Ready(d)[0].OwnerReferences
+	r.Eventually("the webhook to see the annotations of "+d.Name, func() error {
+		template := d.Spec.Template.DeepCopy()
+		trial := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+		trial.Namespace, trial.Name, trial.OwnerReferences = d.Namespace, "trial", owners
+		if err := r.Client.Create(r.ctx(), trial, client.DryRunAll); err != nil || patch.Injected(trial) == injected {
+			return err
+		}
+		return fmt.Errorf("a new pod would have %d init containers", len(trial.Spec.InitContainers))
+	})
 }
 
 // Grow adds a replica to a Deployment, and returns the new pod once it is ready.
