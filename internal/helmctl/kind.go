@@ -25,7 +25,7 @@ import (
 
 // Resource is a custom resource whose spec is chart values.
 type Resource interface {
-	client.Object
+	v1alpha1.Resource
 	ReleaseStatus() *v1alpha1.ReleaseStatus
 }
 
@@ -58,12 +58,24 @@ type Kind[T Resource] struct {
 	Watches func(*builder.Builder)
 }
 
-// Dependents lists every kind that a chart may render. Each such object must carry v1alpha1.LabelComponent.
+// dependents holds every kind that a chart may render. Each such object must carry v1alpha1.LabelComponent.
+var dependents = map[string]func() client.Object{
+	"Deployment":     func() client.Object { return &appsv1.Deployment{} },
+	"Service":        func() client.Object { return &corev1.Service{} },
+	"ConfigMap":      func() client.Object { return &corev1.ConfigMap{} },
+	"ServiceAccount": func() client.Object { return &corev1.ServiceAccount{} },
+	"Role":           func() client.Object { return &rbacv1.Role{} },
+	"RoleBinding":    func() client.Object { return &rbacv1.RoleBinding{} },
+	"NetworkPolicy":  func() client.Object { return &networkingv1.NetworkPolicy{} },
+}
+
+// Dependents returns an empty object of every kind that a chart may render.
 func Dependents() []client.Object {
-	return []client.Object{
-		&appsv1.Deployment{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.ServiceAccount{},
-		&rbacv1.Role{}, &rbacv1.RoleBinding{}, &networkingv1.NetworkPolicy{},
+	var objects []client.Object
+	for _, empty := range dependents {
+		objects = append(objects, empty())
 	}
+	return objects
 }
 
 // Setup adds a kind's controller to the manager.

@@ -1,86 +1,65 @@
 package helmctl
 
 import (
-	"bytes"
+	"context"
+	"fmt"
 	"slices"
-	"strings"
 
-	helmclient "github.com/operator-framework/helm-operator-plugins/pkg/client"
-	"helm.sh/helm/v3/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cli-runtime/pkg/resource"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/internal/reason"
 )
 
-// ownership stops a release before it touches an object of someone else's. It stands in for Helm's own check,
+// ownedBy goes by the owner's name, since its UID changes when a backup is restored.
+func ownedBy(object metav1.Object, owner client.Object) bool {
+	return object.GetNamespace() == owner.GetNamespace() && slices.ContainsFunc(object.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
+		return isOurs(ref, owner.GetObjectKind().GroupVersionKind().Kind) && ref.Name == owner.GetName()
+	})
+}
+
+func (r *run) owns(object metav1.Object) bool {
+	annotations := object.GetAnnotations()
+	return ownedBy(object, r.owner) ||
+		(annotations["meta.helm.sh/release-name"] == r.name && annotations["meta.helm.sh/release-namespace"] == r.owner.GetNamespace())
+}
+
+func (r *run) key() client.ObjectKey {
+	return client.ObjectKey{Namespace: r.owner.GetNamespace(), Name: r.name}
+}
+
+// checkOwnership stops a release before it touches an object of someone else's. It stands in for Helm's own check,
 // which covers neither repairs nor objects that were replaced after the install.
-type ownership struct {
-	*run
-
-	kube kube.Interface
-	// passed spares a second look at an object that both the old and the new manifest have.
-	passed map[string]bool
-	clash  error
-}
-
-func (r *run) ownership(helm helmclient.ActionInterface) *ownership {
-	return &ownership{run: r, kube: helm.Config().KubeClient, passed: map[string]bool{}}
-}
-
-// Run checks a rendered manifest, as a Helm post-renderer.
-func (o *ownership) Run(manifest *bytes.Buffer) (*bytes.Buffer, error) {
-	return manifest, o.check(manifest.String())
-}
-
-// explain returns the clash behind err, since Helm flattens a post-renderer's error to text.
-func (o *ownership) explain(err error) error {
-	if o.clash != nil {
-		return o.clash
-	}
-	return err
-}
-
-func (o *ownership) check(manifest string) error {
-	infos, err := o.kube.Build(strings.NewReader(manifest), false)
-	if err != nil {
-		return err
-	}
-	for _, info := range infos {
-		name := info.Mapping.GroupVersionKind.Kind + "/" + info.Name
-		if o.passed[name] {
-			continue
-		}
-		foreign, err := o.isForeign(info)
-		if err != nil {
+func (r *run) checkOwnership(ctx context.Context) error {
+	for _, kind := range r.rendered.kinds() {
+		existing := dependents[kind]()
+		switch err := r.releases.live.Get(ctx, r.key(), existing); {
+		case apierrors.IsNotFound(err):
+		case err != nil:
 			return err
+		case !r.owns(existing):
+			return reason.Clash.With("%s/%s in namespace %s is not Remora's", kind, r.name, r.owner.GetNamespace())
 		}
-		if foreign {
-			o.clash = reason.Clash.With("%s in namespace %s is not Remora's", name, info.Namespace)
-			return o.clash
-		}
-		o.passed[name] = true
 	}
 	return nil
 }
 
-func (o *ownership) isForeign(info *resource.Info) (bool, error) {
-	existing, err := resource.NewHelper(info.Client, info.Mapping).Get(info.Namespace, info.Name)
-	if apierrors.IsNotFound(err) {
-		return false, nil
+// prune deletes the release's objects of the kinds that the chart no longer renders. It reads the cache, and no
+// stored manifest, so an object cannot be saved from it by editing one.
+func (r *run) prune(ctx context.Context, rendered []string) error {
+	for kind, empty := range dependents {
+		if slices.Contains(rendered, kind) {
+			continue
+		}
+		object := empty()
+		err := r.releases.writer.Get(ctx, r.key(), object)
+		if err == nil && r.owns(object) && object.GetDeletionTimestamp() == nil {
+			err = r.releases.writer.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete %s/%s: %w", kind, r.name, err)
+		}
 	}
-	if err != nil {
-		return false, err
-	}
-	object, err := meta.Accessor(existing)
-	if err != nil {
-		return false, err
-	}
-	// The owner's UID may differ: it changes when a backup is restored.
-	owned := slices.ContainsFunc(object.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
-		return isOurs(ref, o.owner.GetObjectKind().GroupVersionKind().Kind) && ref.Name == o.owner.GetName()
-	})
-	return !owned && object.GetAnnotations()["meta.helm.sh/release-name"] != o.name, nil
+	return nil
 }

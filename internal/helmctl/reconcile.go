@@ -35,6 +35,10 @@ type reconciler[T Resource] struct {
 func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
 	ctx, finish := tracing.Reconcile(ctx, r.kind.Name, req.Namespace, req.Name)
 	defer func() { finish(err) }()
+	if r.watch.ReconcilePeriod != nil {
+		result.RequeueAfter = r.watch.ReconcilePeriod.Duration
+	}
+	ctx = context.WithValue(ctx, resultKey{}, &result)
 
 	// Owner references remove what a deleted resource made.
 	raw := r.newRaw()
@@ -43,11 +47,11 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (r
 		if r.kind.Gone != nil {
 			r.kind.Gone(req.NamespacedName)
 		}
-		return result, client.IgnoreNotFound(err)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	resource := r.kind.New()
 	invalid := strict.DecodeObject(raw, resource)
-	before, _ := resource.DeepCopyObject().(client.Object)
+	before, _ := resource.DeepCopyObject().(v1alpha1.Resource)
 
 	var errs []error
 	if invalid != nil {
@@ -61,7 +65,22 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (r
 	status := resource.ReleaseStatus()
 	status.ObservedGeneration = resource.GetGeneration()
 	conditions.Summarize(&status.Conditions, status.ObservedGeneration, r.required()...)
-	return r.outcome(append(errs, conditions.Patch(ctx, r.client, before, resource)))
+	return outcome(result, append(errs, conditions.Patch(ctx, r.client, before, resource)))
+}
+
+type resultKey struct{}
+
+// RequeueAfter has the resource of the hook that calls it reconciled again within this time.
+func RequeueAfter(ctx context.Context, after time.Duration) {
+	if result, ok := ctx.Value(resultKey{}).(*reconcile.Result); ok {
+		sooner(result, after)
+	}
+}
+
+func sooner(result *reconcile.Result, after time.Duration) {
+	if result.RequeueAfter == 0 || after < result.RequeueAfter {
+		result.RequeueAfter = after
+	}
 }
 
 func (r *reconciler[T]) set(resource T, condition string, err error) {
@@ -121,11 +140,7 @@ func (r *reconciler[T]) required() []string {
 }
 
 // outcome backs off after a failure. A problem with a reason of its own is a state, and is polled.
-func (r *reconciler[T]) outcome(errs []error) (reconcile.Result, error) {
-	var result reconcile.Result
-	if r.watch.ReconcilePeriod != nil {
-		result.RequeueAfter = r.watch.ReconcilePeriod.Duration
-	}
+func outcome(result reconcile.Result, errs []error) (reconcile.Result, error) {
 	var failures []error
 	for _, err := range errs {
 		switch {
@@ -133,7 +148,7 @@ func (r *reconciler[T]) outcome(errs []error) (reconcile.Result, error) {
 		case reason.ReleaseFailed.Is(err) || reason.Of(err).Code == reason.Unexpected.Code:
 			failures = append(failures, err)
 		default:
-			result.RequeueAfter = problemPeriod
+			sooner(&result, problemPeriod)
 		}
 	}
 	if len(failures) > 0 {

@@ -21,6 +21,9 @@ import (
 type releases struct {
 	chart   *Chart
 	clients helmclient.ActionClientGetter
+	// writer reads from the cache, and live does not.
+	writer client.Client
+	live   client.Reader
 
 	mu sync.Mutex
 	// settled remembers the releases that are deployed and whose objects no one has touched since,
@@ -29,8 +32,10 @@ type releases struct {
 }
 
 type settled struct {
+	// digest is empty until the release is deployed.
 	digest   string
 	revision int
+	kinds    []string
 }
 
 func newReleases(mgr manager.Manager, chartPath string) (*releases, error) {
@@ -48,35 +53,40 @@ func newReleases(mgr manager.Manager, chartPath string) (*releases, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &releases{chart: chart, clients: clients, settled: map[types.NamespacedName]*settled{}}, nil
+	return &releases{chart: chart, clients: clients, writer: mgr.GetClient(), live: mgr.GetAPIReader(), settled: map[types.NamespacedName]*settled{}}, nil
 }
 
 // ensure makes the owner's release match values, and returns its revision.
 func (r *releases) ensure(ctx context.Context, owner client.Object, name string, values []byte) (int, error) {
-	key := client.ObjectKeyFromObject(owner)
 	digest := names.LongHash(string(r.chart.digest), string(values), string(owner.GetUID()))
-	r.mu.Lock()
-	state := r.settled[key]
-	if state != nil && state.digest == digest {
-		r.mu.Unlock()
-		return state.revision, nil
-	}
-	// The entry is made first, so that an edit during the work removes it.
-	state = &settled{digest: digest}
-	r.settled[key] = state
-	r.mu.Unlock()
-
 	run := &run{releases: r, owner: owner, name: name, values: values, digest: digest}
-	revision, err := run.converge(ctx)
-	if err != nil {
-		r.forget(key)
-		if problem := new(reason.Problem); errors.As(err, &problem) {
-			return 0, problem
+	state := r.stateOf(client.ObjectKeyFromObject(owner))
+	var err error
+	if state.digest != digest {
+		*state = settled{}
+		if err = run.converge(ctx); err == nil {
+			*state = settled{digest: digest, revision: run.revision, kinds: run.rendered.kinds()}
 		}
+	}
+	if err == nil {
+		err = run.prune(ctx, state.kinds)
+	}
+	if problem := new(reason.Problem); errors.As(err, &problem) {
+		return 0, problem
+	} else if err != nil {
 		return 0, reason.ReleaseFailed.With("release %s: %v", name, err)
 	}
-	state.revision = revision
-	return revision, nil
+	return state.revision, nil
+}
+
+// stateOf makes the entry before any work, so that an edit during the work removes it. Only its owner's reconcile uses it.
+func (r *releases) stateOf(key types.NamespacedName) *settled {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.settled[key] == nil {
+		r.settled[key] = &settled{}
+	}
+	return r.settled[key]
 }
 
 func (r *releases) forget(key types.NamespacedName) {
