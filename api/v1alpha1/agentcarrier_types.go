@@ -47,7 +47,7 @@ type Attacher struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=64
 	Concurrency int32 `json:"concurrency,omitempty"`
-	// DirectCopy lets a pod fetch the JAR from the attacher over the pod network, unencrypted and checked by digest.
+	// DirectCopy lets a pod fetch the JAR from the attacher over the pod network, encrypted and checked by digest.
 	// False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
 	DirectCopy *bool `json:"directCopy,omitempty"`
 	// Resources replace the attacher's requests and limits.
@@ -90,6 +90,23 @@ type AgentCarrierStatus struct {
 	Halts []Halt `json:"halts,omitempty"`
 	// Namespace passes the namespace's annotations to the attacher, whose Role cannot watch them.
 	Namespace *NamespaceRequest `json:"namespace,omitempty"`
+	// Default is a copy of the operator's record of this namespace's default agent.
+	Default *DefaultAgent `json:"default,omitempty"`
+}
+
+// DefaultAgent names the agent that inject-agent: "true" stands for in one namespace. That agent may be gone.
+type DefaultAgent struct {
+	// Name is the agent's name.
+	Name string `json:"name"`
+	// Namespace is that of its JavaAgent. It is empty for an AgentCarrier that has none.
+	Namespace string `json:"namespace,omitempty"`
+	// Serial rises each time that the default moves, so that a stale copy is known as one.
+	Serial int64 `json:"serial,omitempty"`
+}
+
+// Is reports whether a carrier is the default agent's.
+func (d *DefaultAgent) Is(carrier *AgentCarrier) bool {
+	return d != nil && d.Name == carrier.Name && d.Namespace == carrier.Labels[LabelAgentNamespace]
 }
 
 // NamespaceRequest is what a namespace asks for.
@@ -120,6 +137,10 @@ type CheckedCarrier struct {
 	HelperPinned string `json:"helperPinned,omitempty"`
 	// ImagePullSecrets are those that the check ran with, the default ServiceAccount's included.
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+	// Time is when the check last passed.
+	Time metav1.Time `json:"time,omitzero"`
+	// Unavailable says why a later check failed. While it is set, new pods start without the agent.
+	Unavailable string `json:"unavailable,omitempty"`
 }
 
 // Halt stops one agent for one workload. It holds until the workload's remora.dev/resume annotation
@@ -158,6 +179,8 @@ type AgentCarrier struct {
 	// +kubebuilder:validation:XValidation:rule="(has(self.preset) && !(self.preset in ['', 'custom'])) || (has(self.agent) && has(self.agent.image) && size(self.agent.image) > 0)",message="agent.image is required for the custom preset"
 	Spec   AgentCarrierSpec   `json:"spec"`
 	Status AgentCarrierStatus `json:"status,omitzero"`
+
+	Damage `json:"-"`
 }
 
 // ReleaseStatus returns the part of the status that describes the Helm release.

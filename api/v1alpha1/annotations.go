@@ -58,6 +58,10 @@ const (
 	ConditionAgentResolved = "AgentResolved"
 	// ConditionTargetsReady is true when each target namespace has a ready AgentCarrier.
 	ConditionTargetsReady = "TargetsReady"
+	// ConditionDefault is true when an agent with spec.default is the default in each target. Ready does not depend on it.
+	ConditionDefault = "Default"
+	// ConditionDefaultRecorded is true when a carrier knows its namespace's default agent.
+	ConditionDefaultRecorded = "DefaultRecorded"
 	// ConditionSecretsCopied is true when the namespace has the agent's current certificates and credentials.
 	ConditionSecretsCopied = "SecretsCopied"
 	// ConditionTLSReady is true when certificates are issued. Ready does not depend on it.

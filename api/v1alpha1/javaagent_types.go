@@ -12,12 +12,15 @@ type JavaAgentSpec struct {
 	Server Server `json:"server,omitzero"`
 	// TargetNamespaces lists namespaces whose workloads may ask for the agent.
 	// With no list and no selector, the target is the JavaAgent's own namespace.
+	// Only a JavaAgent in one of the operator's publisher namespaces reaches others.
 	// +kubebuilder:validation:MaxItems=5000
 	// +kubebuilder:validation:items:MaxLength=63
 	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	TargetNamespaces []string `json:"targetNamespaces,omitempty"`
 	// NamespaceSelector adds the namespaces whose labels match.
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+	// Default makes this the agent that inject-agent: "true" stands for in its targets. Of two, the first keeps that.
+	Default bool `json:"default,omitempty"`
 	// Agent is required for the custom preset. Otherwise it overrides the preset.
 	Agent Agent `json:"agent,omitzero"`
 	// TLS configures the certificates for two-way TLS.
@@ -66,7 +69,7 @@ type SecretKeyRef struct {
 type JavaAgentStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Ready, AgentResolved, TargetsReady and TLSReady.
+	// Conditions are Ready, AgentResolved, TargetsReady, TLSReady and, with spec.default, Default.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -107,6 +110,8 @@ type JavaAgent struct {
 	// +kubebuilder:validation:XValidation:rule="(has(self.preset) && !(self.preset in ['', 'custom'])) || (has(self.agent) && has(self.agent.image) && size(self.agent.image) > 0)",message="agent.image is required for the custom preset"
 	Spec   JavaAgentSpec   `json:"spec"`
 	Status JavaAgentStatus `json:"status,omitzero"`
+
+	Damage `json:"-"`
 }
 
 // JavaAgentList is a list of JavaAgents.

@@ -29,6 +29,9 @@ type TracingInstanceSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000
 	MaxTraces int32 `json:"maxTraces,omitempty"`
+	// ExposeQuery serves the UI and the query API to the pod network, where any pod can read every trace.
+	// Otherwise they listen on loopback, for kubectl port-forward.
+	ExposeQuery bool `json:"exposeQuery,omitempty"`
 	// Resources replace Jaeger's requests and limits. The default limits are 256 MiB and half a core.
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 	// NodeSelector is the pod's node selector.
@@ -95,7 +98,7 @@ type TracingInstanceStatus struct {
 
 	// OTLPAddress is the HOST:PORT that takes spans over gRPC.
 	OTLPAddress string `json:"otlpAddress,omitempty"`
-	// UIAddress is the URL of the UI. That of an instance's own Jaeger works only inside the cluster.
+	// UIAddress is the URL of the UI. That of an instance's own Jaeger is for kubectl port-forward or, with exposeQuery, for the cluster's pods.
 	UIAddress string `json:"uiAddress,omitempty"`
 }
 
@@ -116,6 +119,8 @@ type TracingInstance struct {
 
 	Spec   TracingInstanceSpec   `json:"spec,omitzero"`
 	Status TracingInstanceStatus `json:"status,omitzero"`
+
+	Damage `json:"-"`
 }
 
 // ReleaseStatus returns the part of the status that describes the Helm release.

@@ -22,6 +22,7 @@ func writeSchemas() error {
 			return err
 		}
 		root := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+		walk(root, decodable)
 		if kind.chart != "" {
 			spec := root.Properties["spec"]
 			if err := writeValuesSchema("helm-charts/"+kind.chart, spec.DeepCopy()); err != nil {
@@ -57,6 +58,24 @@ func walk(s *schema, change func(*schema)) {
 		walk(s.AdditionalProperties.Schema, change)
 	}
 	change(s)
+}
+
+const (
+	// timePattern narrows the format date-time, which also takes a small t or z and any offset, to what Go reads.
+	timePattern = `^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`
+	// quantityPattern has a whole exponent of two digits at most. Go refuses a fraction there, and takes minutes over a
+	// long one.
+	quantityPattern = `^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$`
+)
+
+// decodable keeps a field to the values that its Go type can hold.
+func decodable(s *schema) {
+	switch {
+	case s.Format == "date-time":
+		s.Pattern = timePattern
+	case s.XIntOrString && s.Pattern != "":
+		s.Pattern = quantityPattern
+	}
 }
 
 func keepUnknown(s *schema) {

@@ -28,6 +28,8 @@ func Set(conditions *[]metav1.Condition, generation int64, conditionType string,
 			condition.Message = strings.ToValidUTF8(condition.Message[:maxMessage], "") + "…"
 		}
 	}
+	// The schema would refuse every status that repeats someone else's condition with such a time.
+	*conditions = slices.DeleteFunc(*conditions, func(c metav1.Condition) bool { return !v1alpha1.Storable(c.LastTransitionTime.Time) })
 	meta.SetStatusCondition(conditions, condition)
 }
 
@@ -43,12 +45,16 @@ func Summarize(conditions *[]metav1.Condition, generation int64, types ...string
 	meta.SetStatusCondition(conditions, ready)
 }
 
-// Patch writes the status fields that differ from before, and nothing if none does.
-func Patch(ctx context.Context, c client.Client, before, after client.Object) error {
-	if equality.Semantic.DeepEqual(before, after) {
-		return nil
+// Patch writes the status fields that differ from before, and nothing if none does. It replaces a damaged status
+// whole: before Kubernetes 1.33, the schema refuses any write that leaves a bad value in place.
+func Patch(ctx context.Context, c client.Client, before, after v1alpha1.Resource) (err error) {
+	switch {
+	case before.Damaged().Status != "":
+		err = c.Status().Update(ctx, after)
+	case !equality.Semantic.DeepEqual(before, after):
+		err = c.Status().Patch(ctx, after, client.MergeFrom(before))
 	}
-	if err := c.Status().Patch(ctx, after, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("write status: %w", err)
 	}
 	return nil

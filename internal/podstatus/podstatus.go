@@ -118,6 +118,10 @@ func Get(annotations map[string]string, agent string) (Status, bool) {
 	if err := json.Unmarshal([]byte(annotations[Key(agent)]), &status); err != nil {
 		return Status{}, false
 	}
+	// A tenant may write this annotation, and the time goes on into the status of a JavaAgent that others share.
+	if tls := status.TLS; tls != nil && !v1alpha1.Storable(tls.NotAfter) {
+		tls.NotAfter = time.Time{}
+	}
 	return status, status.State != ""
 }
 

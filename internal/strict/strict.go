@@ -9,12 +9,18 @@ import (
 
 	sigsjson "sigs.k8s.io/json"
 
+	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/reason"
 )
 
 // Decode fills into from JSON. It reports mistakes under spec only: the rest may come from a newer server.
-func Decode(data []byte, into any) error {
-	mistakes, err := sigsjson.UnmarshalStrict(data, into)
+func Decode(data []byte, into v1alpha1.Resource) error {
+	if err := json.Unmarshal(data, into); err != nil {
+		return reason.InvalidSpec.With("%v", err)
+	}
+	mistakes, err := sigsjson.UnmarshalStrict(data, &struct {
+		Spec any `json:"spec"`
+	}{into.EmptySpec()})
 	if err != nil {
 		return reason.InvalidSpec.With("%v", err)
 	}
@@ -31,7 +37,7 @@ func Decode(data []byte, into any) error {
 }
 
 // DecodeObject is Decode for an unstructured object.
-func DecodeObject(object json.Marshaler, into any) error {
+func DecodeObject(object json.Marshaler, into v1alpha1.Resource) error {
 	data, err := object.MarshalJSON()
 	if err != nil {
 		return err
