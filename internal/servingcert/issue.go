@@ -10,9 +10,11 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 )
 
@@ -24,7 +26,21 @@ const (
 	caLifetime   = 10 * leafLifetime
 	// clockSkew lets an API server whose clock is behind accept a new certificate.
 	clockSkew = time.Hour
+	// overlap is how long earlier CAs are trusted beside a new one: many rounds of every replica.
+	overlap = 5 * time.Minute
 )
+
+// bundle is what a configuration that trusts published should trust, given the Secret's CA.
+func bundle(ca, published []byte, now time.Time) []byte {
+	own, err := cert.ParseCertsPEM(ca)
+	if err != nil || now.Sub(own[0].NotBefore.Add(clockSkew)) > overlap {
+		return ca
+	}
+	// What does not parse is not trusted.
+	others, _ := cert.ParseCertsPEM(published)
+	text, _ := cert.EncodeCertificates(slices.DeleteFunc(others, own[0].Equal)...)
+	return slices.Concat(ca, text)
+}
 
 // usable returns the Secret's leaf if it serves host for another third of its life.
 func usable(data map[string][]byte, host string, now time.Time) (*tls.Certificate, bool) {

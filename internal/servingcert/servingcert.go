@@ -5,6 +5,7 @@ package servingcert
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -47,6 +48,8 @@ type Keeper struct {
 	Log                               logr.Logger
 
 	current atomic.Pointer[tls.Certificate]
+	// published is the leaf whose CA the last round put into the configurations.
+	published *x509.Certificate
 }
 
 // Configure makes a server use the current certificate.
@@ -71,43 +74,59 @@ func (k *Keeper) Start(ctx context.Context) error {
 func (*Keeper) NeedLeaderElection() bool { return false }
 
 // Ensure leaves a usable certificate in the Secret and in use. A configuration that does not exist yet is no error.
+//
+// When the Secret is deleted, the CA's key changes, and replicas notice at different times. So the configurations trust
+// both CAs for a while, and a replica keeps its leaf for one more round, by when the API server knows the new CA.
 func (k *Keeper) Ensure(ctx context.Context, now time.Time) error {
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	return retry.OnError(retry.DefaultBackoff, raced, func() error {
-		ca, err := k.ensureSecret(ctx, now)
+		// These are read first, so that a write that rests on an older Secret is a conflict.
+		mutating, validating := &admissionv1.MutatingWebhookConfiguration{}, &admissionv1.ValidatingWebhookConfiguration{}
+		key := client.ObjectKey{Name: k.Configuration}
+		if err := errors.Join(client.IgnoreNotFound(k.Client.Get(ctx, key, mutating)), client.IgnoreNotFound(k.Client.Get(ctx, key, validating))); err != nil {
+			return err
+		}
+		pair, ca, err := k.ensureSecret(ctx, now)
 		if err != nil {
 			return err
 		}
-		mutating, validating := &admissionv1.MutatingWebhookConfiguration{}, &admissionv1.ValidatingWebhookConfiguration{}
-		return errors.Join(
+		trust := func(config *admissionv1.WebhookClientConfig) { config.CABundle = bundle(ca, config.CABundle, now) }
+		if err := errors.Join(
 			k.publish(ctx, mutating, func() {
 				for i := range mutating.Webhooks {
-					mutating.Webhooks[i].ClientConfig.CABundle = ca
+					trust(&mutating.Webhooks[i].ClientConfig)
 				}
 			}),
 			k.publish(ctx, validating, func() {
 				for i := range validating.Webhooks {
-					validating.Webhooks[i].ClientConfig.CABundle = ca
+					trust(&validating.Webhooks[i].ClientConfig)
 				}
-			}))
+			})); err != nil {
+			return err
+		}
+		if k.current.Load() == nil || pair.Leaf.Equal(k.published) {
+			k.current.Store(pair)
+		}
+		k.published = pair.Leaf
+		return nil
 	})
 }
 
-func (k *Keeper) ensureSecret(ctx context.Context, now time.Time) (ca []byte, err error) {
+func (k *Keeper) ensureSecret(ctx context.Context, now time.Time) (pair *tls.Certificate, ca []byte, err error) {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: k.Namespace, Name: k.Service + "-cert"}}
 	err = k.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret)
 	exists := err == nil
 	if client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("read Secret %s: %w", secret.Name, err)
+		return nil, nil, fmt.Errorf("read Secret %s: %w", secret.Name, err)
 	}
 	if exists && secret.Labels[v1alpha1.LabelComponent] != component {
-		return nil, reason.Clash.With("Secret %s in namespace %s is not Remora's", secret.Name, k.Namespace)
+		return nil, nil, reason.Clash.With("Secret %s in namespace %s is not Remora's", secret.Name, k.Namespace)
 	}
 	host := k.Service + "." + k.Namespace + ".svc"
 	pair, ok := usable(secret.Data, host, now)
 	if !ok {
 		if secret.Data, err = issue(secret.Data, host, now); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if exists {
 			err = k.Client.Update(ctx, secret)
@@ -116,12 +135,11 @@ func (k *Keeper) ensureSecret(ctx context.Context, now time.Time) (ca []byte, er
 			err = k.Client.Create(ctx, secret)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("write Secret %s: %w", secret.Name, err)
+			return nil, nil, fmt.Errorf("write Secret %s: %w", secret.Name, err)
 		}
 		pair, _ = usable(secret.Data, host, now)
 	}
-	k.current.Store(pair)
-	return secret.Data[caCert], nil
+	return pair, secret.Data[caCert], nil
 }
 
 // owner ties the Secret to the webhook's Service, if there is one, so that an uninstall removes it.
@@ -134,13 +152,10 @@ func (k *Keeper) owner(ctx context.Context) []metav1.OwnerReference {
 }
 
 func (k *Keeper) publish(ctx context.Context, configuration client.Object, setCA func()) error {
-	if err := k.Client.Get(ctx, client.ObjectKey{Name: k.Configuration}, configuration); err != nil {
-		return client.IgnoreNotFound(err)
-	}
 	before, _ := configuration.DeepCopyObject().(client.Object)
 	setCA()
 	if equality.Semantic.DeepEqual(before, configuration) {
 		return nil
 	}
-	return k.Client.Patch(ctx, configuration, client.StrategicMergeFrom(before))
+	return k.Client.Patch(ctx, configuration, client.StrategicMergeFrom(before, client.MergeFromWithOptimisticLock{}))
 }
