@@ -5,6 +5,7 @@
 #   tool.sh envtest                  a directory for KUBEBUILDER_ASSETS
 #   tool.sh jdk MAJOR                a JAVA_HOME
 #   tool.sh byteman                  the agent's JAR
+#   tool.sh opentelemetry | jolokia  those agents' JARs, from Maven Central
 #   tool.sh guest                    the test cluster's kernel and disk, with QEMU to run them
 #   tool.sh NAME                     the Go program that hack/tools/NAME defines
 #   tool.sh conda PACKAGE VERSION    the prefix of any conda-forge package
@@ -19,6 +20,8 @@ HELM=3.19.0
 GOLANGCI_LINT=2.12.2
 KIND=v0.30.0
 SETUP_ENVTEST=release-0.22
+OPENTELEMETRY=io.opentelemetry.javaagent:opentelemetry-javaagent:2.34.0
+JOLOKIA=org.jolokia:jolokia-agent-jvm:2.6.0:jar:javaagent
 
 # conda_program PACKAGE VERSION PROGRAM
 conda_program() {
@@ -86,6 +89,18 @@ byteman() {
   readlink -f /usr/share/java/byteman.jar
 }
 
+maven_copy() (
+  have mvn || debian_packages maven || exit
+  lock maven
+  mkdir -p "$2" && cd "$2" && mvn --quiet --batch-mode dependency:copy "-Dartifact=$1" -DoutputDirectory=.
+)
+
+# maven_jar COORDINATES prints the path of an artifact's JAR.
+maven_jar() {
+  local dir
+  dir=$(once "${1//:/_}" maven_copy "$1") && echo "$dir"/*.jar
+}
+
 build_guest() {
   debian_packages debootstrap debian-archive-keyring e2fsprogs &&
     as_root env "DEBIAN_MIRROR=${DEBIAN_MIRROR:-}" "$ROOT/hack/guest.sh" "$1"
@@ -140,6 +155,8 @@ tool() {
     fi
     ;;
   byteman) byteman ;;
+  opentelemetry) maven_jar $OPENTELEMETRY ;;
+  jolokia) maven_jar $JOLOKIA ;;
   guest) guest ;;
   busybox) static_busybox ;;
   jdk) jdk "${2:?give a major version}" ;;

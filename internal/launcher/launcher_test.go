@@ -73,3 +73,8 @@ func FuzzParseRecord(f *testing.F) {
 		assert.Equal(t, record.State == Failed || record.State == Refused, record.Problem != nil)
 	})
 }
+
+func TestAPodsNameCompletesNoSecretPlaceholder(t *testing.T) {
+	entry := Entry{Agent: settings.Agent{Name: "a", Properties: map[string]string{"p": "${${pod.name}:credentials}"}}, Late: settings.Late{PodName: "secret"}}
+	assert.NotContains(t, string(entry.Encode()), settings.SecretPlaceholder)
+}

@@ -35,10 +35,15 @@ func Timeout(agent settings.Agent) time.Duration {
 func (e Entry) Encode() []byte {
 	placeholders := e.Late.Placeholders(e.SecretsDir)
 	expand := func(text string) string {
-		return settings.Expand(text, func(name string) (string, bool) {
+		expanded := settings.Expand(text, func(name string) (string, bool) {
 			value, ok := placeholders[name]
 			return value, ok
 		})
+		// A pod's name must not complete a ${secret:FILE} that the plan did not see.
+		if strings.Count(expanded, settings.SecretPlaceholder) > strings.Count(text, settings.SecretPlaceholder) {
+			return text
+		}
+		return expanded
 	}
 	var f fields
 	f.add("name", e.Agent.Name)
@@ -64,6 +69,14 @@ func (e Entry) Encode() []byte {
 	for _, name := range e.Agent.Secrets {
 		f.add("secret:"+name, name)
 	}
+	for _, address := range e.Agent.Addresses {
+		f.add("address:"+address.Property, expand(address.Server))
+	}
+	if file := e.Agent.ConfigFile; file != nil {
+		f.addIfSet("configProperty", file.Property)
+		f.addIfSet("configArg", file.Arg)
+		f.addIfSet("configPrefix", file.Prefix)
+	}
 	return f
 }
 
@@ -87,6 +100,11 @@ func Validate(agent settings.Agent) *reason.Problem {
 	for key, value := range agent.Properties {
 		if key == "" || strings.Contains(key+value, "\x00") {
 			return reason.AgentSettingsInvalid.With("the property %q has no name or holds a NUL", key)
+		}
+	}
+	for _, address := range agent.Addresses {
+		if strings.Contains(address.Property+address.Server, "\x00") {
+			return reason.AgentSettingsInvalid.With("the address in %q holds a NUL", address.Property)
 		}
 	}
 	if strings.Contains(agent.Args+agent.MainClass+agent.CheckProperty+agent.SHA256+strings.Join(agent.Merge, ""), "\x00") {

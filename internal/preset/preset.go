@@ -16,6 +16,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/settings"
 )
 
 // Custom is the preset of a spec that names none.
@@ -31,12 +32,16 @@ type preset struct {
 	WithPlainServer map[string]string `json:"withPlainServer"`
 	WithPort        map[string]string `json:"withPort"`
 	WithCredentials map[string]string `json:"withCredentials"`
-	Server          server            `json:"server"`
+	// ConfigFile is set for an agent that can read its credentials from a file.
+	ConfigFile *settings.ConfigFile `json:"configFile"`
+	Server     server               `json:"server"`
 }
 
 type server struct {
 	// Called says that the agent sends its data to the server's URL, so TLS means nothing with an http one.
 	Called bool `json:"called"`
+	// Addresses names the properties that say where the agent sends its credentials, the main one first.
+	Addresses []string `json:"addresses"`
 	// TrustDir is the directory from whose files the server imports one CA each.
 	TrustDir string `json:"trustDir"`
 	// Images holds the last path elements by which the server's image is told from its sidecars'.

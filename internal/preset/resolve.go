@@ -10,6 +10,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/settings"
 )
 
 // The files of an agent's secrets directory that it cannot load without.
@@ -35,6 +36,10 @@ type Resolved struct {
 	Merge []string
 	// Secrets names the files without which the agent must not load.
 	Secrets []string
+	// Addresses names the properties that say where the agent sends its credentials, the main one first.
+	Addresses []string
+	// ConfigFile is set for an agent that can read its credentials from a file.
+	ConfigFile *settings.ConfigFile
 }
 
 // Resolve applies a carrier's overrides to its preset. Its errors are reason.Problems.
@@ -43,7 +48,7 @@ func Resolve(spec *v1alpha1.AgentCarrierSpec, features Features) (Resolved, erro
 	if err != nil {
 		return Resolved{}, err
 	}
-	r := Resolved{Agent: override(&p.Agent, &spec.Agent), Merge: slices.Clone(p.Merge)}
+	r := Resolved{Agent: override(&p.Agent, &spec.Agent), Merge: slices.Clone(p.Merge), Addresses: p.Server.Addresses, ConfigFile: p.ConfigFile}
 	if r.Image == "" {
 		return Resolved{}, noImage(spec.Preset)
 	}

@@ -53,13 +53,16 @@ func Expand(text string, lookup func(name string) (string, bool)) string {
 			}
 			return out.String() + text
 		}
+		// Only the innermost opening can be a placeholder's. Trying each in turn would take quadratic time.
+		if inner := strings.LastIndex(name, "${"); inner >= 0 {
+			before, name = text[:len(before)+len("${")+inner], name[inner+len("${"):]
+		}
 		out.WriteString(before)
 		if value, ok := lookup(name); ok {
 			out.WriteString(value)
-			text = after
 		} else {
-			out.WriteString("${")
-			text = rest
+			out.WriteString("${" + name + "}")
 		}
+		text = after
 	}
 }

@@ -22,6 +22,11 @@ type Agent struct {
 	// Secrets names the files of the secrets directory without which the agent must not load.
 	// A JVM that starts without them runs clean, and can get the agent live.
 	Secrets []string `json:"secrets,omitempty"`
+	// Addresses names the properties that say where the agent sends its data. If the app or its workload points one of
+	// them away from the server, the agent starts without the credentials.
+	Addresses []Address `json:"addresses,omitempty"`
+	// ConfigFile, if set, takes the properties that hold a secret. JMX and many logs show system properties.
+	ConfigFile *ConfigFile `json:"configFile,omitempty"`
 	// MainClass picks among several JVMs.
 	MainClass   string `json:"mainClass,omitempty"`
 	MinJava     int    `json:"minJava,omitempty"`
@@ -31,6 +36,25 @@ type Agent struct {
 	CheckProperty string `json:"checkProperty,omitempty"`
 	// TimeoutSeconds is how long the agent's start may take before it counts as hung. 0 means DefaultTimeoutSeconds.
 	TimeoutSeconds int `json:"timeoutSeconds,omitempty"`
+}
+
+// SecretPlaceholder starts each ${secret:FILE}.
+const SecretPlaceholder = "${secret:"
+
+// Address is a property that names a server, with the URL that the JavaAgent's author gave it. Paths below that count too.
+type Address struct {
+	Property string `json:"property"`
+	Server   string `json:"server,omitempty"`
+}
+
+// ConfigFile says how an agent is given a properties file. The launcher writes one, which includes any that was named there.
+type ConfigFile struct {
+	// Property names the file. The settings in a file of the app's then count as the app's own.
+	Property string `json:"property,omitempty"`
+	// Arg names it instead, among the agent's comma-separated KEY=VALUE arguments.
+	Arg string `json:"arg,omitempty"`
+	// Prefix is what a system property's name has before its key in the file.
+	Prefix string `json:"prefix,omitempty"`
 }
 
 // DefaultTimeoutSeconds leaves a large agent time to start on a fraction of a core.

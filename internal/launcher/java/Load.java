@@ -118,12 +118,17 @@ final class Load implements Runnable {
             }
             String certificates = options.certificates();
             Method entry = entry(agentClass);
+            String args;
+            try {
+                args = options.apply(new File(record.getPath().concat(".properties")));
+            } catch (IOException e) {
+                return refuse("AgentSettingsInvalid", "the agent cannot be given its credentials: " + options.describe(e));
+            }
             ran = true;
-            options.setProperties();
             if (entry.getParameterCount() == 2) {
-                entry.invoke(null, options.args(), instrumentation);
+                entry.invoke(null, args, instrumentation);
             } else {
-                entry.invoke(null, options.args());
+                entry.invoke(null, args);
             }
             end(certificates + Fields.field("sha256", digest) + check() + Fields.field("state", "loaded"));
             return true;

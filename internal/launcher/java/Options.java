@@ -6,16 +6,19 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 
 /** An agent's arguments and properties. Secrets enter them here, and are kept out of everything that is reported. */
 final class Options {
     private static final String PLACEHOLDER = "${secret:";
+    private static final String PROPERTY = "property:";
     private static final int MAX_CAUSES = 4;
     private static final int MAX_DETAIL = 600;
 
     private final Map<String, String> agent;
     private final Map<String, String> expanded = new LinkedHashMap<>();
     private final List<String> secrets = new ArrayList<>();
+    private Properties appsFile = new Properties();
     private String missing;
 
     Options(Map<String, String> agent) {
@@ -28,43 +31,87 @@ final class Options {
             String key = field.getKey();
             if (key.startsWith("secret:")) {
                 secret(field.getValue());
-            } else if (key.equals("args") || key.startsWith("property:")) {
+            } else if (key.equals("args") || key.startsWith(PROPERTY)) {
                 expanded.put(key, expand(field.getValue()));
             }
         }
         return missing;
     }
 
-    String args() {
-        return expanded.get("args");
-    }
-
-    void setProperties() {
+    /**
+     * Sets the agent's properties, and returns its arguments. A secret goes into the file, if the agent can read one, and
+     * nowhere if the agent would send it to another server.
+     */
+    String apply(File file) throws IOException {
+        ConfigFile config = new ConfigFile(agent);
+        if (config.property() != null) {
+            String path = appValue(config.property());
+            path = path != null ? path : expanded.get(PROPERTY.concat(config.property()));
+            appsFile = path == null ? appsFile : config.readApps(path);
+        }
+        String redirected = secrets.isEmpty() ? null : Addresses.redirected(agent, (Properties) System.getProperties().clone(), System.getenv(), appsFile, properties());
+        if (redirected != null && holdsSecret("args")) {
+            throw new IOException(redirected + " names another server than the one whose credentials are in the agent's arguments");
+        }
+        if (redirected != null) {
+            Launcher.report("agent " + agent.get("name") + " gets no credentials, since " + redirected + " names another server than theirs");
+        }
         for (Map.Entry<String, String> field : expanded.entrySet()) {
-            if (field.getKey().equals("args")) {
+            boolean secret = holdsSecret(field.getKey());
+            boolean withheld = redirected != null && (secret || field.getValue().equals(agent.get("secretsDir").concat("/credentials")));
+            if (withheld || !field.getKey().startsWith(PROPERTY)) {
                 continue;
             }
-            String key = field.getKey().substring("property:".length());
-            String own = appValue(key);
-            if (own == null) {
-                System.setProperty(key, field.getValue());
-            } else if (agent.containsKey("merge:".concat(key))) {
-                String comma = own.isEmpty() || field.getValue().isEmpty() ? "" : ",";
-                System.setProperty(key, field.getValue() + comma + own);
+            String key = field.getKey().substring(PROPERTY.length());
+            String value = beside(appValue(key), key, field.getValue());
+            if (value != null && !(secret && config.take(key, value))) {
+                System.setProperty(key, value);
             }
         }
+        return config.write(file, expanded.get("args"));
     }
 
-    private static String appValue(String key) {
-        String value = System.getProperty(key);
-        if (value != null || key.indexOf('.') < 0) {
-            return value;
+    /** Returns Remora's properties, the workload's among them. */
+    private Map<String, String> properties() {
+        Map<String, String> properties = new LinkedHashMap<>();
+        for (Map.Entry<String, String> field : agent.entrySet()) {
+            if (field.getKey().startsWith(PROPERTY)) {
+                properties.put(field.getKey().substring(PROPERTY.length()), field.getValue());
+            }
         }
+        return properties;
+    }
+
+    private boolean holdsSecret(String field) {
+        return agent.getOrDefault(field, "").contains(PLACEHOLDER);
+    }
+
+    /** Returns the value that a property gets, or null if the app's own stands. */
+    private String beside(String own, String key, String ours) {
+        if (own == null) {
+            return ours;
+        }
+        if (!agent.containsKey("merge:".concat(key))) {
+            return null;
+        }
+        return own.isEmpty() || ours.isEmpty() ? ours.concat(own) : ours + ',' + own;
+    }
+
+    private String appValue(String key) {
+        String value = System.getProperty(key);
+        if (value == null && key.indexOf('.') >= 0) {
+            value = System.getenv(variable(key));
+        }
+        return value != null ? value : appsFile.getProperty(key);
+    }
+
+    /** Returns the name of the environment variable that stands for a property. */
+    static String variable(String key) {
         char[] variable = key.toCharArray();
         for (int i = 0; i < variable.length; i++) {
             variable[i] = Character.isLetterOrDigit(variable[i]) ? Character.toUpperCase(variable[i]) : '_';
         }
-        return System.getenv(new String(variable));
+        return new String(variable);
     }
 
     /** Returns the public certificates of the secrets directory, as fields for the record. */

@@ -48,10 +48,12 @@ agent:
     cryostat.agent.webclient.tls.truststore.cert[3].alias: remora-3
 withPlainServer:
   cryostat.agent.webclient.tls.required: "false"
+# The agent has no file option of its own, and its library's would also be read by a Quarkus app.
 withCredentials:
   cryostat.agent.authorization: ${secret:credentials}
 server:
   called: true
+  addresses: [cryostat.agent.baseuri]
   trustDir: /truststore
   images: [cryostat, cryostat-rhel9]
   agentVersions:

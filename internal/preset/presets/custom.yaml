@@ -12,3 +12,5 @@ withPort:
   remora.${agent.name}.callback-url: ${callback.url}
 withCredentials:
   remora.${agent.name}.credentials-file: ${secrets.dir}/credentials
+server:
+  addresses: ["remora.${agent.name}.server-url"]

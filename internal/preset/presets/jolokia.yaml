@@ -26,3 +26,4 @@ withCredentials:
   jolokia.user: jolokia
   jolokia.password: ${secret:credentials}
   jolokia.authMatch: all
+configFile: {arg: config, prefix: jolokia.}

@@ -26,5 +26,11 @@ withServer:
   otel.exporter.otlp.endpoint: ${server.url}
 withCredentials:
   otel.exporter.otlp.headers: ${secret:credentials}
+configFile: {property: otel.javaagent.configuration-file}
 server:
   called: true
+  addresses:
+    - otel.exporter.otlp.endpoint
+    - otel.exporter.otlp.traces.endpoint
+    - otel.exporter.otlp.metrics.endpoint
+    - otel.exporter.otlp.logs.endpoint
