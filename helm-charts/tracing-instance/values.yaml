@@ -1,5 +1,6 @@
 # A TracingInstance's spec is these values. docs/api.md describes them.
 maxTraces: 1000
+exposeQuery: false
 
 # The operator computes these. A resource cannot set them.
 runtime:
@@ -7,3 +8,5 @@ runtime:
   image: cr.jaegertracing.io/jaegertracing/jaeger:2.12.0
   # The names of the operator's own pull Secrets.
   imagePullSecrets: []
+  # The install's own wish for exposeQuery, which counts for the operator's instance.
+  exposeQuery: false

@@ -85,7 +85,7 @@ func ephemeralName(pod *corev1.Pod, containerID string, as user) (name string, e
 }
 
 // ephemeralContainer passes every Pod Security level that the app's own container passes.
-func ephemeralContainer(pod *corev1.Pod, app *corev1.Container, name, image, containerID string, as user) corev1.EphemeralContainer {
+func ephemeralContainer(app *corev1.Container, name, image, containerID string, as user) corev1.EphemeralContainer {
 	own := ptr.Deref(app.SecurityContext, corev1.SecurityContext{})
 	context := &corev1.SecurityContext{
 		RunAsUser:                &as.uid,
@@ -97,9 +97,6 @@ func ephemeralContainer(pod *corev1.Pod, app *corev1.Container, name, image, con
 		SELinuxOptions:           own.SELinuxOptions,
 		AppArmorProfile:          own.AppArmorProfile,
 		SeccompProfile:           own.SeccompProfile,
-	}
-	if shared := pod.Spec.SecurityContext; own.SeccompProfile == nil && (shared == nil || shared.SeccompProfile == nil) {
-		context.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
 	}
 	if as.uid == 0 {
 		// The kernel opens /proc/PID/root only to a process with all of the JVM's capabilities.

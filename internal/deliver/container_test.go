@@ -10,13 +10,19 @@ import (
 	"k8s.io/pod-security-admission/policy"
 )
 
-func TestTheEphemeralContainerIsRestricted(t *testing.T) {
+func TestTheEphemeralContainerIsRestrictedWhereTheAppIs(t *testing.T) {
 	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
 	require.NoError(t, err)
-	pod := &corev1.Pod{}
-	pod.Spec.EphemeralContainers = append(pod.Spec.EphemeralContainers, ephemeralContainer(pod, &corev1.Container{Name: "app"}, "e", "remora", "run1", user{1000, 0}))
-	verdict := policy.AggregateCheckResults(evaluator.EvaluatePod(api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}, &pod.ObjectMeta, &pod.Spec))
-	assert.True(t, verdict.Allowed, verdict.ForbiddenDetail())
+	profile := &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
+	for _, test := range []struct{ pod, app *corev1.SeccompProfile }{{pod: profile}, {app: profile}} {
+		pod := &corev1.Pod{Spec: corev1.PodSpec{SecurityContext: &corev1.PodSecurityContext{SeccompProfile: test.pod}}}
+		app := &corev1.Container{Name: "app", SecurityContext: &corev1.SecurityContext{SeccompProfile: test.app}}
+		pod.Spec.EphemeralContainers = append(pod.Spec.EphemeralContainers, ephemeralContainer(app, "e", "remora", "run1", user{1000, 0}))
+		verdict := policy.AggregateCheckResults(evaluator.EvaluatePod(api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}, &pod.ObjectMeta, &pod.Spec))
+		assert.True(t, verdict.Allowed, verdict.ForbiddenDetail())
+	}
+	plain := ephemeralContainer(&corev1.Container{Name: "app"}, "e", "remora", "run1", user{1000, 0})
+	assert.Nil(t, plain.SecurityContext.SeccompProfile, "OpenShift's anyuid refuses a profile")
 }
 
 func TestGuessUser(t *testing.T) {
@@ -30,7 +36,7 @@ func TestGuessUser(t *testing.T) {
 	}}}
 	var learned corev1.Pod
 	for _, as := range []user{{nonRoot, nonRoot}, {5, 6}} {
-		learned.Spec.EphemeralContainers = append(learned.Spec.EphemeralContainers, ephemeralContainer(&learned, &app, ephemeralPrefix+"x", "remora", "run1", as))
+		learned.Spec.EphemeralContainers = append(learned.Spec.EphemeralContainers, ephemeralContainer(&app, ephemeralPrefix+"x", "remora", "run1", as))
 	}
 
 	assert.Equal(t, user{nonRoot, nonRoot}, guessUser(&corev1.Pod{}, &app, "run1", nil), "nothing is known")
@@ -45,7 +51,7 @@ func TestAnEphemeralContainerIsReusedWhileItLives(t *testing.T) {
 	pod, as := &corev1.Pod{}, user{1000, 1000}
 	name, exists := ephemeralName(pod, "run1", as)
 	require.False(t, exists)
-	pod.Spec.EphemeralContainers = append(pod.Spec.EphemeralContainers, ephemeralContainer(pod, &corev1.Container{}, name, "remora", "run1", as))
+	pod.Spec.EphemeralContainers = append(pod.Spec.EphemeralContainers, ephemeralContainer(&corev1.Container{}, name, "remora", "run1", as))
 
 	again, exists := ephemeralName(pod, "run1", as)
 	assert.True(t, exists)

@@ -2,6 +2,7 @@ package deliver
 
 import (
 	"context"
+	"crypto/cipher"
 	"crypto/rand"
 	"io"
 	"net/http"
@@ -21,7 +22,8 @@ const (
 	leastOffered = 1 << 20
 )
 
-// Depot serves a JAR to the helpers of running sessions. Each learns a path that works once, over its exec stream.
+// Depot serves a JAR to the helpers of running sessions. Each learns a path that works once, and the key
+// that encrypts the answer, over its exec stream.
 type Depot struct {
 	file    string
 	address netip.AddrPort
@@ -32,6 +34,7 @@ type Depot struct {
 type offer struct {
 	session context.Context
 	size    int64
+	cipher  cipher.Stream
 	// released is closed once the session's OnPhase has returned for the copy.
 	released chan struct{}
 }
@@ -46,10 +49,16 @@ func (d *Depot) offerTo(ctx context.Context, s Session) Session {
 	if d == nil || s.Request.JAR.Size < leastOffered {
 		return s
 	}
-	path, o := DepotPath+rand.Text(), &offer{session: ctx, size: s.Request.JAR.Size, released: make(chan struct{})}
-	d.offers.Store(path, o)
-	context.AfterFunc(ctx, func() { d.offers.Delete(path) })
-	s.Request.JAR.Offer = &wire.Offer{IP: d.address.Addr().AsSlice(), Port: int(d.address.Port()), Path: path}
+	terms := &wire.Offer{IP: d.address.Addr().AsSlice(), Port: int(d.address.Port()), Path: DepotPath + rand.Text(), Key: make([]byte, wire.KeyBytes)}
+	_, _ = rand.Read(terms.Key) // It never fails.
+	stream, err := terms.Cipher()
+	if err != nil {
+		return s
+	}
+	o := &offer{session: ctx, size: s.Request.JAR.Size, cipher: stream, released: make(chan struct{})}
+	d.offers.Store(terms.Path, o)
+	context.AfterFunc(ctx, func() { d.offers.Delete(terms.Path) })
+	s.Request.JAR.Offer = terms
 
 	onPhase, release := s.OnPhase, sync.OnceFunc(func() { close(o.released) })
 	s.OnPhase = func(phase wire.Phase) {
@@ -79,11 +88,12 @@ func (d *Depot) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// A pod that stops reading holds the connection no longer than its session lasts.
 	control := http.NewResponseController(w)
 	defer context.AfterFunc(o.session, func() { _ = control.SetWriteDeadline(time.Now()) })()
-	w.Header().Set("Content-Type", "application/java-archive")
+	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.FormatInt(o.size, 10))
 	// The helper asks over exec for what it lacks, so an error here needs no report.
-	if _, err := io.CopyN(w, file, o.size-1); err == nil && o.await() {
-		_, _ = io.CopyN(w, file, 1)
+	encrypted := cipher.StreamReader{S: o.cipher, R: file}
+	if _, err := io.CopyN(w, encrypted, o.size-1); err == nil && control.Flush() == nil && o.await() {
+		_, _ = io.CopyN(w, encrypted, 1)
 	}
 }
 

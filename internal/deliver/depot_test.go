@@ -103,9 +103,19 @@ func TestTheJARArrivesWholeOnAnyNetwork(t *testing.T) {
 			return serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { answer(w, r, jar) }))
 		}
 	}
-	sendPart := func(w http.ResponseWriter, _ *http.Request, jar []byte) {
-		w.Header().Set("Content-Length", fmt.Sprint(len(jar)))
-		_, _ = w.Write(jar[:1_000_001])
+	// sendPart passes on the start of the depot's answer, and then hangs up or stalls.
+	sendPart := func(stall bool) func(*testing.T, *Depot, []byte) netip.AddrPort {
+		return func(t *testing.T, depot *Depot, jar []byte) netip.AddrPort {
+			return serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				whole := httptest.NewRecorder()
+				depot.ServeHTTP(whole, r)
+				w.Header().Set("Content-Length", fmt.Sprint(len(jar)))
+				_, _ = w.Write(whole.Body.Bytes()[:1_000_001])
+				if stall {
+					<-r.Context().Done()
+				}
+			}))
+		}
 	}
 	zeros := func(status int) func(http.ResponseWriter, *http.Request, []byte) {
 		return func(w http.ResponseWriter, _ *http.Request, jar []byte) {
@@ -130,11 +140,8 @@ func TestTheJARArrivesWholeOnAnyNetwork(t *testing.T) {
 		{"an error page as long as the JAR", size, proxy(zeros(http.StatusBadGateway)), false, 1},
 		{"a welcome page", size, proxy(func(w http.ResponseWriter, _ *http.Request, _ []byte) { _, _ = io.WriteString(w, "Welcome") }), false, 1},
 		{"altered", size, proxy(zeros(http.StatusOK)), false, 2},
-		{"cut off", size, proxy(sendPart), false, 1},
-		{"stalled", size, proxy(func(w http.ResponseWriter, r *http.Request, jar []byte) {
-			sendPart(w, r, jar)
-			<-r.Context().Done()
-		}), false, 1},
+		{"cut off", size, sendPart(false), false, 1},
+		{"stalled", size, sendPart(true), false, 1},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
@@ -197,4 +204,30 @@ func TestAnOfferWorksOnceAndEndsWithItsSession(t *testing.T) {
 	path = offer(ctx)
 	cancel()
 	assert.Equal(t, http.StatusNotFound, get(path))
+}
+
+func TestThePodNetworkSeesNothingOfTheJAR(t *testing.T) {
+	t.Parallel()
+	jar, depot := stocked(t, leastOffered)
+	// The tap passes each answer on, and keeps a copy.
+	tapped := make(chan []byte, 2)
+	depot.address = serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		recorder := httptest.NewRecorder()
+		depot.ServeHTTP(recorder, r)
+		tapped <- recorder.Body.Bytes()
+		w.Header().Set("Content-Length", fmt.Sprint(recorder.Body.Len()))
+		_, _ = w.Write(recorder.Body.Bytes())
+	}))
+	for range cap(tapped) {
+		result, err := taking(jar).Run(t.Context(), sessionOf(jar, depot))
+		require.NoError(t, err)
+		require.Equal(t, wire.Loaded, result.Outcome)
+		require.True(t, result.Direct)
+	}
+	first, second := <-tapped, <-tapped
+	require.Len(t, first, len(jar))
+	for at := 0; at < len(jar); at += 16 {
+		require.NotEqual(t, jar[at:at+16], first[at:at+16], "plain text at %d", at)
+		require.NotEqual(t, second[at:at+16], first[at:at+16], "the key was used twice")
+	}
 }

@@ -84,7 +84,7 @@ func (c *Courier) asUser(ctx context.Context, s Session, why *noExecError, as us
 		if count := countEphemeral(pod); count >= MaxEphemeral {
 			return wire.Result{}, reason.EphemeralLimit.With("container %s %s, and pod %s already has %d ephemeral containers of Remora's", s.Container, why.cause, pod.Name, count)
 		}
-		err := c.add(ctx, pod, ephemeralContainer(pod, spec(pod, s.Container), name, c.image, s.Request.ContainerID, as), s.Request.DryRun)
+		err := c.add(ctx, pod, ephemeralContainer(spec(pod, s.Container), name, c.image, s.Request.ContainerID, as), s.Request.DryRun)
 		switch {
 		case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsMethodNotSupported(err):
 			return wire.Result{}, reason.EphemeralForbidden.With("container %s %s, and an ephemeral container was refused: %v", s.Container, why.cause, err)

@@ -70,10 +70,13 @@ func (c *collector) connect(ctx context.Context) (otlptrace.Client, error) {
 	if err != nil {
 		return nil, status.Error(codes.Unavailable, err.Error())
 	}
+	// This spares a DNS query for a TXT record, which some clusters answer only by timing out.
+	dial := []grpc.DialOption{grpc.WithDisableServiceConfig()}
+	if file := c.target.tokenFile; file != "" {
+		dial = append(dial, grpc.WithPerRPCCredentials(relayToken(file)))
+	}
 	client := otlptracegrpc.NewClient(append(options,
-		otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig{Enabled: false}),
-		// This spares a DNS query for a TXT record, which some clusters answer only by timing out.
-		otlptracegrpc.WithDialOption(grpc.WithDisableServiceConfig()))...)
+		otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig{Enabled: false}), otlptracegrpc.WithDialOption(dial...))...)
 	if err := client.Start(ctx); err != nil {
 		return nil, status.Error(codes.Unavailable, err.Error())
 	}

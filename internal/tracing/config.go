@@ -25,6 +25,8 @@ const (
 	EnvSidecar = "TRACING_SIDECAR_ADDRESS"
 	// EnvRelay is the address at which attachers reach the operator's relay.
 	EnvRelay = "TRACING_RELAY_ADDRESS"
+	// EnvRelayToken, in an attacher whose collector is the relay, names the file of the token that it presents.
+	EnvRelayToken = "TRACING_RELAY_TOKEN_FILE" //nolint:gosec // A name, not a credential.
 	// EnvHostIP is the IP of the operator's node.
 	EnvHostIP = "HOST_IP"
 )
@@ -73,6 +75,7 @@ func readConfig(o Options) (config, error) {
 		// The OTLP specification makes TLS the default for a bare address.
 		c.external.TLS = c.external.TLS || !strings.Contains(v.value, "://") && !isTrue(otlpEnv("INSECURE").value)
 	}
+	c.external.tokenFile = env(EnvRelayToken).value
 	// The SDK reads these itself, but would pass over a bad value.
 	r.oneOf(otlpEnv("PROTOCOL"), "grpc")
 	r.oneOf(env("OTEL_TRACES_EXPORTER"), "otlp", "none")

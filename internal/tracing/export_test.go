@@ -3,6 +3,8 @@ package tracing
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"testing"
@@ -113,18 +115,31 @@ func TestShutdownFlushes(t *testing.T) {
 func TestRelay(t *testing.T) {
 	relay, s := ports.For(t).String(), newSink(t)
 	operator := setup(t, Options{Service: ServiceOperator}, EnvRelay+"="+relay)
+	operator.AdmitToRelay(func(_ context.Context, token string) (bool, error) { return token == "an-attachers", nil })
 	changed := false
 	operator.OnEnvChange(func() { changed = true })
+	token := filepath.Join(t.TempDir(), "token")
+	require.NoError(t, os.WriteFile(token, []byte("a-strangers"), 0o600))
+	failsWith := func(p *Provider, text string) {
+		t.Helper()
+		require.EventuallyWithT(t, func(c *assert.CollectT) { assert.ErrorContains(c, p.Health(), text) }, patience, tick)
+	}
 
-	attacher := setup(t, Options{Service: ServiceAttacher, Endpoint: relay})
-	emit("attach")
-	require.Eventually(t, func() bool { return attacher.Health() != nil }, patience, tick)
-	assert.ErrorContains(t, attacher.Health(), "not in use")
-
+	tokenless := setup(t, Options{Service: ServiceAttacher, Endpoint: relay})
+	emit("forged")
+	failsWith(tokenless, "not in use")
 	operator.Retarget(Target{Address: s.address, Headers: map[string]string{"token": "hunter2"}})
-	assert.Equal(t, []string{"hunter2"}, s.waitFor(t, "attach").Get("token"))
+	failsWith(tokenless, "only from attachers")
+
+	attacher := setup(t, Options{Service: ServiceAttacher, Endpoint: relay}, EnvRelayToken+"="+token)
+	emit("attach")
+	failsWith(attacher, "only from attachers")
+	require.NoError(t, os.WriteFile(token, []byte("an-attachers"), 0o600))
+	headers := s.waitFor(t, "attach")
+	assert.Equal(t, []string{"hunter2"}, headers.Get("token"))
+	assert.Empty(t, headers.Get("authorization"), "the attacher's token stays with the relay")
 	assert.True(t, changed)
-	require.Len(t, operator.Env(), 1)
+	require.Len(t, operator.Env(), 2)
 	assert.Equal(t, "http://"+relay, operator.Env()[0].Value)
 
 	setup(t, Options{Service: "shop"}, operator.Env()[0].Name+"="+operator.Env()[0].Value)

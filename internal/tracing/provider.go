@@ -24,14 +24,15 @@ var current atomic.Pointer[Provider]
 // Provider exports this process's spans. A nil Provider stands for tracing off, and all its
 // methods work.
 type Provider struct {
-	config    config
-	log       logr.Logger
-	tracer    trace.Tracer
-	failures  failures
-	queue     *queue
-	collector *collector
-	exporter  *otlptrace.Exporter
-	relay     *grpc.Server
+	config       config
+	log          logr.Logger
+	tracer       trace.Tracer
+	failures     failures
+	queue        *queue
+	collector    *collector
+	exporter     *otlptrace.Exporter
+	relay        *grpc.Server
+	authenticate atomic.Pointer[Authenticator]
 
 	retargeted, stopping, stopped chan struct{}
 	abort                         context.CancelFunc

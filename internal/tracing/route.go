@@ -66,10 +66,15 @@ func (p *Provider) follow(target Target) {
 // Env returns the variables that make an attacher's spans arrive where the operator's do. They
 // are literal values, never secret, and the same in every replica.
 func (p *Provider) Env() []corev1.EnvVar {
-	if endpoint := p.currentRoute().attachers; endpoint != "" {
-		return []corev1.EnvVar{{Name: "OTEL_EXPORTER_OTLP_ENDPOINT", Value: endpoint}}
+	r := p.currentRoute()
+	if r.attachers == "" {
+		return []corev1.EnvVar{{Name: "OTEL_SDK_DISABLED", Value: "true"}}
 	}
-	return []corev1.EnvVar{{Name: "OTEL_SDK_DISABLED", Value: "true"}}
+	variables := []corev1.EnvVar{{Name: "OTEL_EXPORTER_OTLP_ENDPOINT", Value: r.attachers}}
+	if r.relayed {
+		variables = append(variables, corev1.EnvVar{Name: EnvRelayToken, Value: relayTokenFile})
+	}
+	return variables
 }
 
 // OnEnvChange calls notify after each change to what Env returns. It must not block.

@@ -32,6 +32,8 @@ type Target struct {
 
 	// fromEnv leaves headers and certificates to the OTEL_EXPORTER_OTLP_* variables.
 	fromEnv bool
+	// tokenFile is set if the target is the relay.
+	tokenFile string
 }
 
 var hostName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9_.-]{0,252})$`)

@@ -18,6 +18,8 @@ There is no batch processor, so a span is stored before its sender forgets it. T
 limiter either: only new traces evict old ones, so a store that refused spans would never recover.
 */}}
 {{- define "jaeger.config" -}}
+{{- /* Queries take no credentials. kubectl port-forward reaches loopback, and needs a right to. */ -}}
+{{- $queryHost := ternary "" "127.0.0.1" (or .Values.exposeQuery .Values.runtime.exposeQuery) -}}
 service:
   extensions: [jaeger_storage, jaeger_query, healthcheckv2]
   pipelines:
@@ -37,9 +39,9 @@ extensions:
     storage:
       traces: memory
     http:
-      endpoint: ":16686"
+      endpoint: "{{ $queryHost }}:16686"
     grpc:
-      endpoint: ":16685"
+      endpoint: "{{ $queryHost }}:16685"
   healthcheckv2:
     use_v2: true
     http:

@@ -67,6 +67,16 @@ func TestChartDefaults(t *testing.T) {
 	assert.Equal(t, corev1.ServiceTypeClusterIP, service.Spec.Type)
 }
 
+func TestQueriesAreOnLoopbackUnlessExposed(t *testing.T) {
+	for values, host := range map[string]string{"{}": "127.0.0.1", "exposeQuery: true": "", "runtime: {exposeQuery: true}": ""} {
+		var config corev1.ConfigMap
+		render(t, values, "config.yaml", &config)
+		for _, port := range []string{"16685", "16686"} {
+			assert.Contains(t, config.Data["config.yaml"], `endpoint: "`+host+":"+port+`"`, values)
+		}
+	}
+}
+
 func TestChartValues(t *testing.T) {
 	pod := renderPod(t, `
 maxTraces: 5

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -27,13 +28,16 @@ type Options struct {
 	Namespace string
 	// Provision is --provision-own-instance.
 	Provision bool
-	Images    images.Set
+	// ExposeQuery is --expose-jaeger-query.
+	ExposeQuery bool
+	Images      images.Set
 }
 
 // runtimeValues is the chart's .Values.runtime.
 type runtimeValues struct {
 	Image            string   `json:"image"`
 	ImagePullSecrets []string `json:"imagePullSecrets,omitempty"`
+	ExposeQuery      bool     `json:"exposeQuery"`
 }
 
 // Setup adds the package's work to the manager. When it returns, the provider already has its
@@ -43,15 +47,18 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
 		provider: o.Provider, live: mgr.GetAPIReader(), cached: mgr.GetClient(), provisions: o.Provision,
 		own: types.NamespacedName{Namespace: o.Namespace, Name: v1alpha1.OwnTracingInstance},
 	}
+	exposed := func(t *instance) bool {
+		return t.Spec.ExposeQuery || (o.ExposeQuery && client.ObjectKeyFromObject(t) == export.own)
+	}
 	err := helmctl.Setup(mgr, helmctl.Kind[*instance]{
 		Name:        v1alpha1.KindTracingInstance,
 		New:         func() *instance { return &instance{} },
 		ReleaseName: names.Tracing,
-		Runtime: func(context.Context, *instance) (any, error) {
-			return runtimeValues{Image: o.Images.Jaeger(), ImagePullSecrets: o.Images.PullSecrets()}, nil
+		Runtime: func(_ context.Context, t *instance) (any, error) {
+			return runtimeValues{Image: o.Images.Jaeger(), ImagePullSecrets: o.Images.PullSecrets(), ExposeQuery: exposed(t)}, nil
 		},
 		After: []helmctl.Hook[*instance]{
-			{Name: "jaeger", Condition: v1alpha1.ConditionJaegerReady, Run: reporter{mgr.GetClient()}.hook},
+			{Name: "jaeger", Condition: v1alpha1.ConditionJaegerReady, Run: reporter{mgr.GetClient(), exposed}.hook},
 			{Name: "span export", Condition: v1alpha1.ConditionSpanExport, Run: export.hook},
 		},
 		Watches: func(b *builder.Builder) { b.WatchesRawSource(export.healthChanges()) },

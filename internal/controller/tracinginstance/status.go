@@ -13,7 +13,10 @@ import (
 )
 
 // reporter writes an instance's addresses into its status, and says whether its Jaeger runs.
-type reporter struct{ cached client.Reader }
+type reporter struct {
+	cached  client.Reader
+	exposed func(*instance) bool
+}
 
 func (r reporter) hook(ctx context.Context, t *instance) error {
 	if external := t.Spec.External; external != nil {
@@ -22,7 +25,10 @@ func (r reporter) hook(ctx context.Context, t *instance) error {
 		return err
 	}
 	key := client.ObjectKeyFromObject(t)
-	t.Status.OTLPAddress, t.Status.UIAddress = jaegerTarget(key).Address, "http://"+serviceHost(key)+":16686"
+	t.Status.OTLPAddress, t.Status.UIAddress = jaegerTarget(key).Address, "http://localhost:16686"
+	if r.exposed(t) {
+		t.Status.UIAddress = "http://" + serviceHost(key) + ":16686"
+	}
 
 	deployment := &appsv1.Deployment{}
 	key.Name = names.Tracing(key.Name)

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"crypto/cipher"
 	"errors"
 	"io"
 	"os"
@@ -22,6 +23,10 @@ var errNotTheJAR = errors.New("the answer is not the JAR")
 
 // fetch returns the offered JAR's bytes. It speaks HTTP by hand, since package net would not fit in the helper.
 func (o Offer) fetch(size int64) (io.ReadCloser, error) {
+	stream, err := o.Cipher()
+	if err != nil {
+		return nil, err
+	}
 	socket, err := connect(o.IP, o.Port)
 	if err != nil {
 		return nil, err
@@ -40,7 +45,7 @@ func (o Offer) fetch(size int64) (io.ReadCloser, error) {
 	return struct {
 		io.Reader
 		io.Closer
-	}{body, socket}, nil
+	}{cipher.StreamReader{S: stream, R: body}, socket}, nil
 }
 
 type impatient struct{ socket *os.File }

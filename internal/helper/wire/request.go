@@ -8,7 +8,12 @@
 // The helper links this package, so it imports only the standard library.
 package wire
 
-import "remora.dev/remora/internal/settings"
+import (
+	"crypto/aes"
+	"crypto/cipher"
+
+	"remora.dev/remora/internal/settings"
+)
 
 // The helper's commands that a caller starts.
 const (
@@ -65,8 +70,8 @@ type JAR struct {
 	Path string `json:"path,omitempty"`
 	// Size is the length of the JAR that the caller can stream. Streaming needs Agent.SHA256.
 	Size int64 `json:"size,omitempty"`
-	// Offer, if set, is tried before the stream.
-	Offer *Offer `json:"offer,omitempty"`
+	// Offer, if set, is tried before the stream. A helper from before encryption knows it by another name, and so ignores it.
+	Offer *Offer `json:"encryptedOffer,omitempty"`
 }
 
 // Offer is where the helper can get the JAR by one HTTP request, which spares the API server and the kubelet its bytes.
@@ -75,4 +80,19 @@ type Offer struct {
 	IP   []byte `json:"ip"`
 	Port int    `json:"port"`
 	Path string `json:"path"`
+	// Key encrypts this one answer, and travels only over the exec stream.
+	Key []byte `json:"key"`
+}
+
+// KeyBytes is the length of an Offer's Key.
+const KeyBytes = 32
+
+// Cipher is AES-256 in counter mode. A key is used once, so the counter starts at zero. The digest that came with the key
+// authenticates the JAR before it is loaded, and a stream cipher lets exec take over at any byte.
+func (o Offer) Cipher() (cipher.Stream, error) {
+	block, err := aes.NewCipher(o.Key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewCTR(block, make([]byte, aes.BlockSize)), nil
 }
