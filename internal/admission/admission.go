@@ -4,17 +4,20 @@ package admission
 import (
 	"context"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/kubecache"
 	"remora.dev/remora/internal/patch"
 	"remora.dev/remora/internal/pki"
 	"remora.dev/remora/internal/plan"
+	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/request"
+	"remora.dev/remora/internal/targets"
 )
 
 // Input is a new pod and what its namespace holds.
@@ -36,6 +39,28 @@ func AgentsIn(reader client.Reader, namespace string) func(context.Context) ([]v
 	}
 }
 
+// InCluster gathers the Input for a pod from its metadata alone. It returns nil for a pod that asks for nothing.
+// The cache answers nearly everything; live is asked for an owner that is too new for it.
+func InCluster(ctx context.Context, cache, live client.Reader, watched targets.Watched, pod *corev1.Pod) (*Input, error) {
+	in := &Input{Pod: pod, Agents: AgentsIn(cache, pod.Namespace)}
+	var err error
+	if watched.Has(pod.Namespace) {
+		if in.Carriers, err = kubecache.Carriers(ctx, cache, pod.Namespace); err != nil {
+			return nil, err
+		}
+	}
+	// Where Remora has nothing to give, no owner is worth a look.
+	if len(in.Carriers) == 0 && request.Own(pod.Annotations) == nil {
+		if agents, err := in.Agents(ctx); len(agents) == 0 {
+			return nil, err
+		}
+	}
+	if in.Chain, err = request.ChainOf(ctx, kubecache.Lookup(cache, live), pod.Namespace, pod); err != nil || !asks(in.Chain) {
+		return nil, err
+	}
+	return in, nil
+}
+
 // Outcome is the change to a pod, and what it asked for in vain.
 type Outcome struct {
 	Operations []patch.Operation
@@ -43,10 +68,22 @@ type Outcome struct {
 	Plan       plan.Plan
 }
 
-// Asks reports whether a pod needs a look at its spec.
-func Asks(chain request.Chain) bool {
+// asks reports whether a pod needs a look at its spec.
+func asks(chain request.Chain) bool {
 	asked, problem := request.Read(chain)
-	return asked.Wanted() || problem != nil || len(trusted(chain)) > 0
+	trust, trustProblem := request.ReadTrust(chain)
+	return asked.Wanted() || len(trust.Agents) > 0 || problem != nil || trustProblem != nil
+}
+
+// Served reports whether a stored pod's annotations show that it got all that it asks for.
+func Served(pod metav1.Object, chain request.Chain, carriers []v1alpha1.AgentCarrier) bool {
+	asked, problem := request.Read(chain)
+	trust, trustProblem := request.ReadTrust(chain)
+	chosen, unknown := plan.Choose(asked, pod.GetNamespace(), carriers)
+	lacks := func(key string) bool { return pod.GetAnnotations()[key] == "" }
+	return problem == nil && trustProblem == nil && len(unknown) == 0 &&
+		!slices.ContainsFunc(chosen, func(carrier *v1alpha1.AgentCarrier) bool { return lacks(podstatus.Key(carrier.Name)) }) &&
+		!slices.ContainsFunc(trust.Agents, func(name string) bool { return lacks(v1alpha1.TrustedAnnotationPrefix + name) })
 }
 
 // Admit works out the change to a pod.
@@ -55,17 +92,36 @@ func Admit(ctx context.Context, in Input) Outcome {
 	for _, refusal := range out.Plan.Refusals {
 		out.refuse(refusal.Problem)
 	}
-	if IsSystem(in.Pod.Namespace) {
+	// OLM sets the webhook's selector itself, and does not leave these out.
+	if targets.IsSystem(in.Pod.Namespace) {
 		if len(out.Plan.Agents) > 0 && out.Plan.Request.Mode != request.ModeLive {
 			out.refuse(reason.SystemNamespace.With("namespace %s belongs to the platform", in.Pod.Namespace))
 		}
 		return out
 	}
 	change := patch.New(in.Pod)
-	out.refuse(change.Inject(out.Plan, in.Options))
+	out.refuse(change.Inject(out.atStart(), in.Options))
 	out.trust(ctx, in, change)
+	if problem := change.Fits(); problem != nil {
+		out.refuse(problem)
+		return out
+	}
 	out.Operations = change.Operations
 	return out
+}
+
+// atStart is the plan without the agents that would keep the pod from starting.
+func (o *Outcome) atStart() plan.Plan {
+	planned := o.Plan
+	planned.Agents = nil
+	for _, agent := range o.Plan.Agents {
+		if agent.NotAtStart == nil {
+			planned.Agents = append(planned.Agents, agent)
+		} else if planned.Request.Mode != request.ModeLive {
+			o.refuse(agent.NotAtStart)
+		}
+	}
+	return planned
 }
 
 func (o *Outcome) refuse(problem *reason.Problem) {
@@ -74,23 +130,12 @@ func (o *Outcome) refuse(problem *reason.Problem) {
 	}
 }
 
-// IsSystem reports whether a namespace is the platform's. OLM sets the webhook's selector itself, and does not
-// leave these out.
-func IsSystem(namespace string) bool {
-	return slices.Contains([]string{"kube-system", "kube-public", "kube-node-lease"}, namespace) || strings.HasPrefix(namespace, "openshift-")
-}
-
-func trusted(chain request.Chain) []string {
-	value, _, _ := chain.Nearest(v1alpha1.AnnotationTrustAgents)
-	if strings.EqualFold(strings.TrimSpace(value), "false") {
-		return nil
-	}
-	return request.List(value)
-}
-
 func (o *Outcome) trust(ctx context.Context, in Input, change *patch.Patch) {
-	wanted := trusted(in.Chain)
-	if _, ours := in.Pod.Labels[v1alpha1.LabelComponent]; ours || len(wanted) == 0 {
+	if _, ours := in.Pod.Labels[v1alpha1.LabelComponent]; ours {
+		return
+	}
+	wanted, problem := request.ReadTrust(in.Chain)
+	if o.refuse(problem); len(wanted.Agents) == 0 {
 		return
 	}
 	agents, err := in.Agents(ctx)
@@ -98,44 +143,31 @@ func (o *Outcome) trust(ctx context.Context, in Input, change *patch.Patch) {
 		o.refuse(reason.Of(err))
 		return
 	}
-	for _, name := range wanted {
-		agent := findAgent(agents, name)
-		if agent == nil {
-			o.refuse(reason.UnknownTrust.With("%s is %q, and namespace %s has no such JavaAgent", v1alpha1.AnnotationTrustAgents, name, in.Pod.Namespace))
+	for _, name := range wanted.Agents {
+		i := slices.IndexFunc(agents, func(agent v1alpha1.JavaAgent) bool { return agent.Name == name })
+		if i < 0 {
+			o.refuse(reason.UnknownTrust.With("%s is %.80q, and namespace %s has no such JavaAgent", v1alpha1.AnnotationTrustAgents, name, in.Pod.Namespace))
 			continue
 		}
-		containers, problem := plan.Containers(in.Pod, serverContainers(in, agent))
+		containers, problem := plan.Containers(in.Pod, serverContainers(in.Pod, wanted, &agents[i]))
 		if problem == nil {
-			volume, mount := pki.ServerMounts(agent)
-			problem = change.Trust(agent.Name, containers, volume, mount)
+			volume, mount := pki.ServerMounts(&agents[i])
+			problem = change.Trust(name, containers, volume, mount)
 		}
 		o.refuse(problem)
 	}
 }
 
-// findAgent takes true for the oldest, as inject-agent does.
-func findAgent(agents []v1alpha1.JavaAgent, name string) *v1alpha1.JavaAgent {
-	var found *v1alpha1.JavaAgent
-	for i := range agents {
-		agent := &agents[i]
-		older := found == nil || plan.ByAge(agent, found) < 0
-		if agent.Name == name || (strings.EqualFold(name, "true") && older) {
-			found = agent
-		}
-	}
-	return found
-}
-
 // serverContainers falls back on the container that the JavaAgent names, or one named after its preset.
-func serverContainers(in Input, agent *v1alpha1.JavaAgent) []string {
-	if value, _, found := in.Chain.Nearest(v1alpha1.AnnotationContainers); found {
-		return request.List(value)
+func serverContainers(pod *corev1.Pod, wanted request.Trust, agent *v1alpha1.JavaAgent) []string {
+	if len(wanted.Containers) > 0 {
+		return wanted.Containers
 	}
 	name := agent.Spec.Preset
 	if ref := agent.Spec.Server.WorkloadRef; ref != nil && ref.Container != "" {
 		name = ref.Container
 	}
-	if slices.ContainsFunc(in.Pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }) {
+	if slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }) {
 		return []string{name}
 	}
 	return nil

@@ -20,6 +20,9 @@ import (
 	"remora.dev/remora/internal/targets"
 )
 
+// maxPullSecrets bounds the access reviews that one resource costs.
+const maxPullSecrets = 32
+
 // Image picks an agent's carrier image, given its server's containers. Mirrors apply only to a preset's image.
 func Image(agent *v1alpha1.JavaAgent, server []corev1.Container, mirrors images.Set) (image, serverVersion string, err error) {
 	image, serverVersion, err = preset.ImageFor(&agent.Spec, server)
@@ -80,6 +83,9 @@ func ValidateCarrier(carrier *v1alpha1.AgentCarrier) error {
 	if address, err := url.Parse(spec.Server.URL); spec.Server.URL != "" &&
 		(err != nil || address.Host == "" || address.User != nil || (address.Scheme != "http" && address.Scheme != "https")) {
 		return reason.InvalidSpec.With("server.url is not http://HOST or https://HOST, with no user or password")
+	}
+	if len(spec.ImagePullSecrets) > maxPullSecrets {
+		return reason.InvalidSpec.With("imagePullSecrets names %d Secrets, and the limit is %d", len(spec.ImagePullSecrets), maxPullSecrets)
 	}
 	attacher := field.NewPath("attacher")
 	mistakes := metavalidation.ValidateLabels(spec.Attacher.PodLabels, attacher.Child("podLabels"))

@@ -20,15 +20,15 @@ import (
 )
 
 // New returns the manager's cache for the watched namespaces and the operator's own.
-// Of the kinds in made, and of Pods and Secrets, it holds the objects with Remora's label.
-func New(watched targets.Watched, own string, made []client.Object) cache.NewCacheFunc {
+// Of the kinds in made, and of Pods and Secrets, it holds the objects with Remora's label. newPods may be nil.
+func New(watched targets.Watched, own string, made []client.Object, newPods *NewPods) cache.NewCacheFunc {
 	return func(config *rest.Config, options cache.Options) (cache.Cache, error) {
 		ours, err := labels.Parse(v1alpha1.LabelComponent)
 		if err != nil {
 			return nil, err
 		}
 		options.DefaultNamespaces = namespaces(watched, own)
-		options.NewInformer = informers{skipForbidden: len(watched) > 0}.new
+		options.NewInformer = informers{skipForbidden: len(watched) > 0, newPods: newPods}.new
 
 		metadataOptions := options
 		metadataOptions.DefaultTransform = trim

@@ -23,6 +23,7 @@ type informers struct {
 	// skipForbidden lets a namespace in which the operator has no Role count as empty, so that it does not keep
 	// the cache from syncing. The informer goes on trying.
 	skipForbidden bool
+	newPods       *NewPods
 }
 
 func (i informers) new(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
@@ -42,7 +43,7 @@ func (i informers) new(source toolscache.ListerWatcher, example runtime.Object, 
 				return &metav1.List{}, nil
 			}
 			if page, ok := list.(*metav1.PartialObjectMetadataList); ok && err == nil {
-				shrink(page, usersPods)
+				i.shrink(page, usersPods)
 			}
 			return list, err
 		},
@@ -51,16 +52,20 @@ func (i informers) new(source toolscache.ListerWatcher, example runtime.Object, 
 			if err != nil || !usersPods {
 				return w, err
 			}
-			return watch.Filter(w, onlyAnnotated), nil
+			return watch.Filter(w, i.onlyAnnotated), nil
 		},
 	}, example, resync, indexers)
 }
 
 // shrink drops what the cache would drop, before the pages of a list pile up.
-func shrink(page *metav1.PartialObjectMetadataList, usersPods bool) {
+func (i informers) shrink(page *metav1.PartialObjectMetadataList, usersPods bool) {
 	var kept []metav1.PartialObjectMetadata
-	for i := range page.Items {
-		if object := &page.Items[i]; !usersPods || annotated(object) {
+	for n := range page.Items {
+		object := &page.Items[n]
+		if usersPods {
+			i.newPods.saw(object)
+		}
+		if !usersPods || annotated(object) {
 			trimMetadata(object)
 			kept = append(kept, *object)
 		}
@@ -69,8 +74,11 @@ func shrink(page *metav1.PartialObjectMetadataList, usersPods bool) {
 }
 
 // onlyAnnotated does for annotations what the API server does only for labels.
-func onlyAnnotated(event watch.Event) (watch.Event, bool) {
+func (i informers) onlyAnnotated(event watch.Event) (watch.Event, bool) {
 	pod, ok := event.Object.(*metav1.PartialObjectMetadata)
+	if ok && event.Type == watch.Added {
+		i.newPods.saw(pod)
+	}
 	if !ok || event.Type == watch.Bookmark || annotated(pod) {
 		return event, true
 	}

@@ -16,6 +16,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agentspec"
 	"remora.dev/remora/internal/images"
+	"remora.dev/remora/internal/plan"
 	"remora.dev/remora/internal/preset"
 	"remora.dev/remora/internal/request"
 	"remora.dev/remora/internal/strict"
@@ -180,6 +181,7 @@ func (c *cluster) carriers(namespace string) ([]v1alpha1.AgentCarrier, error) {
 		maps.Copy(labels, s.metadata.Labels)
 	}
 	carriers := slices.DeleteFunc(slices.Clone(c.standalone), func(carrier v1alpha1.AgentCarrier) bool { return carrier.Namespace != namespace })
+	var offered []*v1alpha1.JavaAgent
 	for i := range c.agents {
 		agent := &c.agents[i]
 		targeted, err := targets.Matches(agent, namespace, labels)
@@ -187,11 +189,17 @@ func (c *cluster) carriers(namespace string) ([]v1alpha1.AgentCarrier, error) {
 			return nil, err
 		}
 		if targeted && !slices.ContainsFunc(carriers, func(carrier v1alpha1.AgentCarrier) bool { return carrier.Name == agent.Name }) {
-			metadata := metav1.ObjectMeta{Namespace: namespace, Name: agent.Name, CreationTimestamp: agent.CreationTimestamp}
+			offered = append(offered, agent)
+			metadata := metav1.ObjectMeta{
+				Namespace: namespace, Name: agent.Name, CreationTimestamp: agent.CreationTimestamp,
+				Labels: map[string]string{v1alpha1.LabelAgentNamespace: agent.Namespace},
+			}
 			carriers = append(carriers, v1alpha1.AgentCarrier{ObjectMeta: metadata, Spec: c.offers[i]})
 		}
 	}
+	preferred := plan.NextDefault(nil, carriers, offered)
 	for i := range carriers {
+		carriers[i].Status.Default = preferred
 		spec := &carriers[i].Spec
 		resolved, err := preset.Resolve(spec, preset.Features{})
 		if err != nil {

@@ -5,9 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -72,17 +72,17 @@ func (c *cluster) admit(ctx context.Context, s *source, result *Result) error {
 	case !asked.Wanted() && asked.From.Kind != "":
 		note(fmt.Sprintf("no agent: %s is false on %s", v1alpha1.AnnotationInjectAgent, asked.From))
 	}
-	pod, err := Apply(s.podJSON, out.Operations)
+	pod, err := patch.Apply(s.podJSON, out.Operations)
 	result.Pods = append(result.Pods, pod)
 	return err
 }
 
 func (s *source) misspelt() []*reason.Problem {
-	problems := request.Misspelt(request.SourceOf(s.Kind, s.metadata))
+	problems := []*reason.Problem{request.Misspelt(request.SourceOf(s.Kind, s.metadata))}
 	if s.pod != nil && s.Kind != request.KindPod {
-		problems = append(problems, request.Misspelt(request.SourceOf(request.KindPod, s.pod))...)
+		problems = append(problems, request.Misspelt(request.SourceOf(request.KindPod, s.pod)))
 	}
-	return problems
+	return slices.DeleteFunc(problems, func(problem *reason.Problem) bool { return problem == nil })
 }
 
 func (c *cluster) outcome(ctx context.Context, s *source) (admission.Outcome, error) {
@@ -113,20 +113,4 @@ func (c *cluster) outcome(ctx context.Context, s *source) (admission.Outcome, er
 		return admission.Outcome{}, err
 	}
 	return admission.Admit(ctx, in), nil
-}
-
-// Apply does to a pod's JSON what the API server does with the webhook's answer.
-func Apply(pod []byte, operations []patch.Operation) ([]byte, error) {
-	if len(operations) == 0 {
-		return pod, nil
-	}
-	encoded, err := json.Marshal(operations)
-	if err != nil {
-		return nil, err
-	}
-	decoded, err := jsonpatch.DecodePatch(encoded)
-	if err != nil {
-		return nil, err
-	}
-	return decoded.Apply(pod)
 }

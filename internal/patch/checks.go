@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/api/validation"
 
 	"remora.dev/remora/internal/plan"
 	"remora.dev/remora/internal/reason"
@@ -78,4 +79,18 @@ func (p *Patch) storage(planned plan.Plan) *reason.Problem {
 		return nil
 	}
 	return reason.StorageLimit.With("the agent's files take %d MiB, and the pod's ephemeral-storage limit is %s", need>>20, &limit)
+}
+
+// Fits says why the patched pod's annotations would be too large, or returns nil.
+func (p *Patch) Fits() *reason.Problem {
+	// reserve is for what the attacher and the network's plugin add later.
+	const reserve = 4 << 10
+	size := 0
+	for key, value := range p.pod.Annotations {
+		size += len(key) + len(value)
+	}
+	if p.annotationBytes == 0 || size+p.annotationBytes+reserve <= validation.TotalAnnotationSizeLimitB {
+		return nil
+	}
+	return reason.AnnotationsFull.With("the pod's annotations take %d of the %d KiB that Kubernetes allows", size>>10, validation.TotalAnnotationSizeLimitB>>10)
 }

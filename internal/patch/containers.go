@@ -44,7 +44,8 @@ func sandboxLike(pod *corev1.Pod, app *corev1.Container) Sandbox {
 	own := ptr.Deref(app.SecurityContext, corev1.SecurityContext{})
 	shared := ptr.Deref(pod.Spec.SecurityContext, corev1.PodSecurityContext{})
 	context := Restricted(ptr.To(ptr.Deref(own.RunAsUser, ptr.Deref(shared.RunAsUser, FallbackUID))))
-	context.RunAsGroup, context.SELinuxOptions = own.RunAsGroup, own.SELinuxOptions
+	// Where the app has no seccomp profile, a policy may refuse one: OpenShift's anyuid does.
+	context.RunAsGroup, context.SELinuxOptions, context.SeccompProfile = own.RunAsGroup, own.SELinuxOptions, own.SeccompProfile
 	return Sandbox{
 		Resources:       corev1.ResourceRequirements{Requests: standard(app.Resources.Requests), Limits: standard(app.Resources.Limits)},
 		SecurityContext: context,

@@ -3,9 +3,11 @@
 package patch
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -16,6 +18,22 @@ type Operation struct {
 	Value any    `json:"value"`
 }
 
+// Apply does to a pod's JSON what the API server does with the webhook's answer.
+func Apply(pod []byte, operations []Operation) ([]byte, error) {
+	if len(operations) == 0 {
+		return pod, nil
+	}
+	encoded, err := json.Marshal(operations)
+	if err != nil {
+		return nil, err
+	}
+	decoded, err := jsonpatch.DecodePatch(encoded)
+	if err != nil {
+		return nil, err
+	}
+	return decoded.Apply(pod)
+}
+
 // Patch collects additions to one pod.
 type Patch struct {
 	pod *corev1.Pod
@@ -23,6 +41,8 @@ type Patch struct {
 	Operations []Operation
 	// made holds the lists and maps that the patch has created.
 	made map[string]bool
+	// annotationBytes is how much the patch adds to the pod's annotations.
+	annotationBytes int
 }
 
 // New starts a patch. The pod is only read.
@@ -55,6 +75,7 @@ func (p *Patch) setKey(path string, entries int, key, value string) {
 
 // Annotate sets one of the pod's annotations.
 func (p *Patch) Annotate(key, value string) {
+	p.annotationBytes += len(key) + len(value) - len(p.pod.Annotations[key])
 	p.setKey("/metadata/annotations", len(p.pod.Annotations), key, value)
 }
 

@@ -53,7 +53,7 @@ func Containers(pod *corev1.Pod, asked []string) ([]string, *reason.Problem) {
 	}
 	for _, name := range asked {
 		if !slices.Contains(names, name) {
-			return nil, reason.UnknownContainer.With("the pod has no container %q, only %s", name, strings.Join(names, ", "))
+			return nil, reason.UnknownContainer.With("the pod has no container %.80q, only %s", name, strings.Join(names, ", "))
 		}
 	}
 	return asked, nil

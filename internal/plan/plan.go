@@ -23,6 +23,9 @@ type Plan struct {
 	Workload request.Source
 	Agents   []Agent
 	Refusals []Refusal
+
+	// settingsBytes is the size of the settings of Agents.
+	settingsBytes int
 }
 
 // Refusal says why a pod does not get an agent.
@@ -41,6 +44,8 @@ type Agent struct {
 	Env []corev1.EnvVar
 	// NotLive says why a running JVM cannot get the agent. It is nil when it can.
 	NotLive *reason.Problem
+	// NotAtStart says the same of a pod that has not started yet.
+	NotAtStart *reason.Problem
 	// ReloadsCertificates says whether the agent reads renewed certificates.
 	ReloadsCertificates bool
 }
@@ -98,12 +103,18 @@ func Choose(asked request.Request, namespace string, carriers []v1alpha1.AgentCa
 			present = append(present, &carriers[i])
 		}
 	}
-	slices.SortFunc(present, ByAge)
-	if asked.Oldest {
-		if len(present) == 0 {
+	slices.SortFunc(present, byAge)
+	if asked.Default {
+		preferred := DefaultOf(carriers)
+		switch i := slices.IndexFunc(present, preferred.Is); {
+		case len(present) == 0:
 			return nil, []Refusal{{Problem: reason.UnknownAgent.With("%s asks for an agent, and namespace %s has none", asked.From, namespace)}}
+		case i < 0:
+			return nil, []Refusal{{Problem: reason.DefaultAgentGone.With("%s asks for the default agent, which was %s, and namespace %s has %s",
+				asked.From, preferred.Name, namespace, listCarriers(present))}}
+		default:
+			return present[i : i+1], nil
 		}
-		return present[:1], nil
 	}
 
 	var chosen []*v1alpha1.AgentCarrier
@@ -114,13 +125,12 @@ func Choose(asked request.Request, namespace string, carriers []v1alpha1.AgentCa
 			continue
 		}
 		unknown = append(unknown, Refusal{Agent: name, Problem: reason.UnknownAgent.With(
-			"%s asks for agent %q, and namespace %s has %s", asked.From, name, namespace, listCarriers(present))})
+			"%s asks for agent %.80q, and namespace %s has %s", asked.From, name, namespace, listCarriers(present))})
 	}
 	return chosen, unknown
 }
 
-// ByAge orders agents so that the first is the one that an annotation's "true" stands for.
-func ByAge[T metav1.Object](a, b T) int {
+func byAge[T metav1.Object](a, b T) int {
 	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), strings.Compare(a.GetName(), b.GetName()))
 }
 
@@ -138,6 +148,8 @@ func listCarriers(carriers []*v1alpha1.AgentCarrier) string {
 // held says why a carrier gives nothing to this workload for now.
 func (p *Plan) held(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 	switch {
+	case carrier.Damage.Spec != "":
+		return reason.InvalidSpec.With("AgentCarrier %s: %s", carrier.Name, carrier.Damage.Spec)
 	case carrier.Spec.Paused:
 		return reason.Paused.With("agent %s is paused", carrier.Name)
 	case carrier.Status.Checked == nil:
@@ -163,8 +175,10 @@ func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers
 		Carrier:             carrier,
 		Env:                 resolved.Env,
 		NotLive:             p.notLive(carrier, resolved),
+		NotAtStart:          Unavailable(carrier),
 		ReloadsCertificates: ptr.Deref(resolved.ReloadsCertificates, false),
 	}
+	size := p.settingsBytes
 	for i, container := range containers {
 		facts := facts{namespace: pod.Namespace, workload: p.Workload, container: container, carrier: carrier, tls: p.Request.TLS}
 		// A pod's containers share its ports, so each further container takes the next one.
@@ -178,8 +192,12 @@ func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers
 		if problem != nil {
 			return Agent{}, problem
 		}
+		if size += sizeOf(agentSettings); size > maxPodSettingsBytes {
+			return Agent{}, reason.BadSetting.With("with agent %s the pod's settings are over the limit of %d KiB", carrier.Name, maxPodSettingsBytes>>10)
+		}
 		agent.Targets = append(agent.Targets, Target{Container: container, Port: facts.port, Settings: agentSettings})
 	}
+	p.settingsBytes = size
 	return agent, nil
 }
 
@@ -190,6 +208,14 @@ func (p *Plan) firstPort(resolved preset.Resolved) int32 {
 		return resolved.Port
 	}
 	return p.Request.Port
+}
+
+// Unavailable says why a pod that got a carrier's agent at start would be stuck, or returns nil.
+func Unavailable(carrier *v1alpha1.AgentCarrier) *reason.Problem {
+	if checked := carrier.Status.Checked; checked != nil && checked.Unavailable != "" {
+		return reason.ImageUnavailable.With("new pods start without agent %s: %s", carrier.Name, checked.Unavailable)
+	}
+	return nil
 }
 
 func (p *Plan) notLive(carrier *v1alpha1.AgentCarrier, resolved preset.Resolved) *reason.Problem {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -51,9 +52,17 @@ func TestRefusals(t *testing.T) {
 		change func(*scene)
 		want   string
 	}{
-		"none":                {func(*scene) {}, ""},
-		"paused":              {func(s *scene) { s.old.Spec.Paused = true }, "Paused"},
-		"unchecked":           {func(s *scene) { s.old.Status.Checked = nil }, "CarrierNotChecked"},
+		"none":                       {func(*scene) {}, ""},
+		"paused":                     {func(s *scene) { s.old.Spec.Paused = true }, "Paused"},
+		"unchecked":                  {func(s *scene) { s.old.Status.Checked = nil }, "CarrierNotChecked"},
+		"damaged":                    {func(s *scene) { s.old.Damage.Spec = "a quantity" }, "InvalidSpec"},
+		"a secret in the annotation": {func(s *scene) { s.asks[v1alpha1.AnnotationProperties] = "a=${secret:credentials}" }, "BadSetting"},
+		"a secret in two halves": {func(s *scene) {
+			s.pod.Spec.Containers[0].Name, s.asks[v1alpha1.AnnotationProperties] = "secret", "a=${${container.name}:credentials}"
+		}, "BadSetting"},
+		"placeholders that multiply": {func(s *scene) {
+			s.old.Spec.Server.URL, s.asks[v1alpha1.AnnotationProperties] = "http://"+strings.Repeat("a", 20_000), "a="+strings.Repeat("${server.url}", 4000)
+		}, "BadSetting"},
 		"no carriers":         {func(s *scene) { s.carriers = nil }, "UnknownAgent"},
 		"halted":              {halt, "Halted"},
 		"resumed":             {func(s *scene) { halt(s); s.asks[v1alpha1.AnnotationResume] = "1" }, ""},

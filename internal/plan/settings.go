@@ -1,10 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/names"
@@ -86,13 +89,18 @@ func (f facts) callbackURL() string {
 type expander struct {
 	facts
 	problem *reason.Problem
+	// filled counts the bytes that placeholders have given.
+	filled int
 }
 
 func (e *expander) expand(setting, text string) string {
 	return settings.Expand(text, func(name string) (string, bool) {
 		value, known := e.value(name)
 		_, late := latePlaceholders[name]
-		switch {
+		switch e.filled += len(value); {
+		case e.filled > maxSettingsBytes:
+			e.problem = e.tooLarge()
+			return "", true
 		case e.problem != nil || late:
 		case known && value == "":
 			e.problem = reason.BadSetting.With("%s of agent %s uses ${%s}, but %s is not set", setting, e.carrier.Name, name, sourceOf(name))
@@ -103,6 +111,12 @@ func (e *expander) expand(setting, text string) string {
 	})
 }
 
+func (e *expander) expandInto(expanded, properties map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		expanded[e.expand(key, key)] = e.expand(key, properties[key])
+	}
+}
+
 func sourceOf(placeholder string) string {
 	if placeholder == "server.url" {
 		return "spec.server.url"
@@ -110,8 +124,23 @@ func sourceOf(placeholder string) string {
 	return "spec.agent.port or " + v1alpha1.AnnotationPort
 }
 
-// maxSettingsBytes keeps one agent's settings well within what an environment variable can hold.
-const maxSettingsBytes = 64 << 10
+// The limits of one agent's settings and of a pod's keep them within what an environment variable can hold.
+const (
+	maxSettingsBytes    = 64 << 10
+	maxPodSettingsBytes = 120 << 10
+)
+
+func (f facts) tooLarge() *reason.Problem {
+	return reason.BadSetting.With("the settings of agent %s are over the limit of %d KiB", f.carrier.Name, maxSettingsBytes>>10)
+}
+
+func sizeOf(agent settings.Agent) int {
+	size := len(agent.Args)
+	for key, value := range agent.Properties {
+		size += len(key) + len(value)
+	}
+	return size
+}
 
 func (f facts) settings(resolved preset.Resolved, asked request.Request) (settings.Agent, *reason.Problem) {
 	e := expander{facts: f}
@@ -125,16 +154,20 @@ func (f facts) settings(resolved preset.Resolved, asked request.Request) (settin
 		MainClass:  asked.MainClass,
 		MinJava:    int(resolved.MinJavaVersion),
 	}
-	size := len(agent.Args)
-	for _, properties := range []map[string]string{resolved.Properties, asked.Properties} {
-		for _, key := range slices.Sorted(maps.Keys(properties)) {
-			value := e.expand(key, properties[key])
-			agent.Properties[e.expand(key, key)] = value
-			size += len(key) + len(value)
+	e.expandInto(agent.Properties, resolved.Properties)
+	// The author's addresses are those that stand before a workload has had its say.
+	agent.Addresses = e.addresses(resolved, agent.Properties)
+	agent.ConfigFile = resolved.ConfigFile
+	own := make(map[string]string, len(asked.Properties))
+	e.expandInto(own, asked.Properties)
+	for key, value := range own {
+		if strings.Contains(value, settings.SecretPlaceholder) {
+			return agent, reason.BadSetting.With("%.80s in %s uses ${secret:FILE}, which only the JavaAgent may", key, v1alpha1.AnnotationProperties)
 		}
+		agent.Properties[key] = value
 	}
-	if size > maxSettingsBytes {
-		return agent, reason.BadSetting.With("the settings of agent %s take %d bytes, and the limit is %d", agent.Name, size, maxSettingsBytes)
+	if sizeOf(agent) > maxSettingsBytes {
+		return agent, f.tooLarge()
 	}
 	if resolved.Memory != nil {
 		agent.MemoryBytes = resolved.Memory.Value()
@@ -146,6 +179,27 @@ func (f facts) settings(resolved preset.Resolved, asked request.Request) (settin
 		}
 	}
 	return agent, e.problem
+}
+
+// addresses is empty for an agent with no credentials to keep from other servers.
+func (e *expander) addresses(resolved preset.Resolved, properties map[string]string) (addresses []settings.Address) {
+	if !slices.Contains(resolved.Secrets, preset.CredentialsFile) {
+		return nil
+	}
+	for _, key := range resolved.Addresses {
+		address := settings.Address{Property: e.expand(key, key)}
+		address.Server = properties[address.Property]
+		name := strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(address.Property))
+		if i := slices.IndexFunc(resolved.Env, func(v corev1.EnvVar) bool { return v.Name == name }); i >= 0 {
+			address.Server = resolved.Env[i].Value
+		}
+		// The first stands for any other that the author left out.
+		if len(addresses) > 0 {
+			address.Server = cmp.Or(address.Server, addresses[0].Server)
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses
 }
 
 func usesPort(resolved preset.Resolved) bool {

@@ -2,8 +2,10 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -27,7 +29,8 @@ func Validate(carrier *v1alpha1.AgentCarrier) error {
 	trial := *carrier
 	trial.Status.Checked = &v1alpha1.CheckedCarrier{}
 	f := facts{namespace: "any", workload: request.Source{Kind: "Any", Name: "any"}, container: "any", carrier: &trial, port: 1}
-	if _, problem := f.settings(resolved, request.Request{Properties: carrier.Spec.Agent.TLSProperties}); problem != nil {
+	maps.Copy(resolved.Properties, carrier.Spec.Agent.TLSProperties)
+	if _, problem := f.settings(resolved, request.Request{}); problem != nil {
 		return problem
 	}
 	return nil
@@ -36,10 +39,22 @@ func Validate(carrier *v1alpha1.AgentCarrier) error {
 // optionVariables would hide the app's own JVM options if an agent set them.
 var optionVariables = []string{"JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPTS"}
 
-// checkEnv refuses variables that would cost the app an option, or have the API server refuse the pod.
+// Linux starts no program with a variable of 128 KiB, and all of them count toward its limit on arguments.
+const (
+	maxEnv      = 256
+	maxEnvBytes = 64 << 10
+)
+
+// checkEnv refuses variables that would cost the app an option, have the API server refuse the pod, or keep its
+// container from starting.
 func checkEnv(resolved preset.Resolved) *reason.Problem {
+	size := 0
 	for _, variable := range resolved.Env {
-		switch {
+		switch size += len(variable.Name) + len(variable.Value); {
+		case len(resolved.Env) > maxEnv || size > maxEnvBytes:
+			return reason.InvalidSpec.With("agent.env is over the limit of %d variables or %d KiB", maxEnv, maxEnvBytes>>10)
+		case strings.Contains(variable.Value, "\x00"):
+			return reason.InvalidSpec.With("agent.env entry %s holds a NUL", variable.Name)
 		case slices.Contains(optionVariables, variable.Name):
 			return reason.InvalidSpec.With("agent.env sets %s, which would hide the app's own options; use agent.properties", variable.Name)
 		case len(validation.IsEnvVarName(variable.Name)) > 0:
@@ -52,8 +67,20 @@ func checkEnv(resolved preset.Resolved) *reason.Problem {
 	return nil
 }
 
-var downwardFields = regexp.MustCompile(`^(metadata\.(name|namespace|uid|(labels|annotations)\['[A-Za-z0-9]([\w./-]*[A-Za-z0-9])?'\])|` +
-	`spec\.(nodeName|serviceAccountName)|status\.(hostIP|podIP)s?)$`)
+var downwardFields = regexp.MustCompile(`^(?:metadata\.(?:name|namespace|uid|(labels|annotations)\['(.*)'\])|` +
+	`spec\.(?:nodeName|serviceAccountName)|status\.(?:hostIP|podIP)s?)$`)
+
+func isDownwardField(path string) bool {
+	switch match := downwardFields.FindStringSubmatch(path); {
+	case match == nil:
+		return false
+	case match[1] == "labels":
+		return len(validation.IsQualifiedName(match[2])) == 0
+	case match[1] == "annotations":
+		return len(validation.IsQualifiedName(strings.ToLower(match[2]))) == 0
+	}
+	return true
+}
 
 func usableSource(source *corev1.EnvVarSource) bool {
 	isKey := func(name, key string) bool {
@@ -67,7 +94,7 @@ func usableSource(source *corev1.EnvVarSource) bool {
 	case corev1.EnvVarSource{ConfigMapKeyRef: source.ConfigMapKeyRef}:
 		return isKey(source.ConfigMapKeyRef.Name, source.ConfigMapKeyRef.Key)
 	case corev1.EnvVarSource{FieldRef: source.FieldRef}:
-		return downwardFields.MatchString(source.FieldRef.FieldPath) && cmp.Or(source.FieldRef.APIVersion, "v1") == "v1"
+		return isDownwardField(source.FieldRef.FieldPath) && cmp.Or(source.FieldRef.APIVersion, "v1") == "v1"
 	}
 	return false
 }

@@ -41,6 +41,15 @@ var (
 	NamespaceForbidden = declare("NamespaceForbidden",
 		"The operator lacks its Role in a target namespace.",
 		"Install the operator's Role and RoleBinding there, or remove it from the targets.")
+	NotPublisher = declare("NotPublisher",
+		"The JavaAgent targets other namespaces, and its own is no publisher. It serves only its own, and leaves the AgentCarriers that it has elsewhere as they are.",
+		"Add its namespace to the chart's publisherNamespaces (PUBLISHER_NAMESPACES), or move it to the operator's namespace.")
+	DefaultTaken = declare("DefaultTaken",
+		"The JavaAgent has spec.default, and another that had it first is the default of a target namespace.",
+		"Remove spec.default from one of the two.")
+	AttacherUnprotected = declare("AttacherUnprotected",
+		"The operator cannot store the admission policy that guards attachers' ServiceAccounts, so it installs and changes no attacher.",
+		"Give the operator the rights of its ClusterRole, or set liveAttach=false.")
 	NoTargets = declare("NoTargets",
 		"The namespace selector matches no namespace.",
 		"Label a namespace, or change namespaceSelector.")

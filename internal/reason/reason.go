@@ -75,6 +75,15 @@ func (p *Problem) Error() string {
 	return strings.TrimSpace(strings.TrimSuffix(p.Detail, ".") + ". " + declared[p.Code].Fix)
 }
 
+// Clipped bounds the detail, which may quote a user or an agent, so that an Event can take it with its fix.
+func (p *Problem) Clipped() *Problem {
+	const limit = 700
+	if text := []rune(p.Detail); len(text) > limit {
+		return &Problem{Code: p.Code, Detail: string(text[:limit]) + "…"}
+	}
+	return p
+}
+
 // Of returns the Problem in err, or an Unexpected one with err's text. It returns nil for nil.
 func Of(err error) *Problem {
 	if err == nil {

@@ -3,7 +3,7 @@ package reason
 // Reasons why a pod's request for an agent is not carried out.
 var (
 	BadAnnotation = declare("BadAnnotation",
-		"A remora.dev annotation has a value that Remora cannot read.",
+		"A remora.dev annotation has a value that Remora cannot read, or that is over its limit.",
 		"Correct the annotation.")
 	UnknownAnnotation = declare("UnknownAnnotation",
 		"An annotation starts with remora.dev/ but is none that Remora knows, so it has no effect.",
@@ -11,6 +11,9 @@ var (
 	UnknownAgent = declare("UnknownAgent",
 		"The annotation names an agent that has no AgentCarrier in the pod's namespace.",
 		"Correct remora.dev/inject-agent, or add this namespace to a JavaAgent's targetNamespaces.")
+	DefaultAgentGone = declare("DefaultAgentGone",
+		"The annotation is true, and the namespace's default agent is no longer offered there.",
+		"Name an agent in remora.dev/inject-agent, or set spec.default on a JavaAgent that targets the namespace.")
 	UnknownTrust = declare("UnknownTrust",
 		"remora.dev/trust-agents names no JavaAgent of the server's namespace.",
 		"Correct the annotation, or create the JavaAgent beside the server, then restart the server.")
@@ -47,6 +50,15 @@ var (
 	NameClash = declare("NameClash",
 		"The pod already uses a volume name, container name or mount path that Remora needs.",
 		"Rename it, or set remora.dev/attach-mode=live.")
+	AnnotationsFull = declare("AnnotationsFull",
+		"The pod's annotations are so near the limit of 256 KiB that Remora's own do not fit.",
+		"Shorten the pod's annotations.")
+	InjectionRefused = declare("InjectionRefused",
+		"A policy, a quota or another webhook refuses the pod with Remora's changes, and admits it without. It starts unchanged.",
+		"Allow what the message names. Until then such pods get the agent live, where they can.")
+	ImageUnavailable = declare("ImageUnavailable",
+		"The carrier image, or Remora's, passed its check once and fails it now. New pods start without the agent.",
+		"Restore the image or its pull Secret, or change agent.image. Delete any pod that is stuck pulling it.")
 	StorageLimit = declare("StorageLimit",
 		"The agent's files would take more than half of the pod's ephemeral-storage limit, which risks eviction.",
 		"Raise the container's ephemeral-storage limit.")

@@ -82,7 +82,7 @@ func (r *Reader) Explain(ctx context.Context, target Target) (*Explanation, erro
 	e := &Explanation{Target: strings.ToLower(target.Kind) + "/" + target.Name, Namespace: r.namespace}
 	e.Request = e.describe(out.Plan, chain, target, carriers)
 	for _, source := range chain {
-		e.add(request.Misspelt(source)...)
+		e.add(request.Misspelt(source))
 	}
 	if target.Kind != request.KindPod {
 		e.add(out.Problems...)
@@ -102,7 +102,9 @@ func (r *Reader) Explain(ctx context.Context, target Target) (*Explanation, erro
 
 func (e *Explanation) add(problems ...*reason.Problem) {
 	for _, problem := range problems {
-		e.Problems = append(e.Problems, Finding{problem.Code, problem.Error()})
+		if problem != nil {
+			e.Problems = append(e.Problems, Finding{problem.Code, problem.Error()})
+		}
 	}
 }
 
@@ -135,13 +137,13 @@ func newPods(out admission.Outcome) []string {
 	var lines []string
 	for _, agent := range out.Plan.Agents {
 		how := "at start"
-		switch {
+		switch passedOver := len(out.Operations) == 0 || agent.NotAtStart != nil; {
+		case passedOver && agent.NotLive != nil:
+			continue
+		case passedOver:
+			how = "live, once they run"
 		case out.Plan.Request.Mode == request.ModeMount:
 			how = "as files only"
-		case len(out.Operations) == 0 && agent.NotLive != nil:
-			continue
-		case len(out.Operations) == 0:
-			how = "live, once they run"
 		}
 		var containers []string
 		for _, target := range agent.Targets {

@@ -3,6 +3,7 @@ package request
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -27,9 +28,9 @@ const (
 type Request struct {
 	// From is the object whose inject-agent annotation counts. Its Kind is empty if there is none.
 	From Source
-	// Oldest asks for the namespace's oldest agent. Agents asks by name.
-	Oldest bool
-	Agents []string
+	// Default asks for the namespace's default agent. Agents asks by name.
+	Default bool
+	Agents  []string
 
 	TLS        bool
 	Mode       Mode
@@ -42,7 +43,7 @@ type Request struct {
 }
 
 // Wanted reports whether the pod asks for any agent.
-func (r Request) Wanted() bool { return r.Oldest || len(r.Agents) > 0 }
+func (r Request) Wanted() bool { return r.Default || len(r.Agents) > 0 }
 
 // NamespaceWide reports whether the request comes from the namespace, and so reaches pods with no JVM.
 func (r Request) NamespaceWide() bool { return r.From.Kind == KindNamespace }
@@ -52,20 +53,54 @@ func (r Request) Cause() string {
 	return string(r.From.UID) + "/" + r.From.Annotations[v1alpha1.AnnotationInjectAgent]
 }
 
-// readers holds one parser for each annotation. The first decides whether the others are read.
-var readers = []struct {
+// Anyone who may annotate a workload writes these values, and every pod's admission pays for reading them.
+const (
+	maxValueBytes      = 4 << 10
+	maxPropertiesBytes = 64 << 10
+	maxProperties      = 1000
+	// maxAgents bounds the init containers and the volumes that one pod can get.
+	maxAgents     = 16
+	maxContainers = 32
+)
+
+// reader parses one annotation.
+type reader struct {
 	annotation string
+	maxBytes   int
 	read       func(r *Request, value string) error
-}{
-	{v1alpha1.AnnotationInjectAgent, readAgents},
-	{v1alpha1.AnnotationInjectTLSCert, readTLS},
-	{v1alpha1.AnnotationAttachMode, readMode},
-	{v1alpha1.AnnotationContainers, readContainers},
-	{v1alpha1.AnnotationJavaOptionsVar, readOptionsVar},
-	{v1alpha1.AnnotationPort, readPort},
-	{v1alpha1.AnnotationProperties, readProperties},
-	{v1alpha1.AnnotationMainClass, func(r *Request, value string) error { r.MainClass = value; return nil }},
-	{v1alpha1.AnnotationResume, func(r *Request, value string) error { r.Resume = value; return nil }},
+}
+
+// readers holds the annotations that ask for an agent. The first decides whether the others are read.
+var readers = []reader{
+	{v1alpha1.AnnotationInjectAgent, maxValueBytes, readAgents},
+	{v1alpha1.AnnotationInjectTLSCert, maxValueBytes, readTLS},
+	{v1alpha1.AnnotationAttachMode, maxValueBytes, readMode},
+	containersReader,
+	{v1alpha1.AnnotationJavaOptionsVar, maxValueBytes, readOptionsVar},
+	{v1alpha1.AnnotationPort, maxValueBytes, readPort},
+	{v1alpha1.AnnotationProperties, maxPropertiesBytes, readProperties},
+	{v1alpha1.AnnotationMainClass, maxValueBytes, func(r *Request, value string) error { r.MainClass = value; return nil }},
+	{v1alpha1.AnnotationResume, maxValueBytes, func(r *Request, value string) error { r.Resume = value; return nil }},
+}
+
+var (
+	containersReader = reader{v1alpha1.AnnotationContainers, maxValueBytes, readContainers}
+	trustReader      = reader{v1alpha1.AnnotationTrustAgents, maxValueBytes, readTrust}
+)
+
+// nearest parses the annotation's nearest value, if it has one.
+func (a reader) nearest(chain Chain, into *Request) *reason.Problem {
+	value, from, found := chain.Nearest(a.annotation)
+	var err error
+	if len(value) > a.maxBytes {
+		err = fmt.Errorf("it is over the limit of %d KiB", a.maxBytes>>10)
+	} else if found {
+		err = a.read(into, strings.TrimSpace(value))
+	}
+	if err != nil {
+		return reason.BadAnnotation.With("%s on %s: %v", a.annotation, from, err)
+	}
+	return nil
 }
 
 // Read parses the nearest value of each annotation. With a problem, the Request holds what was read before it.
@@ -73,10 +108,8 @@ func Read(chain Chain) (Request, *reason.Problem) {
 	r := Request{Mode: ModeAuto}
 	_, r.From, _ = chain.Nearest(v1alpha1.AnnotationInjectAgent)
 	for _, reader := range readers {
-		if value, from, found := chain.Nearest(reader.annotation); found {
-			if err := reader.read(&r, strings.TrimSpace(value)); err != nil {
-				return r, reason.BadAnnotation.With("%s on %s: %v", reader.annotation, from, err)
-			}
+		if problem := reader.nearest(chain, &r); problem != nil {
+			return r, problem
 		}
 		if !r.Wanted() {
 			break
@@ -85,20 +118,41 @@ func Read(chain Chain) (Request, *reason.Problem) {
 	return r, nil
 }
 
-// Misspelt returns a problem for each annotation of source that looks like Remora's and is not.
-func Misspelt(source Source) []*reason.Problem {
-	known := []string{v1alpha1.AnnotationTrustAgents}
+// Trust is what a server's pod asks for.
+type Trust struct {
+	// Agents names the JavaAgents whose trust files go to Containers, or if that is empty, to the server's own.
+	Agents, Containers []string
+}
+
+// ReadTrust is Read for trust-agents. With a problem, the Trust is empty.
+func ReadTrust(chain Chain) (Trust, *reason.Problem) {
+	var r Request
+	problem := trustReader.nearest(chain, &r)
+	if problem == nil && len(r.Agents) > 0 {
+		problem = containersReader.nearest(chain, &r)
+	}
+	if problem != nil {
+		return Trust{}, problem
+	}
+	return Trust{Agents: r.Agents, Containers: r.Containers}, nil
+}
+
+// Misspelt returns one problem for all the annotations of source that look like Remora's and are not, or nil.
+func Misspelt(source Source) *reason.Problem {
+	const maxNamed = 3
+	known := []string{trustReader.annotation}
 	for _, reader := range readers {
 		known = append(known, reader.annotation)
 	}
-	var problems []*reason.Problem
-	for key := range Own(source.Annotations) {
-		if !slices.Contains(known, key) {
-			problems = append(problems, reason.UnknownAnnotation.With("%s on %s is none of %s", key, source, strings.Join(known, ", ")))
-		}
+	unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(Own(source.Annotations))), func(key string) bool { return slices.Contains(known, key) })
+	if len(unknown) == 0 {
+		return nil
 	}
-	slices.SortFunc(problems, func(a, b *reason.Problem) int { return strings.Compare(a.Detail, b.Detail) })
-	return problems
+	named := strings.Join(unknown[:min(len(unknown), maxNamed)], ", ")
+	if more := len(unknown) - maxNamed; more > 0 {
+		named += fmt.Sprintf(" and %d more", more)
+	}
+	return reason.UnknownAnnotation.With("%s on %s is none of %s", named, source, strings.Join(known, ", "))
 }
 
 // Own returns the remora.dev annotations among these, or nil.
@@ -118,8 +172,10 @@ func Own(annotations map[string]string) map[string]string {
 // List splits a comma-separated list, dropping space, empty entries and repeats.
 func List(text string) []string {
 	var list []string
+	seen := map[string]bool{"": true}
 	for entry := range strings.SplitSeq(text, ",") {
-		if entry = strings.TrimSpace(entry); entry != "" && !slices.Contains(list, entry) {
+		if entry = strings.TrimSpace(entry); !seen[entry] {
+			seen[entry] = true
 			list = append(list, entry)
 		}
 	}
@@ -131,29 +187,36 @@ func parseBool(value string) (result, ok bool) {
 	return result, result || strings.EqualFold(value, "false")
 }
 
-// maxAgents bounds the init containers that one pod can get.
-const maxAgents = 16
+func limitedList(value, of string, limit int) ([]string, error) {
+	list := List(value)
+	if len(list) > limit {
+		return nil, fmt.Errorf("it names %d %s, and the limit is %d", len(list), of, limit)
+	}
+	return list, nil
+}
 
-func readAgents(r *Request, value string) error {
-	if oldest, ok := parseBool(value); ok {
-		r.Oldest = oldest
+func readAgents(r *Request, value string) (err error) {
+	var isBool bool
+	if r.Default, isBool = parseBool(value); isBool {
 		return nil
 	}
-	agents := List(value)
-	switch {
-	case len(agents) == 0:
+	if r.Agents, err = limitedList(value, "agents", maxAgents); err == nil && len(r.Agents) == 0 {
 		return errors.New("it is empty; use true, false or agent names")
-	case len(agents) > maxAgents:
-		return fmt.Errorf("it names %d agents, and the limit is %d", len(agents), maxAgents)
 	}
-	r.Agents = agents
-	return nil
+	return err
+}
+
+func readTrust(r *Request, value string) (err error) {
+	if !strings.EqualFold(value, "false") {
+		r.Agents, err = limitedList(value, "agents", maxAgents)
+	}
+	return err
 }
 
 func readTLS(r *Request, value string) error {
 	var ok bool
 	if r.TLS, ok = parseBool(value); !ok {
-		return fmt.Errorf("%q is not true or false", value)
+		return fmt.Errorf("%.80q is not true or false", value)
 	}
 	return nil
 }
@@ -161,22 +224,22 @@ func readTLS(r *Request, value string) error {
 func readMode(r *Request, value string) error {
 	mode := Mode(strings.ToLower(value))
 	if !slices.Contains([]Mode{ModeAuto, ModeStartup, ModeLive, ModeMount}, mode) {
-		return fmt.Errorf("%q is not auto, startup, live or mount", value)
+		return fmt.Errorf("%.80q is not auto, startup, live or mount", value)
 	}
 	r.Mode = mode
 	return nil
 }
 
-func readContainers(r *Request, value string) error {
-	r.Containers = List(value)
-	return nil
+func readContainers(r *Request, value string) (err error) {
+	r.Containers, err = limitedList(value, "containers", maxContainers)
+	return err
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
 
 func readOptionsVar(r *Request, value string) error {
 	if value != "" && !variableName.MatchString(value) {
-		return fmt.Errorf("%q is not the name of an environment variable", value)
+		return fmt.Errorf("%.80q is not the name of an environment variable", value)
 	}
 	r.OptionsVar = value
 	return nil
@@ -185,7 +248,7 @@ func readOptionsVar(r *Request, value string) error {
 func readPort(r *Request, value string) error {
 	port, err := strconv.ParseUint(value, 10, 16)
 	if err != nil || port == 0 {
-		return fmt.Errorf("%q is not a port from 1 to 65535", value)
+		return fmt.Errorf("%.80q is not a port from 1 to 65535", value)
 	}
 	r.Port = int32(port)
 	return nil
@@ -202,7 +265,9 @@ func readProperties(r *Request, text string) error {
 			// The line itself stays out of the message: it may be half of a credential.
 			return fmt.Errorf("line %d is not key=value", i+1)
 		}
-		r.Properties[key] = strings.TrimSpace(value)
+		if r.Properties[key] = strings.TrimSpace(value); len(r.Properties) > maxProperties {
+			return fmt.Errorf("it has over %d properties", maxProperties)
+		}
 	}
 	return nil
 }

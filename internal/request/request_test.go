@@ -1,8 +1,10 @@
 package request
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,7 +28,7 @@ func TestRead(t *testing.T) {
 		problem string
 	}{
 		"nothing":                      {chain: Chain{source(KindPod)}, want: Request{Mode: ModeAuto}},
-		"loose boolean":                {chain: Chain{source(KindPod, "inject-agent", "\tTRUE ")}, want: Request{Mode: ModeAuto, Oldest: true}},
+		"loose boolean":                {chain: Chain{source(KindPod, "inject-agent", "\tTRUE ")}, want: Request{Mode: ModeAuto, Default: true}},
 		"names":                        {chain: Chain{source(KindPod, "inject-agent", " b, a,,b,")}, want: Request{Mode: ModeAuto, Agents: []string{"b", "a"}}},
 		"nearest wins":                 {chain: Chain{source(KindPod, "inject-agent", "False"), source(KindNamespace, "inject-agent", "true")}, want: Request{Mode: ModeAuto}},
 		"mistakes of a pod that's off": {chain: Chain{source(KindPod, "port", "x")}, want: Request{Mode: ModeAuto}},
@@ -36,7 +38,7 @@ func TestRead(t *testing.T) {
 				source(KindJob, "port", "81", "attach-mode", "Live", "containers", "a, b"),
 				source(KindNamespace, "inject-agent", "true", "inject-tls-cert", "true"),
 			},
-			want: Request{Oldest: true, TLS: true, Mode: ModeLive, Port: 80, Containers: []string{"a", "b"}, Properties: map[string]string{"a": "b=c", "empty": ""}},
+			want: Request{Default: true, TLS: true, Mode: ModeLive, Port: 80, Containers: []string{"a", "b"}, Properties: map[string]string{"a": "b=c", "empty": ""}},
 		},
 		"empty":          {chain: Chain{source(KindPod, "inject-agent", " ")}, problem: "remora.dev/inject-agent on Pod/x: it is empty"},
 		"yes":            {chain: Chain{source(KindJob, "inject-agent", "true", "inject-tls-cert", "yes")}, problem: `on Job/x: "yes" is not true or false`},
@@ -103,11 +105,42 @@ func FuzzRead(f *testing.F) {
 			assert.Contains(t, problem.Detail, "remora.dev/")
 			return
 		}
-		assert.False(t, r.Oldest && len(r.Agents) > 0)
+		assert.False(t, r.Default && len(r.Agents) > 0)
 		assert.NotContains(t, r.Agents, "")
 		assert.NotContains(t, r.Containers, "")
 		assert.NotContains(t, r.Properties, "")
 		assert.NotContains(t, r.OptionsVar, "$")
 		assert.Equal(t, r.Wanted(), r.Port > 0)
 	})
+}
+
+func TestLimits(t *testing.T) {
+	list := func(count int, format, separator string) string {
+		entries := make([]string, count)
+		for i := range entries {
+			entries[i] = fmt.Sprintf(format, i)
+		}
+		return strings.Join(entries, separator)
+	}
+	for _, test := range []struct{ annotation, most, over, want string }{
+		{"inject-agent", list(16, "a%d", ","), list(17, "a%d", ","), "limit is 16"},
+		{"inject-agent", strings.Repeat("a", 4096), list(50_000, "%x", ","), "limit of 4 KiB"},
+		{"trust-agents", list(16, "a%d", ","), list(17, "a%d", ","), "limit is 16"},
+		{"containers", list(32, "c%d", ","), list(33, "c%d", ","), "limit is 32"},
+		{"properties", list(1000, "p%d=", "\n"), list(1001, "p%d=", "\n"), "over 1000"},
+		{"properties", "p=" + strings.Repeat("v", 64<<10-2), "p=" + strings.Repeat("v", 64<<10), "limit of 64 KiB"},
+		{"resume", strings.Repeat("1", 4096), strings.Repeat("1", 4097), "limit of 4 KiB"},
+	} {
+		problemOf := func(value string) *reason.Problem {
+			chain := Chain{source(KindPod, test.annotation, value), source(KindNamespace, "inject-agent", "true")}
+			_, problem := Read(chain)
+			_, trustProblem := ReadTrust(chain)
+			return cmp.Or(problem, trustProblem)
+		}
+		assert.Nil(t, problemOf(test.most), test.annotation)
+		if problem := problemOf(test.over); assert.NotNil(t, problem, test.annotation) {
+			assert.Contains(t, problem.Detail, test.want)
+			assert.Less(t, len(problem.Detail), 200)
+		}
+	}
 }

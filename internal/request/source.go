@@ -54,6 +54,8 @@ type Source struct {
 	Name        string
 	UID         types.UID
 	Annotations map[string]string
+	// Stored says that the object was read from the cluster, and is more than a name in a request.
+	Stored bool
 }
 
 // String gives KIND/NAME.
@@ -69,7 +71,7 @@ func SourceOf(kind string, object metav1.Object) Source {
 	if name == "" {
 		name = object.GetGenerateName()
 	}
-	return Source{APIVersion: apiVersion, Kind: kind, Name: name, UID: object.GetUID(), Annotations: object.GetAnnotations()}
+	return Source{APIVersion: apiVersion, Kind: kind, Name: name, UID: object.GetUID(), Annotations: object.GetAnnotations(), Stored: object.GetResourceVersion() != ""}
 }
 
 // Chain lists a pod, its owners and its namespace, nearest first.

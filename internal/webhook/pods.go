@@ -3,7 +3,6 @@ package webhook
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,12 +11,11 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"go.opentelemetry.io/otel/attribute"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/internal/admission"
-	"remora.dev/remora/internal/events"
-	"remora.dev/remora/internal/kubecache"
 	"remora.dev/remora/internal/metrics"
 	"remora.dev/remora/internal/patch"
 	"remora.dev/remora/internal/reason"
@@ -40,12 +38,14 @@ const (
 
 	// maxReviewBytes is twice the largest object that the API server accepts.
 	maxReviewBytes = 6 << 20
-	eventTimeout   = 10 * time.Second
 )
 
 // Pods is the pod webhook. It admits every pod, whatever goes wrong.
 //
 // It stands in the way of each pod of the cluster, so it reads a pod's spec only if the pod asks for something.
+//
+// The API server presents no credentials, so a request may be anyone's. Nothing in one reaches an Event, a span or the
+// default log. Package newpods reports refusals, from the pods that were really stored.
 type Pods struct {
 	// Cache answers nearly everything. Live is asked for an owner that is too new for it.
 	Cache, Live client.Reader
@@ -53,7 +53,9 @@ type Pods struct {
 	// Namespace is the operator's own, where a server may ask for trust files even if it is not watched.
 	Namespace string
 	Options   patch.Options
-	Events    *events.Recorder
+	// Operator is the operator's own user name.
+	Operator  string
+	Preflight *Preflight
 	Log       logr.Logger
 }
 
@@ -74,23 +76,27 @@ func (p *Pods) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the body is no AdmissionReview: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	operations, warnings := p.admit(r.Context(), &in.Request)
+	timeout, _ := time.ParseDuration(r.URL.Query().Get("timeout")) // A caller that names none gets the default.
+	operations, warnings := p.admit(r.Context(), &in.Request, timeout)
 	if err := writeAllowed(w, in.Request.UID, operations, warnings); err != nil {
-		p.Log.Error(err, "Cannot answer the API server")
+		p.Log.V(1).Info("Cannot answer an admission request", "cause", err.Error())
 	}
 }
 
-func (p *Pods) admit(ctx context.Context, req *podRequest) ([]patch.Operation, []string) {
+func (p *Pods) admit(ctx context.Context, req *podRequest, timeout time.Duration) ([]patch.Operation, []string) {
 	start := time.Now()
 	pod := req.pod()
 	if _, probe := pod.Annotations[ProbeAnnotation]; probe && req.DryRun {
 		return nil, []string{ProbeAnswer}
 	}
+	if req.DryRun && req.UserInfo.Username == p.Operator {
+		return nil, nil
+	}
 	in, err := p.input(ctx, req, pod)
 	if err != nil {
-		_, span := tracing.Start(ctx, "admit pod", tracing.KeyNamespace.String(pod.Namespace))
-		tracing.End(span, err)
-		p.Log.Error(err, "Cannot tell what a pod asks for", "namespace", pod.Namespace, "pod", pod.Name+pod.GenerateName)
+		_, span := tracing.Start(ctx, "admit pod")
+		tracing.End(span, inGeneral(reason.Of(err)))
+		p.Log.V(1).Info("Cannot tell what a pod asks for", "namespace", pod.Namespace, "pod", pod.Name+pod.GenerateName, "cause", err.Error())
 		metrics.Admission(metrics.Failed, reason.Of(err).Code, time.Since(start))
 		return nil, []string{"remora: " + reason.Of(err).Error()}
 	}
@@ -98,51 +104,58 @@ func (p *Pods) admit(ctx context.Context, req *podRequest) ([]patch.Operation, [
 		return nil, nil
 	}
 
-	workload := in.Chain.Workload()
-	ctx, span := tracing.Start(ctx, "admit pod", tracing.KeyNamespace.String(pod.Namespace), tracing.KeyWorkload.String(workload.String()))
+	ctx, span := tracing.Start(ctx, "admit pod", storedNames(in.Chain)...)
 	in.Options.TraceID, in.Options.SpanID = tracing.IDs(ctx)
 	out := admission.Admit(ctx, *in)
+	if len(out.Operations) > 0 && p.Preflight.harms(ctx, timeout, pod, req.Object.Spec, out.Operations) {
+		// The policy's own words are for those who may read the namespace's Events.
+		out.Operations = nil
+		out.Problems = append(out.Problems, reason.InjectionRefused.With("the pod would be refused with Remora's changes, for the cause that an Event gives"))
+	}
 
 	var first *reason.Problem
 	var warnings []string
 	for _, problem := range out.Problems {
-		first = cmp.Or(first, problem)
-		warnings = append(warnings, "remora: "+problem.Error())
+		warnings = append(warnings, "remora: "+problem.Clipped().Error())
+	}
+	if len(out.Problems) > 0 {
+		first = inGeneral(out.Problems[0])
 	}
 	if !req.DryRun {
 		count(out, time.Since(start))
-		// A pod has no UID yet, so its Events can go only to its owner. The author of a bare pod gets the warnings.
-		if first != nil && workload.Kind != request.KindPod {
-			go p.report(context.WithoutCancel(ctx), pod.Namespace, workload, out.Problems)
-		}
 	}
 	tracing.End(span, first)
 	return out.Operations, warnings
 }
 
+// inGeneral is a problem without its detail, which may quote the request.
+func inGeneral(problem *reason.Problem) *reason.Problem {
+	general, _ := reason.Find(problem.Code)
+	return general.With("%s", general.Meaning)
+}
+
+// storedNames gives a span the namespace and the workload, if they exist.
+func storedNames(chain request.Chain) (attributes []attribute.KeyValue) {
+	if last := chain[len(chain)-1]; last.Stored && last.Kind == request.KindNamespace {
+		attributes = append(attributes, tracing.KeyNamespace.String(last.Name))
+	}
+	if workload := chain.Workload(); workload.Stored {
+		attributes = append(attributes, tracing.KeyWorkload.String(workload.String()))
+	}
+	return attributes
+}
+
 // input returns nil for a pod that asks for nothing.
 func (p *Pods) input(ctx context.Context, req *podRequest, pod *corev1.Pod) (*admission.Input, error) {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	watched := p.Watched.Has(pod.Namespace)
-	if mirror || req.Operation != "CREATE" || req.SubResource != "" || (!watched && pod.Namespace != p.Namespace) {
+	if mirror || req.Operation != "CREATE" || req.SubResource != "" || (!p.Watched.Has(pod.Namespace) && pod.Namespace != p.Namespace) {
 		return nil, nil
 	}
-	in := &admission.Input{Pod: pod, Options: p.Options, Agents: admission.AgentsIn(p.Cache, pod.Namespace)}
-	var err error
-	if watched {
-		if in.Carriers, err = kubecache.Carriers(ctx, p.Cache, pod.Namespace); err != nil {
-			return nil, err
-		}
-	}
-	// Where Remora has nothing to give, no owner is worth a look.
-	if len(in.Carriers) == 0 && request.Own(pod.Annotations) == nil {
-		if agents, err := in.Agents(ctx); len(agents) == 0 {
-			return nil, err
-		}
-	}
-	if in.Chain, err = request.ChainOf(ctx, kubecache.Lookup(p.Cache, p.Live), pod.Namespace, pod); err != nil || !admission.Asks(in.Chain) {
+	in, err := admission.InCluster(ctx, p.Cache, p.Live, p.Watched, pod)
+	if in == nil {
 		return nil, err
 	}
+	in.Options = p.Options
 	return in, json.Unmarshal(req.Object.Spec, &pod.Spec)
 }
 
@@ -152,15 +165,5 @@ func count(out admission.Outcome, took time.Duration) {
 		metrics.Admission(metrics.Skipped, out.Problems[0].Code, took)
 	case len(out.Operations) > 0:
 		metrics.Admission(metrics.Injected, "", took)
-	}
-}
-
-func (p *Pods) report(ctx context.Context, namespace string, workload request.Source, problems []*reason.Problem) {
-	ctx, cancel := context.WithTimeout(ctx, eventTimeout)
-	defer cancel()
-	for _, problem := range problems {
-		if err := p.Events.Warn(ctx, namespace, workload, problem); err != nil {
-			p.Log.Error(err, "Cannot report why a pod got no agent", "namespace", namespace, "reason", problem.Code)
-		}
 	}
 }

@@ -24,7 +24,10 @@ type podRequest struct {
 	Operation   string    `json:"operation"`
 	SubResource string    `json:"subResource"`
 	DryRun      bool      `json:"dryRun"`
-	Object      struct {
+	UserInfo    struct {
+		Username string `json:"username"`
+	} `json:"userInfo"`
+	Object struct {
 		Metadata struct {
 			Name            string                  `json:"name"`
 			GenerateName    string                  `json:"generateName"`

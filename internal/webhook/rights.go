@@ -3,6 +3,8 @@ package webhook
 import (
 	"context"
 	"fmt"
+	"iter"
+	"slices"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -20,15 +22,25 @@ func getSecret(namespace, name string) right {
 	return right{Namespace: namespace, Verb: "get", Resource: "secrets", Name: name}
 }
 
-func agentRights(agent *v1alpha1.JavaAgent) []right {
-	namespaces := targets.Listed(agent)
-	if agent.Spec.NamespaceSelector != nil {
-		namespaces = []string{""}
+// agentRights is a sequence, since thousands of targets may each need hundreds of rights, and the first refusal ends the check.
+func agentRights(agent *v1alpha1.JavaAgent) iter.Seq[right] {
+	return func(yield func(right) bool) {
+		namespaces := targets.Listed(agent)
+		if agent.Spec.NamespaceSelector != nil {
+			namespaces = []string{""}
+		}
+		refused := func(r right) bool { return !yield(r) }
+		for _, namespace := range namespaces {
+			if slices.ContainsFunc(targetRights(namespace, agent.Spec.Agent, agent.Spec.Carrier), refused) {
+				return
+			}
+		}
+		slices.Values(homeRights(agent))(yield)
 	}
-	var rights []right
-	for _, namespace := range namespaces {
-		rights = append(rights, targetRights(namespace, agent.Spec.Agent, agent.Spec.Carrier)...)
-	}
+}
+
+// homeRights covers what Remora reads and makes beside the JavaAgent.
+func homeRights(agent *v1alpha1.JavaAgent) (rights []right) {
 	for _, secret := range []v1alpha1.SecretKeyRef{agent.Spec.Server.CASecretRef, agent.Spec.Server.CredentialsSecretRef} {
 		if secret.Name != "" {
 			rights = append(rights, getSecret(agent.Namespace, secret.Name))
@@ -66,7 +78,7 @@ func tracingRights(namespace string, instance *v1alpha1.TracingInstance) []right
 }
 
 // authorize asks for each right cluster-wide first, which answers for hundreds of namespaces at once.
-func (v *Validator) authorize(ctx context.Context, user authenticationv1.UserInfo, rights []right) error {
+func (v *Validator) authorize(ctx context.Context, user authenticationv1.UserInfo, rights iter.Seq[right]) error {
 	answers := map[right]bool{}
 	allowed := func(r right) (bool, error) {
 		if answer, asked := answers[r]; asked {
@@ -76,7 +88,7 @@ func (v *Validator) authorize(ctx context.Context, user authenticationv1.UserInf
 		answers[r] = answer
 		return answer, err
 	}
-	for _, r := range rights {
+	for r := range rights {
 		everywhere := r
 		everywhere.Namespace = ""
 		ok, err := allowed(everywhere)

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"net/http"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -15,13 +17,15 @@ import (
 	"remora.dev/remora/internal/controller/tracinginstance"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/strict"
+	"remora.dev/remora/internal/targets"
 )
 
 // Validator refuses a spec that is wrong, or that would have Remora do what its author may not.
 type Validator struct {
 	Client client.Client
 	// Operator is the operator's own user name.
-	Operator string
+	Operator   string
+	Publishers targets.Publishers
 }
 
 // Handle checks one write of a JavaAgent, an AgentCarrier or a TracingInstance.
@@ -29,13 +33,13 @@ func (v *Validator) Handle(ctx context.Context, req admission.Request) admission
 	if len(req.Object.Raw) == 0 || sameSpec(req.OldObject.Raw, req.Object.Raw) {
 		return admission.Allowed("")
 	}
-	needs, err := inspect(req)
+	checked, err := v.inspect(req)
 	if err == nil && req.UserInfo.Username != v.Operator {
-		err = v.authorize(ctx, req.UserInfo, needs)
+		err = v.authorize(ctx, req.UserInfo, checked.needs)
 	}
 	switch problem := reason.Of(err); {
 	case problem == nil:
-		return admission.Allowed("")
+		return admission.Allowed("").WithWarnings(checked.warnings...)
 	case problem.Code == reason.Unexpected.Code:
 		return admission.Errored(http.StatusInternalServerError, err)
 	default:
@@ -51,28 +55,38 @@ func sameSpec(before, after []byte) bool {
 	return json.Unmarshal(before, &a) == nil && json.Unmarshal(after, &b) == nil && bytes.Equal(a.Spec, b.Spec)
 }
 
-// inspect validates the resource, and lists the rights that its author needs.
-func inspect(req admission.Request) ([]right, error) {
+// inspection is what a valid resource needs of its author, and what the author should know.
+type inspection struct {
+	needs    iter.Seq[right]
+	warnings []string
+}
+
+func (v *Validator) inspect(req admission.Request) (found inspection, err error) {
 	switch req.Kind.Kind {
 	case v1alpha1.KindJavaAgent:
 		var agent v1alpha1.JavaAgent
 		if err := strict.Decode(req.Object.Raw, &agent); err != nil {
-			return nil, err
+			return found, err
 		}
-		agent.Namespace = req.Namespace
-		return agentRights(&agent), agentspec.ValidateAgent(&agent)
+		agent.Namespace, found.needs = req.Namespace, agentRights(&agent)
+		if confined := v.Publishers.Check(&agent); confined != nil {
+			found.warnings = []string{"remora: " + confined.Error()}
+		}
+		return found, agentspec.ValidateAgent(&agent)
 	case v1alpha1.KindAgentCarrier:
 		var carrier v1alpha1.AgentCarrier
 		if err := strict.Decode(req.Object.Raw, &carrier); err != nil {
-			return nil, err
+			return found, err
 		}
-		return targetRights(req.Namespace, carrier.Spec.Agent, carrier.Spec.CarrierOptions), agentspec.ValidateCarrier(&carrier)
+		found.needs = slices.Values(targetRights(req.Namespace, carrier.Spec.Agent, carrier.Spec.CarrierOptions))
+		return found, agentspec.ValidateCarrier(&carrier)
 	case v1alpha1.KindTracingInstance:
 		var instance v1alpha1.TracingInstance
 		if err := strict.Decode(req.Object.Raw, &instance); err != nil {
-			return nil, err
+			return found, err
 		}
-		return tracingRights(req.Namespace, &instance), tracinginstance.Validate(&instance.Spec)
+		found.needs = slices.Values(tracingRights(req.Namespace, &instance))
+		return found, tracinginstance.Validate(&instance.Spec)
 	}
-	return nil, fmt.Errorf("kind %s is not Remora's", req.Kind.Kind)
+	return found, fmt.Errorf("kind %s is not Remora's", req.Kind.Kind)
 }
