@@ -12,13 +12,14 @@ import (
 
 // rule is an entry of the chart's files/rbac.yaml.
 type rule struct {
-	Scope     string   `json:"scope"`
-	When      string   `json:"when"`
-	Named     bool     `json:"named"`
-	APIGroups []string `json:"apiGroups"`
-	Resources []string `json:"resources"`
-	Verbs     []string `json:"verbs"`
-	Reason    string   `json:"reason"`
+	Scope         string   `json:"scope"`
+	When          string   `json:"when"`
+	Named         bool     `json:"named"`
+	APIGroups     []string `json:"apiGroups"`
+	Resources     []string `json:"resources"`
+	ResourceNames []string `json:"resourceNames"`
+	Verbs         []string `json:"verbs"`
+	Reason        string   `json:"reason"`
 }
 
 var (
@@ -59,7 +60,7 @@ func writePermissionTable() error {
 
 func (r rule) row() string {
 	resources := "`" + strings.Join(r.Resources, "`, `") + "`"
-	if r.Named {
+	if r.Named || len(r.ResourceNames) > 0 {
 		resources += " (only its own)"
 	}
 	return fmt.Sprintf("| %s%s | %s | %s | %s |\n", scopes[r.Scope], conditions[r.When], resources, strings.Join(r.Verbs, ", "), r.Reason)

@@ -2,6 +2,10 @@
 # Empty means every namespace, with a ClusterRole.
 watchNamespaces: []
 
+# The namespaces, besides the operator's own, whose JavaAgents may target other namespaces.
+# List only those where everyone who can write, or commit, a JavaAgent may run code in every target.
+publisherNamespaces: []
+
 # False injects at start only: no attacher runs, and Remora has no right to exec.
 liveAttach: true
 
@@ -24,6 +28,9 @@ tracing:
   enabled: true
   # Run a Jaeger beside the operator, unless an endpoint is set.
   provisionOwnInstance: true
+  # Let every pod read that Jaeger's traces. Otherwise only kubectl port-forward reaches its UI.
+  # The dashboard's Grafana data source turns this on.
+  exposeQuery: false
   # HOST:PORT of an external OTLP gRPC collector.
   endpoint: ""
   # A collector in the operator's pod, which forwards to the endpoint or to the operator's own Jaeger.

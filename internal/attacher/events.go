@@ -32,7 +32,7 @@ type notice struct {
 }
 
 func warningOf(problem *reason.Problem) notice {
-	return notice{code: problem.Code, message: clip(problem).Error(), warning: true}
+	return notice{code: problem.Code, message: problem.Clipped().Error(), warning: true}
 }
 
 // problem undoes Problem.Error, which adds the fix.

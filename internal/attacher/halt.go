@@ -72,7 +72,7 @@ func (v *view) afterHalt(harm *reason.Problem) podstatus.Status {
 	status.Containers = maps.Clone(status.Containers)
 	maps.DeleteFunc(status.Containers, func(name string, _ podstatus.Container) bool { return v.diedOfAttach(name) != nil })
 	if status.State != podstatus.Mounted {
-		status.State, status.Reason, status.Message = podstatus.Failed, harm.Code, clip(harm).Error()
+		status.State, status.Reason, status.Message = podstatus.Failed, harm.Code, harm.Clipped().Error()
 	}
 	return status
 }

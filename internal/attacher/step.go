@@ -195,16 +195,7 @@ func isOneOf(code string, reasons ...reason.Reason) bool {
 func with(record podstatus.Container, state podstatus.State, problem *reason.Problem) podstatus.Container {
 	record.State, record.Reason, record.Message = state, "", ""
 	if problem != nil {
-		record.Reason, record.Message = problem.Code, clip(problem).Error()
+		record.Reason, record.Message = problem.Code, problem.Clipped().Error()
 	}
 	return record
-}
-
-// clip bounds a detail, which may hold an agent's exception, so that an Event can take it with its fix.
-func clip(problem *reason.Problem) *reason.Problem {
-	const limit = 700
-	if text := []rune(problem.Detail); len(text) > limit {
-		return &reason.Problem{Code: problem.Code, Detail: string(text[:limit]) + "…"}
-	}
-	return problem
 }

@@ -44,8 +44,8 @@ func stripSecret(secret *corev1.Secret) *corev1.Secret {
 }
 
 func stripCarrier(carrier *v1alpha1.AgentCarrier) *v1alpha1.AgentCarrier {
-	status := v1alpha1.AgentCarrierStatus{Checked: carrier.Status.Checked, Halts: carrier.Status.Halts, Namespace: carrier.Status.Namespace}
-	return &v1alpha1.AgentCarrier{ObjectMeta: stripMeta(carrier.ObjectMeta), Spec: carrier.Spec, Status: status}
+	status := v1alpha1.AgentCarrierStatus{Checked: carrier.Status.Checked, Halts: carrier.Status.Halts, Namespace: carrier.Status.Namespace, Default: carrier.Status.Default}
+	return &v1alpha1.AgentCarrier{ObjectMeta: stripMeta(carrier.ObjectMeta), Spec: carrier.Spec, Status: status, Damage: carrier.Damage}
 }
 
 func stripPod(pod *corev1.Pod) *corev1.Pod {

@@ -36,8 +36,11 @@ func LongHash(parts ...string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// CarrierPrefix starts every name that Carrier gives.
+const CarrierPrefix = "remora-agent-"
+
 // Carrier names an AgentCarrier's Helm release, its attacher and its headless Service.
-func Carrier(agent string) string { return fit("remora-agent-"+agent, maxRelease) }
+func Carrier(agent string) string { return fit(CarrierPrefix+agent, maxRelease) }
 
 // Tracing names a TracingInstance's Helm release.
 func Tracing(instance string) string { return fit("remora-tracing-"+instance, maxRelease) }
@@ -47,6 +50,9 @@ func TLSSecret(agent string) string { return Carrier(agent) + "-tls" }
 
 // CredentialsSecret names the Secret in a target namespace that holds an agent's credentials.
 func CredentialsSecret(agent string) string { return Carrier(agent) + "-credentials" }
+
+// DefaultRecord names the ConfigMap, in the operator's namespace, that records a target namespace's default agent.
+func DefaultRecord(namespace string) string { return "remora-default-agent." + namespace }
 
 // AgentDomain is the DNS domain in which an agent's pods are named by their dashed IP.
 func AgentDomain(agent, namespace string) string { return Carrier(agent) + "." + namespace + ".svc" }

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/ptr"
@@ -22,8 +23,10 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/admission"
 	"remora.dev/remora/internal/controller/carrier"
 	"remora.dev/remora/internal/controller/javaagent"
+	"remora.dev/remora/internal/controller/newpods"
 	"remora.dev/remora/internal/controller/requests"
 	"remora.dev/remora/internal/controller/tracinginstance"
 	"remora.dev/remora/internal/events"
@@ -31,6 +34,7 @@ import (
 	"remora.dev/remora/internal/images"
 	"remora.dev/remora/internal/kubecache"
 	"remora.dev/remora/internal/metrics"
+	"remora.dev/remora/internal/patch"
 	"remora.dev/remora/internal/pki"
 	"remora.dev/remora/internal/tracing"
 	"remora.dev/remora/internal/version"
@@ -46,6 +50,8 @@ type operator struct {
 	config  *rest.Config
 	mgr     manager.Manager
 	events  *events.Recorder
+	newPods kubecache.NewPods
+	dryRun  admission.DryRun
 }
 
 // Run runs the operator until ctx ends.
@@ -114,7 +120,7 @@ func (o *operator) createManager(ctx context.Context) error {
 	o.mgr, err = manager.New(o.config, manager.Options{
 		Scheme:                 scheme,
 		Logger:                 o.log,
-		NewCache:               kubecache.New(o.watched(), o.Namespace, helmctl.Dependents()),
+		NewCache:               kubecache.New(o.watched(), o.Namespace, helmctl.Dependents(), &o.newPods),
 		WebhookServer:          server,
 		Metrics:                metricsserver.Options{BindAddress: o.MetricsAddress},
 		HealthProbeBindAddress: o.HealthAddress,
@@ -130,6 +136,11 @@ func (o *operator) createManager(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	core, err := corev1client.NewForConfigAndClient(o.config, o.mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	o.dryRun.Core = core.RESTClient()
 	o.events = events.NewRecorder(o.mgr.GetClient())
 	if keeper != nil {
 		if err := o.mgr.Add(keeper); err != nil {
@@ -142,11 +153,21 @@ func (o *operator) createManager(ctx context.Context) error {
 func (o *operator) setUpControllers(ctx context.Context) error {
 	return cmp.Or(
 		// This one comes first: it settles where attachers send their spans.
-		tracinginstance.Setup(ctx, o.mgr, tracinginstance.Options{Provider: o.tracing, Namespace: o.Namespace, Provision: o.ProvisionOwnInstance, Images: o.images}),
-		carrier.Setup(o.mgr, carrier.Options{Watched: o.watched(), Images: o.images, LiveAttach: o.LiveAttach, Env: o.inherited(), Tracing: o.tracing}),
-		javaagent.Setup(o.mgr, javaagent.Options{Watched: o.watched(), Namespace: o.Namespace, Images: o.images}),
+		tracinginstance.Setup(ctx, o.mgr, tracinginstance.Options{
+			Provider: o.tracing, Namespace: o.Namespace, Provision: o.ProvisionOwnInstance, ExposeQuery: o.ExposeJaegerQuery, Images: o.images,
+		}),
+		carrier.Setup(o.mgr, carrier.Options{
+			Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace,
+			Images: o.images, LiveAttach: o.LiveAttach, Env: o.inherited(), Tracing: o.tracing, Core: o.dryRun.Core,
+		}),
+		javaagent.Setup(o.mgr, javaagent.Options{Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace, Images: o.images}),
 		requests.Setup(o.mgr, requests.Options{Watched: o.watched(), LiveAttach: o.LiveAttach, Events: o.events}),
+		newpods.Setup(o.mgr, newpods.Options{Pods: &o.newPods, Watched: o.watched(), Patch: o.patchOptions(), DryRun: o.dryRun, Events: o.events}),
 	)
+}
+
+func (o *operator) patchOptions() patch.Options {
+	return patch.Options{Image: o.images.Remora(), PullSecrets: o.images.PullSecrets()}
 }
 
 // inherited is what attachers take over from the operator's own settings.

@@ -17,13 +17,15 @@ import (
 type Options struct {
 	TracingEnabled       bool
 	ProvisionOwnInstance bool
+	ExposeJaegerQuery    bool
 	Collector            string
 	LogLevel             string
 
-	Namespace      string
-	WatchNamespace string
-	LeaderElect    bool
-	LiveAttach     bool
+	Namespace           string
+	WatchNamespace      string
+	PublisherNamespaces string
+	LeaderElect         bool
+	LiveAttach          bool
 
 	MetricsAddress       string
 	HealthAddress        string
@@ -39,10 +41,12 @@ func (o *Options) Flags() *pflag.FlagSet {
 	f := pflag.NewFlagSet("operator", pflag.ContinueOnError)
 	f.BoolVar(&o.TracingEnabled, "tracing-enabled", true, "trace the operator's work")
 	f.BoolVar(&o.ProvisionOwnInstance, "provision-own-instance", true, "create a TracingInstance if there is none")
+	f.BoolVar(&o.ExposeJaegerQuery, "expose-jaeger-query", false, "let every pod read the traces in the operator's own Jaeger")
 	f.StringVar(&o.Collector, "jaeger-agent-hostport", "", "HOST:PORT of an OTLP gRPC collector to send spans to")
 	f.StringVar(&o.LogLevel, "log-level", "info", "debug, info, warn or error")
 	f.StringVar(&o.Namespace, "pod-namespace", "", "the operator's own namespace; the default is the kubeconfig's or the pod's")
 	f.StringVar(&o.WatchNamespace, "watch-namespace", "", "comma-separated namespaces to act in; empty means all")
+	f.StringVar(&o.PublisherNamespaces, "publisher-namespaces", "", "comma-separated namespaces, besides the operator's own, whose JavaAgents may reach others")
 	f.BoolVar(&o.LeaderElect, "leader-elect", true, "let only one replica reconcile")
 	f.BoolVar(&o.LiveAttach, "live-attach", true, "run attachers; false injects at start only, and needs no exec right")
 	f.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", "address of /metrics, or 0 for none")
@@ -82,11 +86,21 @@ func ReadEnvironment(flags *pflag.FlagSet) (err error) {
 // watched reads WatchNamespace.
 func (o *Options) watched() targets.Watched { return request.List(o.WatchNamespace) }
 
+// publishers reads PublisherNamespaces, once Namespace is known.
+func (o *Options) publishers() targets.Publishers {
+	return request.List(o.Namespace + "," + o.PublisherNamespaces)
+}
+
 // Validate finds the mistakes that need no cluster to see.
 func (o *Options) Validate() error {
-	for _, namespace := range o.watched() {
-		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			return fmt.Errorf("WATCH_NAMESPACE (--watch-namespace) has %q, which is not the name of a namespace", namespace)
+	for name, list := range map[string]string{
+		"WATCH_NAMESPACE (--watch-namespace)":           o.WatchNamespace,
+		"PUBLISHER_NAMESPACES (--publisher-namespaces)": o.PublisherNamespaces,
+	} {
+		for _, namespace := range request.List(list) {
+			if len(validation.IsDNS1123Label(namespace)) > 0 {
+				return fmt.Errorf("%s has %q, which is not the name of a namespace", name, namespace)
+			}
 		}
 	}
 	for name, address := range map[string]string{

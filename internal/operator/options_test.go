@@ -31,6 +31,7 @@ func TestBadValueNamesItself(t *testing.T) {
 		{"WEBHOOK_PORT", "70000", `WEBHOOK_PORT (--webhook-port) is "70000"`},
 		{"LOG_LEVEL", "loud", `LOG_LEVEL (--log-level) is "loud"`},
 		{"WATCH_NAMESPACE", "a,Shop", `WATCH_NAMESPACE (--watch-namespace) has "Shop"`},
+		{"PUBLISHER_NAMESPACES", "*", `PUBLISHER_NAMESPACES (--publisher-namespaces) has "*"`},
 		{"METRICS_BIND_ADDRESS", "8080", "METRICS_BIND_ADDRESS"},
 		{"JAEGER_AGENT_HOSTPORT", "localhost:6831", "OTLP"},
 	} {

@@ -16,7 +16,6 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/kubecache"
-	"remora.dev/remora/internal/patch"
 	"remora.dev/remora/internal/request"
 	"remora.dev/remora/internal/servingcert"
 	"remora.dev/remora/internal/webhook"
@@ -61,11 +60,10 @@ func (o *operator) setUpWebhooks(ctx context.Context) error {
 	server := o.mgr.GetWebhookServer()
 	server.Register(webhook.PodsPath, &webhook.Pods{
 		Cache: o.mgr.GetCache(), Live: o.mgr.GetAPIReader(), Watched: o.watched(), Namespace: o.Namespace,
-		Options: patch.Options{Image: o.images.Remora(), PullSecrets: o.images.PullSecrets()},
-		Events:  o.events, Log: o.log.WithName("pods"),
+		Options: o.patchOptions(), Operator: self.Status.UserInfo.Username, Preflight: webhook.NewPreflight(o.dryRun), Log: o.log.WithName("pods"),
 	})
 	server.Register(webhook.ValidatePath, &crwebhook.Admission{
-		Handler: &webhook.Validator{Client: o.mgr.GetClient(), Operator: self.Status.UserInfo.Username},
+		Handler: &webhook.Validator{Client: o.mgr.GetClient(), Operator: self.Status.UserInfo.Username, Publishers: o.publishers()},
 	})
 	return o.mgr.AddHealthzCheck("process", healthz.Ping)
 }

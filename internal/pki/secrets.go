@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -117,8 +116,8 @@ func readEntry(ctx context.Context, reader client.Reader, namespace, field strin
 		ref.Key = keys[0]
 	}
 	if len(secret.Data[ref.Key]) == 0 {
-		return nil, nil, reason.SecretUnusable.With("%s needs the key of an entry that is not empty: it has %q, and Secret %s/%s has [%s]",
-			field, ref.Key, namespace, ref.Name, strings.Join(keys, ", "))
+		return nil, nil, reason.SecretUnusable.With("%s needs the key of an entry that is not empty: it has %q, and Secret %s/%s has %d entries",
+			field, ref.Key, namespace, ref.Name, len(keys))
 	}
 	return secret, secret.Data[ref.Key], nil
 }

@@ -33,6 +33,11 @@ spec:
       volumes:
       - name: remora
         emptyDir: {}
+      # Only the operator's span relay takes this token.
+      - name: relay
+        projected:
+          sources:
+          - serviceAccountToken: {audience: remora.dev/span-relay, expirationSeconds: 3600, path: token}
       initContainers:
       - name: install
         image: {{ toJson $runtime.image }}
@@ -73,4 +78,5 @@ spec:
           failureThreshold: 6
         volumeMounts:
         - {name: remora, mountPath: /remora, readOnly: true}
+        - {name: relay, mountPath: /var/run/secrets/remora.dev/relay, readOnly: true}
 {{- end }}

@@ -5,7 +5,7 @@
 #        watched  in each watched namespace, and the operator's own
 #        own      in the operator's namespace
 # when:  liveAttach, or ownCertificate (no certificate is mounted). Absent means always.
-# named: limits the rule to the objects that have the release's name.
+# named: limits the rule to the objects that have the release's name. resourceNames gives fixed names.
 rules:
   - scope: cluster
     apiGroups: [""]
@@ -24,6 +24,26 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [get, list, watch, patch]
     reason: Publish the CA of the webhook's certificate.
+  - scope: cluster
+    when: liveAttach
+    apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [remora-attacher-account]
+    verbs: [create, patch]
+    reason: Keep attachers' ServiceAccounts from those who may not exec.
+  - scope: cluster
+    when: liveAttach
+    apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [agentcarriers.remora.dev]
+    verbs: [get]
+    reason: Have that policy deleted with the CRD.
+  - scope: cluster
+    when: liveAttach
+    apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+    reason: Take spans for the relay from attachers only.
 
   - scope: watched
     apiGroups: [remora.dev]
@@ -49,7 +69,7 @@ rules:
     apiGroups: [""]
     resources: [configmaps, services, serviceaccounts]
     verbs: *manage
-    reason: Run attachers and Jaeger, and give pods the names that their certificates cover.
+    reason: Run attachers and Jaeger, give pods the names that their certificates cover, and record default agents.
   - scope: watched
     apiGroups: [apps]
     resources: [deployments]
@@ -69,7 +89,7 @@ rules:
     apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, delete]
-    reason: Find the pods that ask for an agent, and run the pod that checks a carrier image.
+    reason: Find the pods that ask for an agent, try an injection in a dry run, and run the pod that checks a carrier image.
   - scope: watched
     apiGroups: [apps]
     resources: [replicasets, statefulsets, daemonsets]

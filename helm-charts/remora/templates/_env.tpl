@@ -4,8 +4,12 @@ The user's come first, so that the chart's can refer to them.
 */}}
 {{- define "remora.env" -}}
 {{- $v := .Values }}
+{{- $dashboard := $v.monitoring.dashboard }}
+{{- $grafanaReadsJaeger := and $dashboard.enabled (eq $dashboard.kind "GrafanaDashboard") (not $dashboard.jaegerURL) }}
 {{- $settings := dict
   "WATCH_NAMESPACE" ($v.watchNamespaces | uniq | sortAlpha | join ",")
+  "PUBLISHER_NAMESPACES" ($v.publisherNamespaces | uniq | sortAlpha | join ",")
+  "EXPOSE_JAEGER_QUERY" (ternary "true" "" (or $v.tracing.exposeQuery $grafanaReadsJaeger))
   "LIVE_ATTACH" (toString $v.liveAttach)
   "LOG_LEVEL" $v.logLevel
   "WEBHOOK_SERVICE" (print .Release.Name "-webhook")

@@ -45,7 +45,7 @@ capabilities:
 {{- $rules := list }}
 {{- range ($root.Files.Get "files/rbac.yaml" | fromYaml).rules }}
 {{- if and (has .scope $scopes) (get $holds (.when | default "always")) }}
-{{- $rule := pick . "apiGroups" "resources" "verbs" }}
+{{- $rule := pick . "apiGroups" "resources" "resourceNames" "verbs" }}
 {{- if .named }}{{ $_ := set $rule "resourceNames" (list $root.Release.Name) }}{{ end }}
 {{- $rules = append $rules $rule }}
 {{- end }}

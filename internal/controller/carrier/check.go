@@ -1,10 +1,12 @@
 package carrier
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +17,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agentspec"
+	"remora.dev/remora/internal/images"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/patch"
 	"remora.dev/remora/internal/podstatus"
@@ -26,42 +29,62 @@ const (
 	checkComponent = "check"
 	checkContainer = "check"
 	carrierLabel   = "remora.dev/carrier"
-	// recheckAfter gives a failed check another go, since a tag can be pushed again.
-	recheckAfter = 5 * time.Minute
+	// retryAfter gives a failed check another go, since a tag can be pushed again.
+	retryAfter = 5 * time.Minute
 )
 
 // check proves, with a pod that does what an injection would, that this namespace can pull and use the carrier.
-// Until a new image passes, the status keeps the last good one.
+// Until a new image passes, the status keeps the last good one, which is itself checked again from time to time.
 func (h *hooks) check(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
 	wanted, err := h.wanted(carrier)
 	if err != nil {
 		return err
 	}
-	if passed(carrier.Status.Checked, wanted) {
-		return h.removeChecks(ctx, carrier, "")
+	c := &checks{hooks: h, carrier: carrier}
+	if !passed(carrier.Status.Checked, wanted) {
+		var checked *v1alpha1.CheckedCarrier
+		if checked, err = c.run(ctx, wanted, ""); err == nil {
+			// The pod stays until a later reconcile reads this back, or a stale cache would start the check again.
+			carrier.Status.Checked = checked
+			return c.removeOthers(ctx)
+		}
 	}
-	pod, err := h.checkPod(ctx, carrier, wanted)
+	// An image that is on its way needs no second pod beside it.
+	if carrier.Status.Checked != nil && !reason.Checking.Is(err) {
+		err = cmp.Or(err, c.recheck(ctx))
+	}
+	return cmp.Or(c.removeOthers(ctx), err)
+}
+
+// checks are the check pods of one reconcile.
+type checks struct {
+	*hooks
+
+	carrier *v1alpha1.AgentCarrier
+	running []string
+}
+
+// run starts or reads the check of one pair of images. An empty pull policy leaves the choice to Kubernetes.
+func (c *checks) run(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull corev1.PullPolicy) (*v1alpha1.CheckedCarrier, error) {
+	pod, err := c.checkPod(ctx, c.carrier, wanted, pull)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := h.removeChecks(ctx, carrier, pod.Name); err != nil {
-		return err
-	}
-	if err := h.ensurePod(ctx, carrier, pod); err != nil {
-		return err
+	c.running = append(c.running, pod.Name)
+	if err := c.ensurePod(ctx, c.carrier, pod); err != nil {
+		return nil, err
 	}
 	checked, problem := verdict(pod, wanted)
 	if problem == nil {
-		// The pod stays until a later reconcile reads this back, or a stale cache would start the check again.
-		carrier.Status.Checked = checked
-		return nil
+		checked.Time = metav1.Now()
+		return checked, nil
 	}
-	if podstatus.Finished(pod) && time.Since(pod.CreationTimestamp.Time) > recheckAfter {
-		if err := h.client.Delete(ctx, pod); client.IgnoreNotFound(err) != nil {
-			return err
+	if podstatus.Finished(pod) && time.Since(pod.CreationTimestamp.Time) > retryAfter {
+		if err := c.client.Delete(ctx, pod); client.IgnoreNotFound(err) != nil {
+			return nil, err
 		}
 	}
-	return problem
+	return nil, problem
 }
 
 // wanted names the images to check. Its Pinned is what to pull.
@@ -94,14 +117,21 @@ func checkLabels(carrier *v1alpha1.AgentCarrier) map[string]string {
 	return map[string]string{v1alpha1.LabelComponent: checkComponent, carrierLabel: carrier.Name}
 }
 
-func (h *hooks) checkPod(ctx context.Context, carrier *v1alpha1.AgentCarrier, wanted v1alpha1.CheckedCarrier) (*corev1.Pod, error) {
+func (h *hooks) checkPod(ctx context.Context, carrier *v1alpha1.AgentCarrier, wanted v1alpha1.CheckedCarrier, pull corev1.PullPolicy) (*corev1.Pod, error) {
 	values, err := h.podValues(ctx, carrier)
 	if err != nil {
 		return nil, err
 	}
 	sandbox := patch.Sandbox{Resources: values.Resources, SecurityContext: values.SecurityContext}
 	check := sandbox.InCarrier(checkContainer, wanted.Pinned, "check", wanted.Path)
+	install := sandbox.Install(cmp.Or(wanted.HelperPinned, wanted.HelperImage))
 	check.ImagePullPolicy = ""
+	for _, container := range []*corev1.Container{&install, &check} {
+		// An image that was loaded onto the nodes has no digest, and no registry to ask.
+		if pull != "" && images.Split(container.Image).Digest != "" {
+			container.ImagePullPolicy = pull
+		}
+	}
 	nodeSelector := map[string]string{corev1.LabelOSStable: string(corev1.Linux)}
 	maps.Copy(nodeSelector, carrier.Spec.Attacher.NodeSelector)
 	maps.Copy(values.Labels, checkLabels(carrier))
@@ -121,13 +151,13 @@ func (h *hooks) checkPod(ctx context.Context, carrier *v1alpha1.AgentCarrier, wa
 			Tolerations:                   carrier.Spec.Attacher.Tolerations,
 			PriorityClassName:             carrier.Spec.Attacher.PriorityClassName,
 			Volumes:                       []corev1.Volume{patch.SharedVolume()},
-			InitContainers:                []corev1.Container{sandbox.Install(wanted.HelperImage)},
+			InitContainers:                []corev1.Container{install},
 			Containers:                    []corev1.Container{check},
 		},
 	}
 	// A pod cannot be edited, so any change makes a new one.
 	encoded, err := json.Marshal(pod)
-	pod.Name = names.Label("remora-check-" + carrier.Name + "-" + names.Hash(string(encoded)))
+	pod.Name = names.Label("remora-check-" + carrier.Name + "-" + names.Hash(string(encoded), wanted.Time.UTC().Format(time.RFC3339)))
 	return pod, err
 }
 
@@ -154,17 +184,22 @@ func (h *hooks) ensurePod(ctx context.Context, carrier *v1alpha1.AgentCarrier, p
 	return nil
 }
 
-func (h *hooks) removeChecks(ctx context.Context, carrier *v1alpha1.AgentCarrier, keep string) error {
+func (c *checks) pods(ctx context.Context) ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	if err := h.client.List(ctx, &pods, client.InNamespace(carrier.Namespace), client.MatchingLabels(checkLabels(carrier))); err != nil {
-		return err
-	}
-	for i := range pods.Items {
-		if pod := &pods.Items[i]; pod.Name != keep && pod.DeletionTimestamp == nil && metav1.IsControlledBy(pod, carrier) {
-			if err := h.client.Delete(ctx, pod); client.IgnoreNotFound(err) != nil {
+	err := c.client.List(ctx, &pods, client.InNamespace(c.carrier.Namespace), client.MatchingLabels(checkLabels(c.carrier)))
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || !metav1.IsControlledBy(&pod, c.carrier)
+	}), err
+}
+
+func (c *checks) removeOthers(ctx context.Context) error {
+	pods, err := c.pods(ctx)
+	for i := range pods {
+		if pod := &pods[i]; !slices.Contains(c.running, pod.Name) {
+			if err := c.client.Delete(ctx, pod); client.IgnoreNotFound(err) != nil {
 				return fmt.Errorf("delete pod %s: %w", pod.Name, err)
 			}
 		}
 	}
-	return nil
+	return err
 }

@@ -4,8 +4,10 @@ package carrier
 import (
 	"context"
 	"maps"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -31,11 +33,16 @@ import (
 // Options are the operator's settings that reach carriers.
 type Options struct {
 	Watched    targets.Watched
+	Publishers targets.Publishers
+	// Namespace is the operator's own.
+	Namespace  string
 	Images     images.Set
 	LiveAttach bool
 	// Env is what attachers inherit from the operator, beside Tracing's variables.
 	Env     []corev1.EnvVar
 	Tracing *tracing.Provider
+	// Core is a client of the core API group.
+	Core rest.Interface
 }
 
 type hooks struct {
@@ -45,15 +52,25 @@ type hooks struct {
 	live   client.Reader
 	// everyCarrier has all carriers reconciled.
 	everyCarrier chan event.GenericEvent
+	policy       *accountPolicy
+	// lookedForStuck maps a carrier's key to when its namespace's pending pods were last read.
+	lookedForStuck sync.Map
 }
 
 // Setup adds the AgentCarrier controller to the manager.
 func Setup(mgr manager.Manager, options Options) error {
 	h := &hooks{Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), everyCarrier: make(chan event.GenericEvent, 1)}
 	options.Tracing.OnEnvChange(h.reconcileAll)
-	prober, err := newProber(mgr, h.reconcileAll)
+	options.Tracing.AdmitToRelay(newAttachers(h.client).authenticate)
+	prober, err := newProber(mgr, options.Core, h.reconcileAll)
 	if err != nil {
 		return err
+	}
+	h.policy = &accountPolicy{client: h.client, live: h.live}
+	if options.LiveAttach {
+		if err := mgr.Add(h.policy); err != nil {
+			return err
+		}
 	}
 	type hook = helmctl.Hook[*v1alpha1.AgentCarrier]
 	return helmctl.Setup(mgr, helmctl.Kind[*v1alpha1.AgentCarrier]{
@@ -61,6 +78,7 @@ func Setup(mgr manager.Manager, options Options) error {
 		New:         func() *v1alpha1.AgentCarrier { return &v1alpha1.AgentCarrier{} },
 		ReleaseName: names.Carrier,
 		Before: []hook{
+			{Name: "default agent", Condition: v1alpha1.ConditionDefaultRecorded, Run: h.recordDefault},
 			{Name: "check", Condition: v1alpha1.ConditionImageChecked, Run: h.check},
 			{Name: "certificates", Condition: v1alpha1.ConditionSecretsCopied, Run: h.certificates},
 		},
@@ -69,7 +87,10 @@ func Setup(mgr manager.Manager, options Options) error {
 			{Name: "attach", Condition: v1alpha1.ConditionAttacherReady, Run: h.attach},
 			{Name: "webhook", Condition: v1alpha1.ConditionWebhookReachable, Run: prober.hook},
 		},
-		Gone:    func(key client.ObjectKey) { metrics.Pods(key.Namespace, key.Name, nil) },
+		Gone: func(key client.ObjectKey) {
+			metrics.Pods(key.Namespace, key.Name, nil)
+			h.lookedForStuck.Delete(key)
+		},
 		Watches: h.watches,
 	})
 }
@@ -92,8 +113,9 @@ func (h *hooks) watches(b *builder.Builder) {
 	for _, kind := range request.SourceKinds() {
 		b.Watches(kubecache.Metadata(kind), inNamespace, builder.WithPredicates(annotationsChange))
 	}
-	// Which carrier is a namespace's oldest changes when one goes.
+	// Carriers share their namespace's default agent.
 	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace)
+	b.Watches(&v1alpha1.JavaAgent{}, handler.EnqueueRequestsFromMapFunc(h.forAgent), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	b.Owns(&corev1.Pod{})
 	b.Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(h.forSecret))
 	b.WatchesRawSource(source.Channel(h.everyCarrier, inNamespace))

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -48,12 +47,8 @@ func (r probeResult) stands() bool {
 	return !r.at.IsZero() && (r.err == nil || time.Since(r.at) < failureAge)
 }
 
-func newProber(mgr manager.Manager, reconcileAll func()) (*prober, error) {
-	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return nil, err
-	}
-	p := &prober{pods: core.RESTClient(), reconcileAll: reconcileAll, results: map[string]probeResult{}}
+func newProber(mgr manager.Manager, core rest.Interface, reconcileAll func()) (*prober, error) {
+	p := &prober{pods: core, reconcileAll: reconcileAll, results: map[string]probeResult{}}
 	return p, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		wait.UntilWithContext(ctx, p.recheckOldest, probePeriod)
 		return nil

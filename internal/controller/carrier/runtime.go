@@ -43,6 +43,11 @@ type podValues struct {
 }
 
 func (h *hooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarrier) (any, error) {
+	if h.attachesLive(carrier) {
+		if err := h.policy.require(ctx); err != nil {
+			return nil, err
+		}
+	}
 	pod, err := h.podValues(ctx, carrier)
 	if err != nil {
 		return nil, err

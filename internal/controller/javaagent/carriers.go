@@ -38,11 +38,7 @@ func (r *reconciler) carriersOf(ctx context.Context, agent client.ObjectKey) (ma
 
 // syncCarriers gives each namespace its carrier, removes the others, and sums their status.
 // A namespace that fails leaves the rest alone.
-func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string) ([]problem, error) {
-	carriers, err := r.carriersOf(ctx, client.ObjectKeyFromObject(agent))
-	if err != nil {
-		return nil, err
-	}
+func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string, carriers map[string]*v1alpha1.AgentCarrier) []problem {
 	spec := agentspec.Carrier(agent, agent.Status.Image)
 	agent.Status.ReadyTargets, agent.Status.Pods = 0, v1alpha1.PodCounts{}
 	var problems []problem
@@ -61,7 +57,7 @@ func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent
 	for _, err := range r.remove(ctx, carriers) {
 		problems = append(problems, problem{"that is no longer a target", explain(err)})
 	}
-	return problems, nil
+	return problems
 }
 
 func add(sum *v1alpha1.PodCounts, counts v1alpha1.PodCounts) {
@@ -76,6 +72,11 @@ func add(sum *v1alpha1.PodCounts, counts v1alpha1.PodCounts) {
 func (r *reconciler) syncCarrier(ctx context.Context, agent *v1alpha1.JavaAgent, namespace string,
 	carrier *v1alpha1.AgentCarrier, spec v1alpha1.AgentCarrierSpec,
 ) *reason.Problem {
+	if !r.Publishers.Allow(agent, namespace) {
+		// Its pods keep what they were offered. Only the emergency stop still reaches them.
+		spec = *carrier.Spec.DeepCopy()
+		spec.Paused = agent.Spec.Paused
+	}
 	var err error
 	switch {
 	case carrier == nil && spec.Agent.Image == "":
@@ -108,7 +109,8 @@ func readiness(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 	case ready == nil || ready.ObservedGeneration != carrier.Generation:
 		return notReconciled
 	case ready.Status != metav1.ConditionTrue:
-		return reason.Parse(ready.Reason, ready.Message)
+		// The attacher may write this status, and one namespace must not crowd the others out of the summary.
+		return reason.Parse(ready.Reason, ready.Message).Clipped()
 	}
 	return nil
 }

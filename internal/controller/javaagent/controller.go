@@ -4,6 +4,7 @@ package javaagent
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,8 +29,9 @@ const problemPeriod = 15 * time.Second
 type Options struct {
 	Watched targets.Watched
 	// Namespace is the operator's own, which may hold JavaAgents even when it is not watched.
-	Namespace string
-	Images    images.Set
+	Namespace  string
+	Images     images.Set
+	Publishers targets.Publishers
 }
 
 type reconciler struct {
@@ -78,17 +80,21 @@ func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent) (a
 	unresolved := r.resolveImage(ctx, agent)
 	set(agent, v1alpha1.ConditionAgentResolved, unresolved)
 
-	namespaces, problems, err := r.targets(ctx, agent)
+	carriers, err := r.carriersOf(ctx, client.ObjectKeyFromObject(agent))
 	if err != nil {
 		return 0, err
 	}
-	more, err := r.syncCarriers(ctx, agent, namespaces)
+	namespaces, problems, err := r.targets(ctx, agent, carriers)
 	if err != nil {
 		return 0, err
 	}
 	agent.Status.Targets = int32(len(namespaces) + len(problems)) //nolint:gosec // Bounded by the cluster's namespaces.
-	unready := summarize(agent, append(problems, more...))
+	if confined := r.Publishers.Check(agent); confined != nil {
+		problems = append(problems, problem{agent.Namespace, confined})
+	}
+	unready := summarize(agent, append(problems, r.syncCarriers(ctx, agent, namespaces, maps.Clone(carriers))...))
 	set(agent, v1alpha1.ConditionTargetsReady, unready)
+	reportDefault(agent, carriers)
 
 	set(agent, v1alpha1.ConditionTLSReady, tracing.Step(ctx, "certificates", func(ctx context.Context) (err error) {
 		again, err = r.authority.Reconcile(ctx, agent, namespaces)

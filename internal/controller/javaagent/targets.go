@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/admission"
 	"remora.dev/remora/internal/kubecache"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/request"
@@ -26,7 +26,8 @@ type problem struct {
 
 // targets returns the sorted namespaces that can hold a carrier, and a problem for each listed one that cannot.
 // A selector passes over such namespaces, and the platform's own, since no one named them.
-func (r *reconciler) targets(ctx context.Context, agent *v1alpha1.JavaAgent) ([]string, []problem, error) {
+// Of the namespaces that the agent may not reach, only those count in which it has a carrier already.
+func (r *reconciler) targets(ctx context.Context, agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) ([]string, []problem, error) {
 	selector, err := targets.Selector(agent)
 	if err != nil {
 		return nil, nil, err
@@ -44,7 +45,8 @@ func (r *reconciler) targets(ctx context.Context, agent *v1alpha1.JavaAgent) ([]
 		missing.Delete(name)
 		var cause *reason.Problem
 		switch {
-		case !listed && (admission.IsSystem(name) || !selector.Matches(labels.Set(namespace.Labels))):
+		case !r.Publishers.Allow(agent, name) && carriers[name] == nil:
+		case !listed && (targets.IsSystem(name) || !selector.Matches(labels.Set(namespace.Labels))):
 		case !r.Watched.Has(name):
 			cause = reason.NamespaceUnwatched.With("the operator does not watch it")
 		case namespace.DeletionTimestamp != nil:
@@ -57,7 +59,9 @@ func (r *reconciler) targets(ctx context.Context, agent *v1alpha1.JavaAgent) ([]
 		}
 	}
 	for name := range missing {
-		problems = append(problems, problem{name, reason.NamespaceMissing.With("it does not exist")})
+		if r.Publishers.Allow(agent, name) {
+			problems = append(problems, problem{name, reason.NamespaceMissing.With("it does not exist")})
+		}
 	}
 	slices.Sort(usable)
 	return usable, problems, nil
@@ -68,7 +72,7 @@ const maxNamed = 10
 
 // summarize makes one error of the targets' problems. Lasting ones come before those that only need time.
 func summarize(agent *v1alpha1.JavaAgent, problems []problem) error {
-	if agent.Status.Targets == 0 {
+	if agent.Status.Targets == 0 && len(problems) == 0 {
 		return reason.NoTargets.With("no watched namespace matches namespaceSelector")
 	}
 	if len(problems) == 0 {
@@ -86,4 +90,26 @@ func summarize(agent *v1alpha1.JavaAgent, problems []problem) error {
 		parts = append(parts, fmt.Sprintf("and %d more", more))
 	}
 	return &reason.Problem{Code: problems[0].Code, Detail: strings.Join(parts, "; ")}
+}
+
+// reportDefault says where an agent with spec.default is not the default.
+func reportDefault(agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) {
+	if !agent.Spec.Default {
+		meta.RemoveStatusCondition(&agent.Status.Conditions, v1alpha1.ConditionDefault)
+		return
+	}
+	var problems []problem
+	for namespace, carrier := range carriers {
+		switch other := carrier.Status.Default; {
+		case other == nil:
+			problems = append(problems, problem{namespace, notReconciled})
+		case !other.Is(carrier):
+			problems = append(problems, problem{namespace, reason.DefaultTaken.With("its default is agent %s", other.Name)})
+		}
+	}
+	if len(carriers) == 0 {
+		set(agent, v1alpha1.ConditionDefault, reason.CarrierPending.With("no namespace has the agent yet"))
+		return
+	}
+	set(agent, v1alpha1.ConditionDefault, summarize(agent, problems))
 }

@@ -77,8 +77,10 @@ func byLabels(_ context.Context, object client.Object) []client.ObjectKey {
 func (r *reconciler) forPod(ctx context.Context, pod client.Object) []client.ObjectKey {
 	var keys []client.ObjectKey
 	for key := range pod.GetAnnotations() {
-		if name, trusted := strings.CutPrefix(key, v1alpha1.TrustedAnnotationPrefix); trusted {
-			keys = append(keys, client.ObjectKey{Namespace: pod.GetNamespace(), Name: name})
+		// A pod can name thousands of agents that do not exist.
+		name, trusted := strings.CutPrefix(key, v1alpha1.TrustedAnnotationPrefix)
+		if agent := (client.ObjectKey{Namespace: pod.GetNamespace(), Name: name}); trusted && r.cache.Get(ctx, agent, &v1alpha1.JavaAgent{}) == nil {
+			keys = append(keys, agent)
 		}
 	}
 	for name, status := range podstatus.All(pod.GetAnnotations()) {

@@ -5,6 +5,7 @@ package requests
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -78,7 +79,8 @@ func Setup(mgr manager.Manager, options Options) error {
 var offerChanges = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	before, _ := e.ObjectOld.(*v1alpha1.AgentCarrier)
 	after, _ := e.ObjectNew.(*v1alpha1.AgentCarrier)
-	return before.Generation != after.Generation || !slices.Equal(before.Status.Conditions, after.Status.Conditions)
+	return before.Generation != after.Generation || !reflect.DeepEqual(before.Status.Default, after.Status.Default) ||
+		!slices.Equal(before.Status.Conditions, after.Status.Conditions)
 }}
 
 func (r *reconciler) forCarrier(ctx context.Context, carrier client.Object) []key {
@@ -107,7 +109,10 @@ func (r *reconciler) Reconcile(ctx context.Context, k key) (reconcile.Result, er
 	}
 	asked, problems := r.review(source, namespace, carriers)
 
-	now := answer{cause: asked.Cause(), problems: problems}
+	now := answer{problems: problems}
+	if asked.Wanted() {
+		now.cause = asked.Cause()
+	}
 	stored, _ := r.answered.Swap(k, now)
 	last, _ := stored.(answer)
 	// A pod that the webhook injected has the trace of its admission.
@@ -122,7 +127,7 @@ func (r *reconciler) Reconcile(ctx context.Context, k key) (reconcile.Result, er
 	}
 	for _, problem := range problems {
 		if !slices.Contains(last.problems, problem) {
-			err = errors.Join(err, r.warn(ctx, namespace, source, &problem))
+			err = errors.Join(err, r.Events.Refuse(ctx, namespace, source, &problem))
 		}
 	}
 	if err != nil {
@@ -131,18 +136,12 @@ func (r *reconciler) Reconcile(ctx context.Context, k key) (reconcile.Result, er
 	return reconcile.Result{}, err
 }
 
-func (r *reconciler) warn(ctx context.Context, namespace string, source request.Source, problem *reason.Problem) error {
-	ctx, span := tracing.Start(ctx, "refuse", tracing.KeyNamespace.String(namespace), tracing.KeyWorkload.String(source.String()))
-	defer tracing.End(span, problem)
-	return r.Events.Warn(ctx, namespace, source, problem)
-}
-
 // review lists what is wrong with one object's own annotations.
 func (r *reconciler) review(source request.Source, namespace string, carriers []v1alpha1.AgentCarrier) (request.Request, []reason.Problem) {
-	found := request.Misspelt(source)
 	asked, bad := request.Read(request.Chain{source})
+	_, badTrust := request.ReadTrust(request.Chain{source})
 	chosen, unknown := plan.Choose(asked, namespace, carriers)
-	found = append(found, bad)
+	found := []*reason.Problem{request.Misspelt(source), bad, badTrust}
 	for _, refusal := range unknown {
 		found = append(found, refusal.Problem)
 	}
@@ -163,6 +162,9 @@ func (r *reconciler) unattended(source request.Source, carrier *v1alpha1.AgentCa
 	checked := meta.FindStatusCondition(carrier.Status.Conditions, v1alpha1.ConditionImageChecked)
 	if carrier.Status.Checked == nil && checked != nil && checked.Reason != reason.Checking.Code {
 		return reason.Parse(checked.Reason, checked.Message)
+	}
+	if problem := plan.Unavailable(carrier); problem != nil {
+		return problem
 	}
 	_, injected := podstatus.Get(source.Annotations, carrier.Name)
 	if !injected && (!r.LiveAttach || !ptr.Deref(carrier.Spec.Attacher.Enabled, true)) {
