@@ -20,6 +20,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,8 +29,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"remora.dev/remora/api/v1alpha1"
+	remoraadmission "remora.dev/remora/internal/admission"
 	"remora.dev/remora/internal/kubecache"
-	"remora.dev/remora/internal/offline"
 	"remora.dev/remora/internal/patch"
 	"remora.dev/remora/internal/tracing"
 	"remora.dev/remora/internal/webhook"
@@ -110,13 +111,14 @@ func podWebhook(b *testing.B, e *env.Env) (server, *atomic.Int64) {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) { calls.Add(1); return next.RoundTrip(r) })
 	})
-	caches, err := kubecache.New(nil, env.Namespace, nil)(config, cache.Options{Scheme: e.Scheme()})
+	caches, err := kubecache.New(nil, env.Namespace, nil, nil)(config, cache.Options{Scheme: e.Scheme()})
 	require.NoError(b, err)
 	go func() { _ = caches.Start(b.Context()) }()
 	require.True(b, caches.WaitForCacheSync(b.Context()))
 	live, err := env.NewClient(config)
 	require.NoError(b, err)
-	return serve(b, &webhook.Pods{Cache: caches, Live: live, Options: patch.Options{Image: "example.com/remora:1"}}), calls
+	preflight := webhook.NewPreflight(remoraadmission.DryRun{Core: kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient()})
+	return serve(b, &webhook.Pods{Cache: caches, Live: live, Preflight: preflight, Options: patch.Options{Image: "example.com/remora:1"}}), calls
 }
 
 // stockInjector makes Remora's change in the usual way, and has nothing to look up or decide.
@@ -125,7 +127,7 @@ func stockInjector(b *testing.B, e *env.Env, body []byte, answer *admissionv1.Ad
 	var operations []patch.Operation
 	require.NoError(b, json.Unmarshal(body, &review))
 	require.NoError(b, json.Unmarshal(answer.Patch, &operations))
-	patched, err := offline.Apply(review.Request.Object.Raw, operations)
+	patched, err := patch.Apply(review.Request.Object.Raw, operations)
 	require.NoError(b, err)
 	var want corev1.Pod
 	require.NoError(b, json.Unmarshal(patched, &want))

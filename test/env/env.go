@@ -139,7 +139,7 @@ func (e *Env) PassCheck(t testing.TB, namespace, name string) {
 		require.NoError(c, e.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &carrier))
 		before := carrier.DeepCopy()
 		image := carrier.Spec.Agent.Image
-		carrier.Status.Checked = &v1alpha1.CheckedCarrier{Image: image, Pinned: image, Path: cmp.Or(carrier.Spec.Agent.Path, "/agent.jar"), SHA256: "0123"}
+		carrier.Status.Checked = &v1alpha1.CheckedCarrier{Image: image, Pinned: image, Path: cmp.Or(carrier.Spec.Agent.Path, "/agent.jar"), SHA256: "0123", Time: metav1.Now()}
 		require.NoError(c, e.Status().Patch(t.Context(), &carrier, client.MergeFrom(before)))
 	})
 }

@@ -34,7 +34,6 @@ func (e *Env) install(ctx context.Context, values []string, webhookURL string) (
 			for _, webhook := range object.Object["webhooks"].([]any) {
 				path, _, _ := unstructured.NestedString(webhook.(map[string]any), "clientConfig", "service", "path")
 				webhook.(map[string]any)["clientConfig"] = map[string]any{"url": webhookURL + path}
-				webhook.(map[string]any)["timeoutSeconds"] = int64(30)
 			}
 		case !strings.Contains(kind, "Role"):
 			continue

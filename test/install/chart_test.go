@@ -34,6 +34,7 @@ func TestChartRefusesBadValuesByName(t *testing.T) {
 		"watchNamespace=shop":                "watchNamespace",
 		"watchNamespaces=shop":               "watchNamespaces",
 		"watchNamespaces={Shop}":             "watchNamespaces",
+		"publisherNamespaces={Shop}":         "publisherNamespaces",
 		"logLevel=verbose":                   "logLevel",
 		"images.presets.criostat=x":          "criostat",
 		"images.registryPrefix=https://m.io": "registryPrefix",
@@ -77,6 +78,19 @@ func TestChartValuesBecomeVariables(t *testing.T) {
 		"TRACING_ENABLED": "false", "OTEL_SERVICE_NAME": "r",
 	})
 	assert.Len(t, pod.ImagePullSecrets, 2)
+}
+
+func TestOnlyAUserOrGrafanaExposesJaeger(t *testing.T) {
+	const grafana = "monitoring.dashboard.enabled=true,monitoring.dashboard.kind=GrafanaDashboard"
+	for values, want := range map[string]string{
+		"logLevel=info":                     "",
+		"monitoring.dashboard.enabled=true": "",
+		"tracing.exposeQuery=true":          "true",
+		grafana:                             "true",
+		grafana + ",monitoring.dashboard.jaegerURL=http://jaeger.example.com": "",
+	} {
+		assert.Equal(t, want, variables(t, operatorPod(t, render(t, "--set="+values)).Spec.Containers[0])["EXPOSE_JAEGER_QUERY"], values)
+	}
 }
 
 func TestChartAndOperatorAgreeOnImages(t *testing.T) {

@@ -112,6 +112,8 @@ func TestBadSpecIsRefusedByName(t *testing.T) {
 		{"JavaAgent", "{agent: {image: a, path: a.jar}}", "spec.agent.path"},
 		{"JavaAgent", "{agent: {image: a, args: '${pod.nme}'}}", "${pod.nme}"},
 		{"JavaAgent", "{agent: {image: a, env: [{name: JAVA_TOOL_OPTIONS, value: x}]}}", "would hide the app's own options"},
+		{"JavaAgent", `{agent: {image: a, env: [{name: A, valueFrom: {fieldRef: {fieldPath: "metadata.labels['a/b/c']"}}}]}}`, "agent.env entry A"},
+		{"JavaAgent", `{agent: {image: a, env: [{name: A, value: "a\0"}]}}`, "holds a NUL"},
 		{"JavaAgent", "{" + image + ", server: {url: 'cryostat:8282'}}", "spec.server.url"},
 		{"JavaAgent", "{" + image + ", targetNamespaces: [Shop]}", "spec.targetNamespaces[0]"},
 		{"JavaAgent", "{" + image + ", namespaceSelector: {matchExpressions: [{key: a, operator: Is}]}}", "namespaceSelector"},

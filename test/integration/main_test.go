@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,7 +26,10 @@ import (
 )
 
 // shared has an operator that watches all namespaces. Tests that stop or configure one start their own.
-var shared *env.Env
+var (
+	shared         *env.Env
+	sharedOperator *env.Operator
+)
 
 func TestMain(m *testing.M) {
 	if err := run(m); err != nil {
@@ -38,15 +43,36 @@ func run(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, shared.Stop()) }()
-	operator, err := shared.StartOperator(context.Background(), nil)
+	sharedOperator, err = shared.StartOperator(context.Background(), []string{publisherValues()})
 	if err != nil {
 		return err
 	}
 	if m.Run() != 0 {
-		log := operator.Log()
+		log := sharedOperator.Log()
 		err = errors.New("the shared operator's log ends:\n" + log[max(0, len(log)-8000):])
 	}
-	return errors.Join(err, operator.Stop())
+	return errors.Join(err, sharedOperator.Stop())
+}
+
+// publishers is how many namespaces the operators of these tests take as publishers.
+const publishers = 500
+
+var publishersTaken atomic.Int32
+
+func publisherValues() string {
+	names := make([]string, publishers)
+	for i := range names {
+		names[i] = fmt.Sprint("publisher-", i+1)
+	}
+	return "publisherNamespaces={" + strings.Join(names, ",") + "}"
+}
+
+// newPublisher creates a namespace that publisherValues lists.
+func newPublisher(t *testing.T, e *env.Env) string {
+	t.Helper()
+	name := fmt.Sprint("publisher-", publishersTaken.Add(1))
+	require.NoError(t, e.Create(t.Context(), &corev1.Namespace{ObjectMeta: named("", name)}))
+	return name
 }
 
 const (
@@ -118,6 +144,8 @@ func awaitCondition(t *testing.T, e *env.Env, object client.Object, conditionTyp
 		case *v1alpha1.JavaAgent:
 			conditions = typed.Status.Conditions
 		case *v1alpha1.AgentCarrier:
+			conditions = typed.Status.Conditions
+		case *v1alpha1.TracingInstance:
 			conditions = typed.Status.Conditions
 		}
 		condition := meta.FindStatusCondition(conditions, conditionType)

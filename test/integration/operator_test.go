@@ -26,13 +26,13 @@ import (
 func TestRestart(t *testing.T) {
 	t.Parallel()
 	e := env.New(t)
-	operator := e.Operator(t, nil)
+	operator := e.Operator(t, []string{publisherValues()})
 	resting, orphaned := readyNamespace(t, e), e.NewNamespace(t, "shop")
 	pending := map[release.Status]string{}
 	for _, status := range []release.Status{release.StatusPendingInstall, release.StatusPendingUpgrade} {
 		pending[status] = readyNamespace(t, e)
 	}
-	gone := newAgent(e.NewNamespace(t, "monitoring"), orphaned)
+	gone := newAgent(newPublisher(t, e), orphaned)
 	create(t, e, gone)
 	awaitExists(t, e, carrierIn(orphaned))
 	awaitAtRest(t, e, resting)

@@ -14,7 +14,7 @@ import (
 
 func TestTargetsComeAndGo(t *testing.T) {
 	t.Parallel()
-	home, listed := shared.NewNamespace(t, "monitoring"), shared.NewNamespace(t, "listed")
+	home, listed := newPublisher(t, shared), shared.NewNamespace(t, "listed")
 	selected := &corev1.Namespace{ObjectMeta: named("", shared.NewNamespace(t, "selected"))}
 	agent := newAgent(home, listed)
 	agent.Spec.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"team": home}}
@@ -40,7 +40,7 @@ func TestTargetsComeAndGo(t *testing.T) {
 
 func TestBadTargetLeavesTheOthersWorking(t *testing.T) {
 	t.Parallel()
-	home := shared.NewNamespace(t, "monitoring")
+	home := newPublisher(t, shared)
 	other := &corev1.Namespace{ObjectMeta: named("", home+"-other")}
 	agent := newAgent(home, home, other.Name)
 	create(t, shared, agent)
@@ -67,7 +67,7 @@ func TestCarrierOfSomeoneElseIsAClash(t *testing.T) {
 	shared.PassCheck(t, namespace, agentName)
 	awaitInjected(t, shared, newPod(namespace, asks), true)
 
-	agent := newAgent(shared.NewNamespace(t, "monitoring"), namespace)
+	agent := newAgent(newPublisher(t, shared), namespace)
 	create(t, shared, agent)
 	assert.Contains(t, awaitCondition(t, shared, agent, v1alpha1.ConditionReady, "Clash"), namespace)
 	awaitExists(t, shared, standalone)

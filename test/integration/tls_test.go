@@ -25,7 +25,7 @@ import (
 
 // applySample creates a sample's objects in new namespaces, and returns its JavaAgent and its target.
 func applySample(t *testing.T, e *env.Env, name string) (agent *v1alpha1.JavaAgent, shop string) {
-	home, shop := e.NewNamespace(t, "monitoring"), e.NewNamespace(t, "shop")
+	home, shop := newPublisher(t, e), e.NewNamespace(t, "shop")
 	objects, err := manifest.Read(filepath.Join(tools.Root(), "config", "samples", name+".yaml"))
 	require.NoError(t, err)
 	for _, object := range objects {
@@ -91,7 +91,7 @@ func TestCryostatSampleGetsCertificates(t *testing.T) {
 	t.Parallel()
 	const password = "Basic s3cret-never-shown"
 	e := env.New(t)
-	operator := e.Operator(t, nil)
+	operator := e.Operator(t, []string{publisherValues()})
 	agent, shop := applySample(t, e, "cryostat-deployment")
 	create(t, e, &corev1.Secret{ObjectMeta: named(agent.Namespace, "login"), StringData: map[string]string{"header": password}})
 	merge(t, e, agent, `{"spec":{"server":{"credentialsSecretRef":{"name":"login"}},"tls":{"settleTime":"1s"}}}`)
