@@ -17,7 +17,7 @@ RUN ?= .
 PKG ?= ./...
 BENCH ?= .
 
-.PHONY: help payload build generate lint test e2e demo bench
+.PHONY: help payload build generate lint test race e2e demo bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-zA-Z0-9_-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -36,6 +36,13 @@ lint: payload ## Run go vet and golangci-lint, on the end-to-end tests too
 # Go's result cache does not see what the programs that a test starts are made of: the operator, charts and scripts.
 test: payload ## Run the tests that need no cluster (PKG=./internal/plan RUN=PATTERN)
 	go test -count 1 -timeout 30m -run '$(value RUN)' $(PKG)
+
+# A package has concurrency if its source starts a goroutine, or imports a package that guards state from one.
+CONCURRENT = $(sort $(dir $(shell grep -rlE --include='*.go' --exclude='*_test.go' '^\s+go |"(sync|golang.org/x/sync)["/]' ./api ./cmd ./internal)))
+
+# Only the tests and the operator that they start need cgo. The controllers' tests are in test/integration.
+race: payload ## Run the packages that have concurrency, and the operator, under the race detector
+	CGO_ENABLED=1 go test -race -exec 'env CGO_ENABLED=0' -count 1 -timeout 30m -run '$(value RUN)' $(CONCURRENT) ./test/integration
 
 e2e: payload ## Run the end-to-end tests on a real cluster (RUN=PATTERN)
 	@# One package at a time, because only then does go test print as it goes.

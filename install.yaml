@@ -214,7 +214,7 @@ spec:
                                   - type: string
                                   description: Specifies the output format of the
                                     exposed resources, defaults to "1"
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                                   x-kubernetes-int-or-string: true
                                 resource:
                                   description: 'Required: resource to select'
@@ -272,7 +272,7 @@ spec:
                     - type: string
                     description: Memory is the headroom that a container needs before
                       a live attach.
-                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                     x-kubernetes-int-or-string: true
                   minJavaVersion:
                     description: MinJavaVersion is the oldest Java feature release
@@ -322,7 +322,7 @@ spec:
                     type: integer
                   directCopy:
                     description: |-
-                      DirectCopy lets a pod fetch the JAR from the attacher over the pod network, unencrypted and checked by digest.
+                      DirectCopy lets a pod fetch the JAR from the attacher over the pod network, encrypted and checked by digest.
                       False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
                     type: boolean
                   enabled:
@@ -387,7 +387,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                           x-kubernetes-int-or-string: true
                         description: |-
                           Limits describes the maximum amount of compute resources allowed.
@@ -398,7 +398,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                           x-kubernetes-int-or-string: true
                         description: |-
                           Requests describes the minimum amount of compute resources required.
@@ -557,6 +557,15 @@ spec:
                     description: Size is the JAR's size in bytes.
                     format: int64
                     type: integer
+                  time:
+                    description: Time is when the check last passed.
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                    type: string
+                  unavailable:
+                    description: Unavailable says why a later check failed. While
+                      it is set, new pods start without the agent.
+                    type: string
                 type: object
               conditions:
                 description: Conditions are Ready, Deployed and one for each hook.
@@ -569,6 +578,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-
@@ -618,6 +628,23 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              default:
+                description: Default is a copy of the operator's record of this namespace's
+                  default agent.
+                properties:
+                  name:
+                    description: Name is the agent's name.
+                    type: string
+                  namespace:
+                    description: Namespace is that of its JavaAgent. It is empty for
+                      an AgentCarrier that has none.
+                    type: string
+                  serial:
+                    description: Serial rises each time that the default moves, so
+                      that a stale copy is known as one.
+                    format: int64
+                    type: integer
+                type: object
               halts:
                 description: Halts lists the workloads that the agent may have harmed.
                   The attacher writes it.
@@ -640,6 +667,7 @@ spec:
                     time:
                       description: Time is when the halt began.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     workload:
                       description: Workload is the workload, as KIND/NAME.
@@ -927,7 +955,7 @@ spec:
                                   - type: string
                                   description: Specifies the output format of the
                                     exposed resources, defaults to "1"
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                                   x-kubernetes-int-or-string: true
                                 resource:
                                   description: 'Required: resource to select'
@@ -981,7 +1009,7 @@ spec:
                     - type: string
                     description: Memory is the headroom that a container needs before
                       a live attach.
-                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                     x-kubernetes-int-or-string: true
                   minJavaVersion:
                     description: MinJavaVersion is the oldest Java feature release
@@ -1033,7 +1061,7 @@ spec:
                         type: integer
                       directCopy:
                         description: |-
-                          DirectCopy lets a pod fetch the JAR from the attacher over the pod network, unencrypted and checked by digest.
+                          DirectCopy lets a pod fetch the JAR from the attacher over the pod network, encrypted and checked by digest.
                           False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
                         type: boolean
                       enabled:
@@ -1099,7 +1127,7 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                               x-kubernetes-int-or-string: true
                             description: |-
                               Limits describes the maximum amount of compute resources allowed.
@@ -1110,7 +1138,7 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                               x-kubernetes-int-or-string: true
                             description: |-
                               Requests describes the minimum amount of compute resources required.
@@ -1190,6 +1218,10 @@ spec:
                     type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              default:
+                description: 'Default makes this the agent that inject-agent: "true"
+                  stands for in its targets. Of two, the first keeps that.'
+                type: boolean
               namespaceSelector:
                 description: NamespaceSelector adds the namespaces whose labels match.
                 properties:
@@ -1299,6 +1331,7 @@ spec:
                 description: |-
                   TargetNamespaces lists namespaces whose workloads may ask for the agent.
                   With no list and no selector, the target is the JavaAgent's own namespace.
+                  Only a JavaAgent in one of the operator's publisher namespaces reaches others.
                 items:
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -1378,8 +1411,8 @@ spec:
             description: JavaAgentStatus is what the operator saw last.
             properties:
               conditions:
-                description: Conditions are Ready, AgentResolved, TargetsReady and
-                  TLSReady.
+                description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady
+                  and, with spec.default, Default.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1389,6 +1422,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-
@@ -1505,6 +1539,7 @@ spec:
                         notAfter:
                           description: NotAfter is when the CA expires.
                           format: date-time
+                          pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                           type: string
                       type: object
                     type: array
@@ -1515,6 +1550,7 @@ spec:
                     description: NotAfter is when the first certificate that a running
                       JVM has loaded expires.
                     format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   phase:
                     description: Phase is Stable, Trusting or Switching.
@@ -1528,6 +1564,7 @@ spec:
                           description: By is when its connections begin to fail. It
                             is absent if they may fail already.
                           format: date-time
+                          pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                           type: string
                         pod:
                           description: Pod is the pod, as NAMESPACE/NAME.
@@ -1626,6 +1663,11 @@ spec:
             description: TracingInstanceSpec is the values of the tracing-instance
               chart.
             properties:
+              exposeQuery:
+                description: |-
+                  ExposeQuery serves the UI and the query API to the pod network, where any pod can read every trace.
+                  Otherwise they listen on loopback, for kubectl port-forward.
+                type: boolean
               external:
                 description: External points at an existing collector. Nothing runs
                   then, and the other fields have no effect.
@@ -1798,7 +1840,7 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                       x-kubernetes-int-or-string: true
                     description: |-
                       Limits describes the maximum amount of compute resources allowed.
@@ -1809,7 +1851,7 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                       x-kubernetes-int-or-string: true
                     description: |-
                       Requests describes the minimum amount of compute resources required.
@@ -1876,6 +1918,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-
@@ -1942,7 +1985,8 @@ spec:
                 type: integer
               uiAddress:
                 description: UIAddress is the URL of the UI. That of an instance's
-                  own Jaeger works only inside the cluster.
+                  own Jaeger is for kubectl port-forward or, with exposeQuery, for
+                  the cluster's pods.
                 type: string
             type: object
         type: object
@@ -1996,6 +2040,30 @@ rules:
   - list
   - watch
   - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - remora-attacher-account
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - agentcarriers.remora.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
 - apiGroups:
   - remora.dev
   resources:

@@ -169,6 +169,10 @@ spec:
         path: conditions
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
+      - description: Default is a copy of the operator's record of this namespace's
+          default agent.
+        displayName: Default
+        path: default
       - description: Halts lists the workloads that the agent may have harmed. The
           attacher writes it.
         displayName: Halts
@@ -253,6 +257,12 @@ spec:
         path: carrier
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: 'Default makes this the agent that inject-agent: "true" stands
+          for in its targets. Of two, the first keeps that.'
+        displayName: Default
+        path: default
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - description: NamespaceSelector adds the namespaces whose labels match.
         displayName: Namespace Selector
         path: namespaceSelector
@@ -292,7 +302,8 @@ spec:
         path: server.workloadRef
       - description: TargetNamespaces lists namespaces whose workloads may ask for
           the agent. With no list and no selector, the target is the JavaAgent's own
-          namespace.
+          namespace. Only a JavaAgent in one of the operator's publisher namespaces
+          reaches others.
         displayName: Target Namespaces
         path: targetNamespaces
       - description: TLS configures the certificates for two-way TLS.
@@ -330,7 +341,8 @@ spec:
         displayName: Settle Time
         path: tls.settleTime
       statusDescriptors:
-      - description: Conditions are Ready, AgentResolved, TargetsReady and TLSReady.
+      - description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady and,
+          with spec.default, Default.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -363,6 +375,13 @@ spec:
       kind: TracingInstance
       name: tracinginstances.remora.dev
       specDescriptors:
+      - description: ExposeQuery serves the UI and the query API to the pod network,
+          where any pod can read every trace. Otherwise they listen on loopback, for
+          kubectl port-forward.
+        displayName: Expose Query
+        path: exposeQuery
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - description: External points at an existing collector. Nothing runs then,
           and the other fields have no effect.
         displayName: External
@@ -438,7 +457,7 @@ spec:
         displayName: Revision
         path: revision
       - description: UIAddress is the URL of the UI. That of an instance's own Jaeger
-          works only inside the cluster.
+          is for kubectl port-forward or, with exposeQuery, for the cluster's pods.
         displayName: UI Address
         path: uiAddress
       version: v1alpha1
@@ -481,6 +500,30 @@ spec:
           - authorization.k8s.io
           resources:
           - subjectaccessreviews
+          verbs:
+          - create
+        - apiGroups:
+          - admissionregistration.k8s.io
+          resourceNames:
+          - remora-attacher-account
+          resources:
+          - validatingadmissionpolicies
+          - validatingadmissionpolicybindings
+          verbs:
+          - create
+          - patch
+        - apiGroups:
+          - apiextensions.k8s.io
+          resourceNames:
+          - agentcarriers.remora.dev
+          resources:
+          - customresourcedefinitions
+          verbs:
+          - get
+        - apiGroups:
+          - authentication.k8s.io
+          resources:
+          - tokenreviews
           verbs:
           - create
         serviceAccountName: remora

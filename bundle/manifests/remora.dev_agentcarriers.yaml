@@ -206,7 +206,7 @@ spec:
                                   - type: string
                                   description: Specifies the output format of the
                                     exposed resources, defaults to "1"
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                                   x-kubernetes-int-or-string: true
                                 resource:
                                   description: 'Required: resource to select'
@@ -264,7 +264,7 @@ spec:
                     - type: string
                     description: Memory is the headroom that a container needs before
                       a live attach.
-                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                     x-kubernetes-int-or-string: true
                   minJavaVersion:
                     description: MinJavaVersion is the oldest Java feature release
@@ -314,7 +314,7 @@ spec:
                     type: integer
                   directCopy:
                     description: |-
-                      DirectCopy lets a pod fetch the JAR from the attacher over the pod network, unencrypted and checked by digest.
+                      DirectCopy lets a pod fetch the JAR from the attacher over the pod network, encrypted and checked by digest.
                       False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
                     type: boolean
                   enabled:
@@ -379,7 +379,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                           x-kubernetes-int-or-string: true
                         description: |-
                           Limits describes the maximum amount of compute resources allowed.
@@ -390,7 +390,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                           x-kubernetes-int-or-string: true
                         description: |-
                           Requests describes the minimum amount of compute resources required.
@@ -549,6 +549,15 @@ spec:
                     description: Size is the JAR's size in bytes.
                     format: int64
                     type: integer
+                  time:
+                    description: Time is when the check last passed.
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                    type: string
+                  unavailable:
+                    description: Unavailable says why a later check failed. While
+                      it is set, new pods start without the agent.
+                    type: string
                 type: object
               conditions:
                 description: Conditions are Ready, Deployed and one for each hook.
@@ -561,6 +570,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-
@@ -610,6 +620,23 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              default:
+                description: Default is a copy of the operator's record of this namespace's
+                  default agent.
+                properties:
+                  name:
+                    description: Name is the agent's name.
+                    type: string
+                  namespace:
+                    description: Namespace is that of its JavaAgent. It is empty for
+                      an AgentCarrier that has none.
+                    type: string
+                  serial:
+                    description: Serial rises each time that the default moves, so
+                      that a stale copy is known as one.
+                    format: int64
+                    type: integer
+                type: object
               halts:
                 description: Halts lists the workloads that the agent may have harmed.
                   The attacher writes it.
@@ -632,6 +659,7 @@ spec:
                     time:
                       description: Time is when the halt began.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     workload:
                       description: Workload is the workload, as KIND/NAME.

@@ -209,7 +209,7 @@ spec:
                                   - type: string
                                   description: Specifies the output format of the
                                     exposed resources, defaults to "1"
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                                   x-kubernetes-int-or-string: true
                                 resource:
                                   description: 'Required: resource to select'
@@ -263,7 +263,7 @@ spec:
                     - type: string
                     description: Memory is the headroom that a container needs before
                       a live attach.
-                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                     x-kubernetes-int-or-string: true
                   minJavaVersion:
                     description: MinJavaVersion is the oldest Java feature release
@@ -315,7 +315,7 @@ spec:
                         type: integer
                       directCopy:
                         description: |-
-                          DirectCopy lets a pod fetch the JAR from the attacher over the pod network, unencrypted and checked by digest.
+                          DirectCopy lets a pod fetch the JAR from the attacher over the pod network, encrypted and checked by digest.
                           False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
                         type: boolean
                       enabled:
@@ -381,7 +381,7 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                               x-kubernetes-int-or-string: true
                             description: |-
                               Limits describes the maximum amount of compute resources allowed.
@@ -392,7 +392,7 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                               x-kubernetes-int-or-string: true
                             description: |-
                               Requests describes the minimum amount of compute resources required.
@@ -472,6 +472,10 @@ spec:
                     type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              default:
+                description: 'Default makes this the agent that inject-agent: "true"
+                  stands for in its targets. Of two, the first keeps that.'
+                type: boolean
               namespaceSelector:
                 description: NamespaceSelector adds the namespaces whose labels match.
                 properties:
@@ -581,6 +585,7 @@ spec:
                 description: |-
                   TargetNamespaces lists namespaces whose workloads may ask for the agent.
                   With no list and no selector, the target is the JavaAgent's own namespace.
+                  Only a JavaAgent in one of the operator's publisher namespaces reaches others.
                 items:
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -660,8 +665,8 @@ spec:
             description: JavaAgentStatus is what the operator saw last.
             properties:
               conditions:
-                description: Conditions are Ready, AgentResolved, TargetsReady and
-                  TLSReady.
+                description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady
+                  and, with spec.default, Default.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -671,6 +676,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-
@@ -787,6 +793,7 @@ spec:
                         notAfter:
                           description: NotAfter is when the CA expires.
                           format: date-time
+                          pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                           type: string
                       type: object
                     type: array
@@ -797,6 +804,7 @@ spec:
                     description: NotAfter is when the first certificate that a running
                       JVM has loaded expires.
                     format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   phase:
                     description: Phase is Stable, Trusting or Switching.
@@ -810,6 +818,7 @@ spec:
                           description: By is when its connections begin to fail. It
                             is absent if they may fail already.
                           format: date-time
+                          pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                           type: string
                         pod:
                           description: Pod is the pod, as NAMESPACE/NAME.

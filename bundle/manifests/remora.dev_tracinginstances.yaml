@@ -59,6 +59,11 @@ spec:
             description: TracingInstanceSpec is the values of the tracing-instance
               chart.
             properties:
+              exposeQuery:
+                description: |-
+                  ExposeQuery serves the UI and the query API to the pod network, where any pod can read every trace.
+                  Otherwise they listen on loopback, for kubectl port-forward.
+                type: boolean
               external:
                 description: External points at an existing collector. Nothing runs
                   then, and the other fields have no effect.
@@ -231,7 +236,7 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                       x-kubernetes-int-or-string: true
                     description: |-
                       Limits describes the maximum amount of compute resources allowed.
@@ -242,7 +247,7 @@ spec:
                       anyOf:
                       - type: integer
                       - type: string
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                       x-kubernetes-int-or-string: true
                     description: |-
                       Requests describes the minimum amount of compute resources required.
@@ -309,6 +314,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-
@@ -375,7 +381,8 @@ spec:
                 type: integer
               uiAddress:
                 description: UIAddress is the URL of the UI. That of an instance's
-                  own Jaeger works only inside the cluster.
+                  own Jaeger is for kubectl port-forward or, with exposeQuery, for
+                  the cluster's pods.
                 type: string
             type: object
         type: object

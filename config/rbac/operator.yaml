@@ -45,6 +45,30 @@ rules:
   - watch
   - patch
 - apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - remora-attacher-account
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - agentcarriers.remora.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
   - remora.dev
   resources:
   - javaagents

@@ -1,5 +1,6 @@
 # For a Cryostat that is a plain Deployment. Remora's CA signs the agents and the gateway.
 # The Secret "cryostat" is yours: it holds the variables for Cryostat's database and storage.
+# To reach shop from here, Remora needs publisherNamespaces={monitoring}.
 #
 #   kubectl annotate -n shop deployment/shop remora.dev/inject-agent=true remora.dev/inject-tls-cert=true
 apiVersion: remora.dev/v1alpha1

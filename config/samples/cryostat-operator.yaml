@@ -1,5 +1,6 @@
 # For a Cryostat named "cryostat" that its own operator runs in this namespace.
 # That operator's network policy admits only the Cryostat's own spec.targetNamespaces, so list shop there too.
+# To reach shop from here, Remora needs publisherNamespaces={monitoring}.
 #
 #   kubectl annotate -n shop deployment/shop remora.dev/inject-agent=true remora.dev/inject-tls-cert=true
 apiVersion: remora.dev/v1alpha1

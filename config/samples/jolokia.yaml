@@ -1,4 +1,5 @@
 # Offers JMX over HTTPS to one client, such as a console in this namespace.
+# To reach shop from here, Remora needs publisherNamespaces={monitoring}.
 #
 #   remora carrier build jolokia-agent-jvm-2.6.0-javaagent.jar --tag registry.example.com/jolokia:2.6.0 --push
 #   kubectl annotate -n shop deployment/shop remora.dev/inject-agent=jolokia remora.dev/inject-tls-cert=true

@@ -1,4 +1,5 @@
 # Sends the telemetry of annotated workloads to a collector. This agent loads only at start.
+# To reach shop from here, Remora needs publisherNamespaces={monitoring}.
 #
 #   kubectl annotate -n shop deployment/shop remora.dev/inject-agent=opentelemetry
 #   kubectl rollout restart -n shop deployment/shop

@@ -103,7 +103,8 @@ func testCredentials(t *testing.T, config *rest.Config) {
 	}
 	w.fails(reason.SecretUnusable, "credentials/login, which does not exist")
 	login := w.newSecret("credentials", "login", files{"header": []byte("Bearer s3cret"), "other": []byte("x")})
-	w.fails(reason.SecretUnusable, "has [header, other]")
+	w.fails(reason.SecretUnusable, "has 2 entries")
+	assert.NotContains(t, w.step().Error(), "header")
 	assert.NotContains(t, w.step().Error(), "s3cret")
 
 	w.edit(func(s *spec) { s.Server.CredentialsSecretRef.Key = "header" })

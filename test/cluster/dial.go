@@ -22,7 +22,7 @@ func (c *Cluster) Dial(ctx context.Context, _, address string) (net.Conn, error)
 	}
 	socket := filepath.Join(filepath.Dir(c.Kubeconfig), "dial.sock")
 	if _, err := os.Stat(socket); err != nil {
-		return c.portForward(ctx, address)
+		return c.PortForward(ctx, address)
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
 	if err != nil {

@@ -46,7 +46,8 @@ func (c *Cluster) startKind(ctx context.Context, logf Logf) error {
 }
 
 func (c *Cluster) startKindRegistry(ctx context.Context, name, node string) error {
-	err := run(exec.CommandContext(ctx, "docker", "run", "--detach", "--name", name, "--network=kind", "--publish=127.0.0.1::5000", "registry:2.8.3"))
+	err := run(exec.CommandContext(ctx, "docker", "run", "--detach", "--name", name, "--network=kind", "--publish=127.0.0.1::5000",
+		"--env=REGISTRY_STORAGE_DELETE_ENABLED=true", "registry:2.8.3"))
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// portForward is Dial for a cluster whose network this machine has no way into.
-func (c *Cluster) portForward(ctx context.Context, address string) (net.Conn, error) {
+// PortForward is Dial through the API server, as kubectl port-forward goes. It arrives on the pod's loopback.
+func (c *Cluster) PortForward(ctx context.Context, address string) (net.Conn, error) {
 	api, err := kubernetes.NewForConfig(c.Config)
 	if err != nil {
 		return nil, err

@@ -52,7 +52,7 @@ func (s *story) install() {
 			s.Dump(rig.OperatorNamespace)
 		}
 	})
-	s.Install(s.TracingValues()...)
+	s.InstallDefaults()
 	s.traces = s.Jaeger()
 	s.kubectl("get", "deployments", "--namespace", rig.OperatorNamespace)
 }
@@ -122,7 +122,7 @@ func (s *story) showTrace(keep bool) {
 		s.Fatalf("the pod's status names no trace")
 	}
 	s.Logf("%s", strings.Join(slices.Compact(s.WaitTrace(s.traces, s.traceID, "load").Paths()), "\n"))
-	s.Logf("Trace, inside the cluster: %s/trace/%s", s.traces.URL, s.traceID)
+	s.Logf("Trace, after kubectl port-forward service/remora-tracing-default 16686: %s/trace/%s", s.traces.URL, s.traceID)
 	if keep {
 		s.Logf("Trace, in your browser: %s", s.TraceURL(s.traces, s.traceID))
 	}

@@ -30,6 +30,8 @@ func TestInstallBundle(t *testing.T) {
 	r := env.Bare(t)
 	e := newEstate(t, r)
 	startOLM(t, r, catalog)
+	// The policy outlives an earlier test's operator.
+	r.Kubectl("delete", "validatingadmissionpolicies,validatingadmissionpolicybindings", "--selector="+v1alpha1.LabelComponent)
 
 	t.Cleanup(func() { unsubscribe(r) })
 	for _, object := range localSample(t) {
@@ -45,6 +47,8 @@ func TestInstallBundle(t *testing.T) {
 	r.WaitOperator(rig.OperatorNamespace)
 	injected := e.serve()
 	running := r.Ready(e.live)[0]
+
+	checkAccountGuarded(t, r, estateFirst)
 
 	attacher := r.WaitPods(estateFirst, v1alpha1.LabelComponent+"=attacher", 1)[0].Spec.Containers[0]
 	assert.Contains(t, attacher.Env, corev1.EnvVar{Name: "LOG_LEVEL", Value: "debug"})

@@ -20,11 +20,15 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/image"
 	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/rig"
 )
 
-// upgradeFromVar names the commit to upgrade from. The default is the latest v* tag, or else HEAD.
+// upgradeFromVar names the commit to upgrade from, in place of firstRelease.
 const upgradeFromVar = "REMORA_UPGRADE_FROM"
+
+// firstRelease is the first commit whose resources, pod statuses and Helm releases every later one must open.
+const firstRelease = "fc594ab"
 
 // TestInstallUpgrade installs an earlier commit's chart and image, and upgrades to the working tree.
 func TestInstallUpgrade(t *testing.T) {
@@ -47,8 +51,13 @@ func TestInstallUpgrade(t *testing.T) {
 	pod := r.Ready(shop)[0]
 	r.WaitStatus(pod, agent.Name, podstatus.Loaded)
 	r.WaitCondition(carrier, v1alpha1.ConditionReady)
+	// This one is younger, first in the alphabet, and in a namespace that is no publisher.
+	guest, guestCarrier := r.BytemanAgent(r.Namespace("guest"), ns), byteCarrier(ns)
+	guest.Name, guestCarrier.Name = "another", "another"
+	r.Create(guest)
+	r.WaitCondition(guestCarrier, v1alpha1.ConditionImageChecked)
 
-	r.Install("--set=tracing.enabled=false")
+	r.Install()
 	r.Eventually("the attacher to be upgraded", func() error {
 		if got := r.WaitPods(ns, v1alpha1.LabelComponent+"=attacher", 1)[0].Spec.Containers[0].Image; !strings.HasPrefix(got, r.RemoraImage()) {
 			return fmt.Errorf("it runs %s", got)
@@ -63,6 +72,13 @@ func TestInstallUpgrade(t *testing.T) {
 	assert.Equal(t, carrier.UID, carrierNow.UID)
 	assert.Equal(t, carrier.Status.Checked.Pinned, carrierNow.Status.Checked.Pinned)
 	assert.Equal(t, carrier.Status.Checked.SHA256, carrierNow.Status.Checked.SHA256)
+	waitNotReady(t, r, guest, reason.NotPublisher)
+	kept := guestCarrier.DeepCopy()
+	r.WaitCondition(kept, v1alpha1.ConditionDefaultRecorded)
+	assert.Equal(t, guestCarrier.UID, kept.UID)
+	assert.Equal(t, guestCarrier.Spec, kept.Spec)
+	assert.Equal(t, &v1alpha1.DefaultAgent{Name: agent.Name, Namespace: ns}, kept.Status.Default)
+	checkAccountGuarded(t, r, ns)
 	sameRun(t, r, shop, pod)
 	assert.Equal(t, podstatus.Startup, r.WaitStatus(pod, agent.Name, podstatus.Loaded).Way)
 	r.WaitByteman(pod)
@@ -81,8 +97,7 @@ func TestInstallUpgrade(t *testing.T) {
 // buildEarlier unpacks and builds the earlier commit, and returns its chart and its image.
 func buildEarlier(t *testing.T, r *rig.Rig) (chart, name string) {
 	t.Helper()
-	tag, _ := rig.Output(r.Command("git", "describe", "--tags", "--abbrev=0", "--match=v*"))
-	from := cmp.Or(os.Getenv(upgradeFromVar), tag, "HEAD")
+	from := cmp.Or(os.Getenv(upgradeFromVar), firstRelease)
 	commit, err := rig.Output(r.Command("git", "rev-parse", "--verify", "--end-of-options", from+"^{commit}"))
 	require.NoError(t, err, "this clone has no commit %q: fetch it, or set %s to another", from, upgradeFromVar)
 	t.Logf("Building %s (%.12s) to upgrade from", from, commit)

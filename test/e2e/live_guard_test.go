@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -52,7 +54,24 @@ func testLiveGuard(t *testing.T) {
 		pods := r.Ready(shop)
 		annotateLive(r, ns, "deployment/shop", "inject-agent=true", "properties=fault=exit")
 		waitHalts(r, "Deployment/shop", true)
-		require.Contains(t, r.WaitEvent(ns, "shop", reason.JVMDied.Code).Message, reason.JVMDied.Fix)
+		var victim string
+		r.Eventually("the JVM that died to restart", func() error {
+			for _, pod := range r.Pods(ns, "app=shop") {
+				if pod.Status.ContainerStatuses[0].RestartCount > 0 {
+					victim = pod.Name
+					return nil
+				}
+			}
+			return errors.New("none has")
+		})
+		r.Eventually("the workload's Event to name the pod and the container", func() error {
+			if !slices.ContainsFunc(r.Events(ns), func(e corev1.Event) bool {
+				return e.InvolvedObject.Name == shop.Name && e.Reason == reason.JVMDied.Code && strings.Contains(e.Message, "container app of pod "+victim)
+			}) {
+				return errors.New("none names " + victim)
+			}
+			return nil
+		})
 		restarts := func() (count int32) {
 			for _, pod := range r.Ready(shop) {
 				count += pod.Status.ContainerStatuses[0].RestartCount

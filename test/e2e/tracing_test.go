@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -21,14 +22,14 @@ import (
 	"remora.dev/remora/test/rig"
 )
 
-// TestTracingAttach needs a kubelet. The other tracing tests are in the package below this one.
+// TestTracingAttach needs a kubelet, and installs the chart with its defaults. The other tracing tests are in the package below this one.
 func TestTracingAttach(t *testing.T) {
 	r := env.Exclusive(t)
 	ns := r.Namespace("traced")
 	shop, locked := rig.Deployment(ns, "shop", r.AppImage(), 1), rig.Deployment(ns, "locked", r.AppImage(), 1)
 	locked.Spec.Template.Spec.Containers[0].Command = rig.AppCommand("-XX:+DisableAttachMechanism")
 	r.Create(shop, locked)
-	r.Install(r.TracingValues()...)
+	r.InstallDefaults()
 	r.Create(r.BytemanAgent(ns))
 	good, bad := r.Ready(shop)[0], r.Ready(locked)[0]
 
@@ -69,6 +70,23 @@ func TestTracingAttach(t *testing.T) {
 	if path := os.Getenv("REMORA_TEST_SCREENSHOT"); path != "" {
 		require.NoError(t, jaeger.Screenshot(t.Context(), r.TraceURL(query, loaded.TraceID), path))
 	}
+
+	t.Run("no pod reads the traces unless the user says so", func(t *testing.T) {
+		r := env.For(t)
+		read := func(url string) (string, error) {
+			return r.TryKubectl("exec", good.Name, "--namespace", ns, "--container=app", "--", "wget", "-qO-", url)
+		}
+		jaegerPod := r.WaitPods(rig.OperatorNamespace, "app.kubernetes.io/instance=remora-tracing-default", 1)[0]
+		for _, port := range []string{"16685", "16686"} {
+			_, err := read("http://" + net.JoinHostPort(jaegerPod.Status.PodIP, port) + "/api/services")
+			assert.ErrorContains(t, err, "Connection refused", port)
+		}
+		r.Kubectl("patch", "tracinginstance/default", "--namespace", rig.OperatorNamespace, "--type=merge", `--patch={"spec":{"exposeQuery":true}}`)
+		r.Eventually("a pod to reach the queries", func() error {
+			_, err := read("http://" + rig.JaegerQueryAddress + "/api/services")
+			return err
+		})
+	})
 }
 
 // spanWithID waits for the span that a pod's status names.

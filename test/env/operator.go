@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,10 +26,15 @@ import (
 	"remora.dev/remora/test/tools"
 )
 
-// Binary builds the remora binary, once for each process, and returns its path.
+// Binary builds the remora binary, once for each process, and returns its path. It has the race detector if the test does.
 var Binary = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(tools.Root(), "bin", "test", "remora")
 	build := exec.Command("go", "build", "-ldflags", "-s -w", "-o", path, "./cmd/remora")
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		path += "-race"
+		build = exec.Command("go", "build", "-race", "-o", path, "./cmd/remora")
+		build.Env = append(os.Environ(), "CGO_ENABLED=1")
+	}
 	build.Dir = tools.Root()
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build remora: %w\n%s", err, out)
@@ -135,6 +142,9 @@ func (o *Operator) Stop() error {
 		return nil
 	}
 	<-o.exited
+	if _, report, raced := strings.Cut(o.Log(), "WARNING: DATA RACE"); raced {
+		return fmt.Errorf("the operator has a data race:%.6000s", report)
+	}
 	if !o.cmd.ProcessState.Success() {
 		return fmt.Errorf("the operator ended with %s", o.cmd.ProcessState)
 	}

@@ -28,16 +28,30 @@ const (
 	Chart = "helm-charts/remora"
 )
 
-// Values returns the Helm flags of the default install. A busy emulated node can keep the webhook waiting for
-// seconds, and a call that times out lets the pod through with no agent.
+// Values returns the Helm flags of the install that most tests share. It leaves the node room for their JVMs, and lists
+// the namespaces from which they offer an agent to others.
 func (r *Rig) Values() []string {
 	r.t.Helper()
-	return []string{"--set=images.remora=" + r.RemoraImage(), "--set=replicas=1", "--set=tracing.enabled=false", "--set=webhook.timeoutSeconds=30"}
+	return []string{
+		"--set=images.remora=" + r.RemoraImage(), "--set=replicas=1", "--set=tracing.enabled=false",
+		"--set=publisherNamespaces={example-agents,tls-reload,tls-once}",
+	}
 }
 
 // Install installs or upgrades the release with Values and these further Helm flags, and waits
 // until the operator serves. It is for an Exclusive or Bare Rig.
 func (r *Rig) Install(flags ...string) {
+	r.t.Helper()
+	r.install(append(r.Values(), flags...))
+}
+
+// InstallDefaults is Install with the chart's own values, but for where the images are.
+func (r *Rig) InstallDefaults() {
+	r.t.Helper()
+	r.install([]string{"--set=images.remora=" + r.RemoraImage(), "--set=images.jaeger=" + r.JaegerImage()})
+}
+
+func (r *Rig) install(flags []string) {
 	r.t.Helper()
 	r.t.Logf("Installing Remora into %s", OperatorNamespace)
 	// An interrupted run leaves the release pending, and Helm would refuse to go on.
@@ -45,7 +59,7 @@ func (r *Rig) Install(flags ...string) {
 		"--selector=owner=helm,name=remora,status in (pending-install,pending-upgrade,uninstalling)")
 	r.Helm(slices.Concat([]string{
 		"upgrade", "remora", Chart, "--install", "--reset-values", "--take-ownership", "--history-max=3", "--namespace", OperatorNamespace,
-	}, r.Values(), flags)...)
+	}, flags)...)
 	r.WaitOperator(OperatorNamespace)
 }
 

@@ -1,6 +1,10 @@
 package rig
 
 import (
+	"context"
+	"net"
+	"net/http"
+
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,13 +24,11 @@ func (r *Rig) JaegerImage() string {
 	})
 }
 
-// TracingValues returns the flags for Install that turn tracing on, into the operator's own Jaeger.
-func (r *Rig) TracingValues() []string {
-	r.t.Helper()
-	return []string{"--set=tracing.enabled=true", "--set=images.jaeger=" + r.JaegerImage()}
-}
+// JaegerQueryAddress is the query port of the Service of the operator's own Jaeger.
+const JaegerQueryAddress = "remora-tracing-default." + OperatorNamespace + ".svc.cluster.local:16686"
 
 // Jaeger waits for the operator's own TracingInstance, which is deleted when the test ends.
+// Its queries go through a port forward, as the manual's do.
 func (r *Rig) Jaeger() jaeger.Query {
 	r.t.Helper()
 	own := &v1alpha1.TracingInstance{ObjectMeta: metav1.ObjectMeta{Namespace: OperatorNamespace, Name: v1alpha1.OwnTracingInstance}}
@@ -36,7 +38,12 @@ func (r *Rig) Jaeger() jaeger.Query {
 		}
 	})
 	r.WaitCondition(own, v1alpha1.ConditionReady)
-	return jaeger.Query{URL: own.Status.UIAddress, HTTP: r.HTTP}
+	forward := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return r.PortForward(ctx, JaegerQueryAddress)
+	}
+	transport := &http.Transport{DialContext: forward}
+	r.t.Cleanup(transport.CloseIdleConnections)
+	return jaeger.Query{URL: own.Status.UIAddress, HTTP: &http.Client{Timeout: r.HTTP.Timeout, Transport: transport}}
 }
 
 // WaitTrace waits until a trace has arrived whole, as jaeger.Trace.Whole defines it.

@@ -56,7 +56,7 @@ func (m *machine) startControllers() error {
 	return errors.Join(
 		// The node is slow on a busy machine, and must not be taken for dead.
 		m.start("./kube-controller-manager", "--kubeconfig=admin.conf", "--leader-elect=false", "--secure-port=0",
-			"--node-monitor-grace-period=1h", "--kube-api-qps=200", "--kube-api-burst=400",
+			"--use-service-account-credentials", "--node-monitor-grace-period=1h", "--kube-api-qps=200", "--kube-api-burst=400",
 			"--root-ca-file=ca.crt", "--service-account-private-key-file=server.key", "--flex-volume-plugin-dir=flex"),
 		m.start("./kube-scheduler", "--kubeconfig=admin.conf", "--leader-elect=false", "--secure-port=0"),
 		os.WriteFile("Corefile", []byte(corefile), 0o600),

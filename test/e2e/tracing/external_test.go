@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/tracing"
 	"remora.dev/remora/test/jaeger"
@@ -81,12 +83,17 @@ func TestTracingExternalInstanceWithTLSAndHeaders(t *testing.T) {
 	require.NoError(t, api.List(t.Context(), &deployments, client.InNamespace(ns)))
 	assert.Empty(t, deployments.Items, "an external instance runs nothing")
 
-	// This process plays an attacher, which has neither the certificate nor the header.
-	attacher, err := tracing.Setup(tracing.Options{Service: tracing.ServiceAttacher, Endpoint: relay})
-	require.NoError(t, err)
-	defer attacher.Shutdown(t.Context())
-	_, span := tracing.Start(t.Context(), "attach")
-	tracing.End(span, nil)
+	for _, stranger := range []string{"", "guess", tokenOf(t, ns, "app", tracing.RelayAudience), tokenOf(t, ns, names.Carrier("other"), tracing.RelayAudience)} {
+		awaitRelay(t, relay, stranger, codes.Unauthenticated)
+	}
+	require.NoError(t, api.Create(t.Context(), &v1alpha1.AgentCarrier{
+		ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "probe"}, Spec: v1alpha1.AgentCarrierSpec{Agent: v1alpha1.Agent{Image: "registry.test/probe:1"}},
+	}))
+	eventually(t, "the attacher's account", func() error {
+		return api.Get(t.Context(), client.ObjectKey{Namespace: ns, Name: names.Carrier("probe")}, &corev1.ServiceAccount{})
+	})
+	awaitRelay(t, relay, tokenOf(t, ns, names.Carrier("probe"), tracing.RelayAudience), codes.OK)
+	awaitRelay(t, relay, tokenOf(t, ns, names.Carrier("probe")), codes.Unauthenticated)
 
 	for service, span := range map[string]string{"leader": "startup", "standby": "startup", tracing.ServiceAttacher: "attach"} {
 		assert.Equal(t, "shop", j.waitTrace(t, service, span, "").Named(span)[0].Tag("team"), service)

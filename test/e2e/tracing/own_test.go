@@ -31,7 +31,7 @@ func TestTracingJaegerStartsAMinuteLate(t *testing.T) {
 	waitReason(t, own, v1alpha1.ConditionDeployed, v1alpha1.ConditionDeployed)
 	waitReason(t, own, v1alpha1.ConditionSpanExport, reason.CollectorUnreachable.Code)
 	assert.Equal(t, ownService(ns), own.Status.OTLPAddress)
-	assert.Equal(t, "http://"+ownRelease+"."+ns+".svc:16686", own.Status.UIAddress)
+	assert.Equal(t, "http://localhost:16686", own.Status.UIAddress)
 	var config corev1.ConfigMap
 	require.NoError(t, api.Get(t.Context(), client.ObjectKey{Namespace: ns, Name: ownRelease}, &config))
 
