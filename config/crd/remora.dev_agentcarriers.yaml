@@ -271,6 +271,7 @@ spec:
                     description: MinJavaVersion is the oldest Java feature release
                       that the agent runs on.
                     format: int32
+                    maximum: 2147483647
                     minimum: 8
                     type: integer
                   path:
@@ -692,24 +693,34 @@ spec:
                     description: Failed counts the pods that cannot get it, or where
                       it failed.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   loaded:
                     description: Loaded counts the pods that have the agent.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   needsRestart:
                     description: NeedsRestart counts the pods that get it only at
                       their next start.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   outdated:
                     description: Outdated counts the loaded pods whose agent is not
                       the current one.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   pending:
                     description: Pending counts the pods that should get it soon.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                 type: object
               release:
@@ -718,6 +729,8 @@ spec:
               revision:
                 description: Revision is the release's deployed revision.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
             type: object
         required:

@@ -270,6 +270,7 @@ spec:
                     description: MinJavaVersion is the oldest Java feature release
                       that the agent runs on.
                     format: int32
+                    maximum: 2147483647
                     minimum: 8
                     type: integer
                   path:
@@ -742,29 +743,41 @@ spec:
                     description: Failed counts the pods that cannot get it, or where
                       it failed.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   loaded:
                     description: Loaded counts the pods that have the agent.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   needsRestart:
                     description: NeedsRestart counts the pods that get it only at
                       their next start.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   outdated:
                     description: Outdated counts the loaded pods whose agent is not
                       the current one.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   pending:
                     description: Pending counts the pods that should get it soon.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                 type: object
               readyTargets:
                 description: ReadyTargets counts those whose AgentCarrier is ready.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               serverVersion:
                 description: ServerVersion is the version read from the server's workload.
@@ -772,6 +785,8 @@ spec:
               targets:
                 description: Targets counts the target namespaces.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               tls:
                 description: TLS describes the certificates.
@@ -790,6 +805,8 @@ spec:
                           description: Generation numbers Remora's own CAs. It is
                             absent for a user's issuer.
                           format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
                           type: integer
                         notAfter:
                           description: NotAfter is when the CA expires.
@@ -833,6 +850,8 @@ spec:
                     description: RestartCount counts the pods that get the current
                       certificates only by a restart.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   rotate:
                     description: Rotate is the value of spec.tls.rotate that was last

@@ -379,6 +379,8 @@ spec:
               revision:
                 description: Revision is the release's deployed revision.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               uiAddress:
                 description: UIAddress is the URL of the UI. That of an instance's

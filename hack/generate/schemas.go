@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -75,6 +77,9 @@ func decodable(s *schema) {
 		s.Pattern = timePattern
 	case s.XIntOrString && s.Pattern != "":
 		s.Pattern = quantityPattern
+	case s.Format == "int32":
+		// The API server does not hold a number to its format.
+		s.Minimum, s.Maximum = cmp.Or(s.Minimum, ptr.To[float64](math.MinInt32)), cmp.Or(s.Maximum, ptr.To[float64](math.MaxInt32))
 	}
 }
 

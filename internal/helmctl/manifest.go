@@ -93,8 +93,9 @@ func (m manifest) isEarlier(id identity, stored json.RawMessage) (ok bool) {
 	if _, want, _ := parseObject(rendered); rendered == nil || id != want {
 		return false
 	}
-	schema, err := strategicpatch.NewPatchMetaFromStruct(dependents[id.Kind]())
-	if err != nil {
+	typed := dependents[id.Kind]()
+	schema, err := strategicpatch.NewPatchMetaFromStruct(typed)
+	if err != nil || utiljson.Unmarshal(stored, typed) != nil {
 		return false
 	}
 	patch, err := strategicpatch.CreateThreeWayMergePatch(stored, rendered, rendered, schema, true)

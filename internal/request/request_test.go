@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"remora.dev/remora/internal/reason"
 )
 
 // source takes annotations as pairs of a short name and a value.

@@ -142,7 +142,7 @@ func TestRelay(t *testing.T) {
 	require.Len(t, operator.Env(), 2)
 	assert.Equal(t, "http://"+relay, operator.Env()[0].Value)
 
-	setup(t, Options{Service: "shop"}, operator.Env()[0].Name+"="+operator.Env()[0].Value)
+	setup(t, Options{Service: "shop"}, operator.Env()[0].Name+"="+operator.Env()[0].Value, EnvRelayToken+"="+token)
 	emit("checkout")
 	require.Eventually(t, func() bool { return Stats().Dropped == 1 }, patience, tick)
 	s.waitFor(t, "attach")

@@ -103,8 +103,9 @@ func TestTrustAQuotaBlocksNoPod(t *testing.T) {
 
 	pod.Annotations = asks
 	require.NoError(t, newTenant(t, namespace, "pods").Create(t.Context(), pod))
-	assert.False(t, patch.Injected(pod))
-	assert.Contains(t, awaitEvent(t, shared, namespace, pod.Name, "InjectionRefused"), "exceeded quota")
+	// The first call leaves the pod alone. The API server calls again after the other webhook, and by then the change fits.
+	require.Len(t, pod.Spec.InitContainers, 2)
+	assert.Equal(t, "100m", pod.Spec.InitContainers[0].Resources.Requests.Cpu().String())
 }
 
 func TestTrustFullAnnotationsBlockNoPod(t *testing.T) {
@@ -139,6 +140,7 @@ func TestTrustTheImageCheckIsRepeated(t *testing.T) {
 	awaitExists(t, shared, carrier)
 	before := carrier.DeepCopy()
 	carrier.Status.Checked.Pinned, carrier.Status.Checked.Time = pinned, metav1.NewTime(time.Now().Add(-time.Hour))
+	carrier.Status.Checked.HelperImage = awaitAttacher(t, shared, namespace, 0).Spec.Template.Spec.Containers[0].Image
 	require.NoError(t, shared.Status().Patch(t.Context(), carrier, client.MergeFrom(before)))
 
 	var pods corev1.PodList

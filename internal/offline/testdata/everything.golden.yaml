@@ -96,7 +96,7 @@ spec:
         fieldRef:
           fieldPath: status.hostIP
     - name: REMORA_SETTINGS
-      value: '{"containers":{"api":[{"name":"profiler","args":"price=\u0024\u00245,\u0024(NOT_EXPANDED)","properties":{"remora.profiler.ca-file":"${secrets.dir}/ca.crt","remora.profiler.callback-url":"https://${pod.dashedIP}.remora-agent-profiler.billing.svc:7000","remora.profiler.cert-file":"${secrets.dir}/tls.crt","remora.profiler.credentials-file":"${secrets.dir}/credentials","remora.profiler.key-file":"${secrets.dir}/tls.key","remora.profiler.server-url":"https://profiles.monitoring.svc"},"secrets":["tls.crt","tls.key","ca.crt","credentials"],"memoryBytes":16777216},{"name":"rules","properties":{"remora.rules.ca-file":"${secrets.dir}/ca.crt","remora.rules.cert-file":"${secrets.dir}/tls.crt","remora.rules.key-file":"${secrets.dir}/tls.key"},"secrets":["tls.crt","tls.key","ca.crt"],"memoryBytes":16777216}],"worker":[{"name":"profiler","args":"price=\u0024\u00245,\u0024(NOT_EXPANDED)","properties":{"remora.profiler.ca-file":"${secrets.dir}/ca.crt","remora.profiler.callback-url":"https://${pod.dashedIP}.remora-agent-profiler.billing.svc:7001","remora.profiler.cert-file":"${secrets.dir}/tls.crt","remora.profiler.credentials-file":"${secrets.dir}/credentials","remora.profiler.key-file":"${secrets.dir}/tls.key","remora.profiler.server-url":"https://profiles.monitoring.svc"},"secrets":["tls.crt","tls.key","ca.crt","credentials"],"memoryBytes":16777216},{"name":"rules","properties":{"remora.rules.ca-file":"${secrets.dir}/ca.crt","remora.rules.cert-file":"${secrets.dir}/tls.crt","remora.rules.key-file":"${secrets.dir}/tls.key"},"secrets":["tls.crt","tls.key","ca.crt"],"memoryBytes":16777216}]}}'
+      value: '{"containers":{"api":[{"name":"profiler","args":"price=\u0024\u00245,\u0024(NOT_EXPANDED)","properties":{"remora.profiler.ca-file":"${secrets.dir}/ca.crt","remora.profiler.callback-url":"https://${pod.dashedIP}.remora-agent-profiler.billing.svc:7000","remora.profiler.cert-file":"${secrets.dir}/tls.crt","remora.profiler.credentials-file":"${secrets.dir}/credentials","remora.profiler.key-file":"${secrets.dir}/tls.key","remora.profiler.server-url":"https://profiles.monitoring.svc"},"secrets":["tls.crt","tls.key","ca.crt","credentials"],"addresses":[{"property":"remora.profiler.server-url","server":"https://profiles.monitoring.svc"}],"memoryBytes":16777216},{"name":"rules","properties":{"remora.rules.ca-file":"${secrets.dir}/ca.crt","remora.rules.cert-file":"${secrets.dir}/tls.crt","remora.rules.key-file":"${secrets.dir}/tls.key"},"secrets":["tls.crt","tls.key","ca.crt"],"memoryBytes":16777216}],"worker":[{"name":"profiler","args":"price=\u0024\u00245,\u0024(NOT_EXPANDED)","properties":{"remora.profiler.ca-file":"${secrets.dir}/ca.crt","remora.profiler.callback-url":"https://${pod.dashedIP}.remora-agent-profiler.billing.svc:7001","remora.profiler.cert-file":"${secrets.dir}/tls.crt","remora.profiler.credentials-file":"${secrets.dir}/credentials","remora.profiler.key-file":"${secrets.dir}/tls.key","remora.profiler.server-url":"https://profiles.monitoring.svc"},"secrets":["tls.crt","tls.key","ca.crt","credentials"],"addresses":[{"property":"remora.profiler.server-url","server":"https://profiles.monitoring.svc"}],"memoryBytes":16777216},{"name":"rules","properties":{"remora.rules.ca-file":"${secrets.dir}/ca.crt","remora.rules.cert-file":"${secrets.dir}/tls.crt","remora.rules.key-file":"${secrets.dir}/tls.key"},"secrets":["tls.crt","tls.key","ca.crt"],"memoryBytes":16777216}]}}'
     image: example.com/remora:1
     imagePullPolicy: IfNotPresent
     name: remora-install
@@ -111,8 +111,6 @@ spec:
       readOnlyRootFilesystem: true
       runAsNonRoot: true
       runAsUser: 1000
-      seccompProfile:
-        type: RuntimeDefault
     volumeMounts:
     - mountPath: /remora
       name: remora
@@ -138,8 +136,6 @@ spec:
       readOnlyRootFilesystem: true
       runAsNonRoot: true
       runAsUser: 1000
-      seccompProfile:
-        type: RuntimeDefault
     volumeMounts:
     - mountPath: /remora
       name: remora
@@ -165,8 +161,6 @@ spec:
       readOnlyRootFilesystem: true
       runAsNonRoot: true
       runAsUser: 1000
-      seccompProfile:
-        type: RuntimeDefault
     volumeMounts:
     - mountPath: /remora
       name: remora
