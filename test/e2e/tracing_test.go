@@ -29,6 +29,8 @@ func TestTracingAttach(t *testing.T) {
 	shop, locked := rig.Deployment(ns, "shop", r.AppImage(), 1), rig.Deployment(ns, "locked", r.AppImage(), 1)
 	locked.Spec.Template.Spec.Containers[0].Command = rig.AppCommand("-XX:+DisableAttachMechanism")
 	r.Create(shop, locked)
+	// A replica that took the lead in the next install would provision Jaeger again.
+	t.Cleanup(r.Uninstall)
 	r.InstallDefaults()
 	r.Create(r.BytemanAgent(ns))
 	good, bad := r.Ready(shop)[0], r.Ready(locked)[0]

@@ -48,7 +48,7 @@ func TestTrustAnImageLeavesTheRegistry(t *testing.T) {
 	assert.Empty(t, r.Ready(shop)[0].Spec.InitContainers)
 	r.WaitEvent(ns, shop.Name, reason.ImageUnavailable.Code)
 
-	r.Push("leaving", index)
+	require.NoError(t, remote.WriteIndex(pinned, index, remote.WithContext(t.Context())))
 	r.WaitCondition(agent, v1alpha1.ConditionReady)
 	r.WaitAdmission(shop, true)
 }

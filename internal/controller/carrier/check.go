@@ -43,7 +43,7 @@ func (h *hooks) check(ctx context.Context, carrier *v1alpha1.AgentCarrier) error
 	c := &checks{hooks: h, carrier: carrier}
 	if !passed(carrier.Status.Checked, wanted) {
 		var checked *v1alpha1.CheckedCarrier
-		if checked, err = c.run(ctx, wanted, ""); err == nil {
+		if checked, err = c.runAndPin(ctx, wanted); err == nil {
 			// The pod stays until a later reconcile reads this back, or a stale cache would start the check again.
 			carrier.Status.Checked = checked
 			return c.removeOthers(ctx)
@@ -61,7 +61,27 @@ type checks struct {
 	*hooks
 
 	carrier *v1alpha1.AgentCarrier
-	running []string
+	running []*corev1.Pod
+}
+
+// runAndPin is the first check of a pair of images. A node that knows an image under two repositories may report the
+// digest of the other, as it does for one that was loaded onto it. A second pod tells the two apart, by pulling that digest.
+func (c *checks) runAndPin(ctx context.Context, wanted v1alpha1.CheckedCarrier) (*v1alpha1.CheckedCarrier, error) {
+	checked, err := c.run(ctx, wanted, "")
+	if err != nil {
+		return nil, err
+	}
+	guess := pinAnyway(*checked, c.running[len(c.running)-1])
+	// The pod's name derives from it, and must be the same in each reconcile.
+	guess.Time = metav1.Time{}
+	if guess.Pinned == checked.Pinned && guess.HelperPinned == checked.HelperPinned {
+		return checked, nil
+	}
+	confirmed, err := c.run(ctx, guess, "")
+	if reason.ImagePullFailed.Is(err) {
+		return checked, nil
+	}
+	return confirmed, err
 }
 
 // run starts or reads the check of one pair of images. An empty pull policy leaves the choice to Kubernetes.
@@ -70,7 +90,7 @@ func (c *checks) run(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull c
 	if err != nil {
 		return nil, err
 	}
-	c.running = append(c.running, pod.Name)
+	c.running = append(c.running, pod)
 	if err := c.ensurePod(ctx, c.carrier, pod); err != nil {
 		return nil, err
 	}
@@ -195,7 +215,7 @@ func (c *checks) pods(ctx context.Context) ([]corev1.Pod, error) {
 func (c *checks) removeOthers(ctx context.Context) error {
 	pods, err := c.pods(ctx)
 	for i := range pods {
-		if pod := &pods[i]; !slices.Contains(c.running, pod.Name) {
+		if pod := &pods[i]; !slices.ContainsFunc(c.running, func(kept *corev1.Pod) bool { return kept.Name == pod.Name }) {
 			if err := c.client.Delete(ctx, pod); client.IgnoreNotFound(err) != nil {
 				return fmt.Errorf("delete pod %s: %w", pod.Name, err)
 			}

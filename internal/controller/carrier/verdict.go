@@ -39,7 +39,7 @@ func verdict(pod *corev1.Pod, wanted v1alpha1.CheckedCarrier) (*v1alpha1.Checked
 	}
 	checked := wanted
 	checked.Pinned = pin(wanted.Pinned, statuses[checkContainer].ImageID)
-	checked.HelperPinned = pin(wanted.HelperImage, statuses[patch.InstallContainer].ImageID)
+	checked.HelperPinned = pin(cmp.Or(wanted.HelperPinned, wanted.HelperImage), statuses[patch.InstallContainer].ImageID)
 	checked.SHA256, checked.Size, checked.NoAgentClass = jar.SHA256, jar.Size, jar.AgentClass == ""
 	checked.ImagePullSecrets = pod.Spec.ImagePullSecrets
 	return &checked, nil
@@ -85,4 +85,16 @@ func pin(image, imageID string) string {
 		return image + "@" + digested.Digest().String()
 	}
 	return image
+}
+
+// pinAnyway gives each image that pin left without a digest the one that the check's pod reports, from any repository.
+func pinAnyway(checked v1alpha1.CheckedCarrier, pod *corev1.Pod) v1alpha1.CheckedCarrier {
+	images := map[string]*string{checkContainer: &checked.Pinned, patch.InstallContainer: &checked.HelperPinned}
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		_, digest, found := strings.Cut(status.ImageID, "@")
+		if image := images[status.Name]; found && image != nil && !strings.Contains(*image, "@") {
+			*image += "@" + digest
+		}
+	}
+	return checked
 }
