@@ -2,12 +2,14 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -41,10 +43,24 @@ func (r *Rig) Namespace(name string) string {
 		}
 		r.deleteNamespace(name)
 	})
-	r.Eventually("the default ServiceAccount", func() error {
-		return r.Client.Get(r.ctx(), client.ObjectKey{Namespace: name, Name: "default"}, &corev1.ServiceAccount{})
-	})
+	r.waitForPodPrerequisites(name)
 	return name
+}
+
+// waitForPodPrerequisites waits for the two objects that Kubernetes gives each namespace. Its controllers do not try again
+// if they take a new namespace for the terminating one of the same name, until the namespace changes.
+func (r *Rig) waitForPodPrerequisites(namespace string) {
+	r.t.Helper()
+	r.Eventually("the default ServiceAccount and the cluster's CA", func() error {
+		err := errors.Join(
+			r.Client.Get(r.ctx(), client.ObjectKey{Namespace: namespace, Name: "default"}, &corev1.ServiceAccount{}),
+			r.Client.Get(r.ctx(), client.ObjectKey{Namespace: namespace, Name: "kube-root-ca.crt"}, &corev1.ConfigMap{}))
+		if err != nil {
+			change := fmt.Appendf(nil, `{"metadata":{"annotations":{"test-waiting":"%d"}}}`, time.Now().UnixNano())
+			r.must(r.Client.Patch(r.ctx(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, client.RawPatch(types.MergePatchType, change)))
+		}
+		return err
+	})
 }
 
 func (r *Rig) deleteNamespace(name string) {
