@@ -675,6 +675,12 @@ spec:
                       type: string
                   type: object
                 type: array
+              heartbeat:
+                description: Heartbeat is when an operator last confirmed the carrier.
+                  Ten minutes later its attacher stops attaching.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
               namespace:
                 description: Namespace passes the namespace's annotations to the attacher,
                   whose Role cannot watch them.
@@ -691,6 +697,15 @@ spec:
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.
+                format: int64
+                type: integer
+              pauseRequested:
+                description: PauseRequested is a pause that the webhook was not there
+                  to admit. It counts at once, and the operator moves it to spec.paused.
+                type: boolean
+              pausedGeneration:
+                description: PausedGeneration is the paused generation at which the
+                  attacher has no attach under way. The attacher writes it.
                 format: int64
                 type: integer
               pods:
@@ -1425,8 +1440,8 @@ spec:
             description: JavaAgentStatus is what the operator saw last.
             properties:
               conditions:
-                description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady
-                  and, with spec.default, Default.
+                description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
+                  Default with spec.default, and Paused with spec.paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1494,6 +1509,10 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              pauseRequested:
+                description: PauseRequested is a pause that the webhook was not there
+                  to admit. The operator moves it to spec.paused.
+                type: boolean
               pods:
                 description: Pods sums the counts of every target.
                 properties:
@@ -1560,8 +1579,9 @@ spec:
                             certificate's SHA-256.
                           type: string
                         generation:
-                          description: Generation numbers Remora's own CAs. It is
-                            absent for a user's issuer.
+                          description: Generation numbers Remora's own CAs, from a
+                            start that differs for each JavaAgent. It is absent for
+                            a user's issuer.
                           format: int32
                           maximum: 2147483647
                           minimum: -2147483648
@@ -2662,6 +2682,11 @@ webhooks:
   - expression: oldObject == null || has(object.spec) != has(oldObject.spec) || (has(object.spec)
       && object.spec != oldObject.spec)
     name: spec-changes
+  - expression: oldObject == null || !has(object.spec) || !has(oldObject.spec) ||
+      !has(object.spec.paused) || object.spec.paused != true || oldObject.spec.exists(key,
+      key != 'paused' && !(key in object.spec)) || object.spec.exists(key, key !=
+      'paused' && (!(key in oldObject.spec) || object.spec[key] != oldObject.spec[key]))
+    name: more-than-a-pause
   matchPolicy: Equivalent
   name: authors.remora.dev
   rules:

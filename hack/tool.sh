@@ -2,6 +2,7 @@
 # Prints the path of a pinned tool, after installing it into the cache if it is not there.
 #
 #   tool.sh helm | kubectl | golangci-lint | kind | busybox | coredns | etcd | kubelet | kube-*
+#   tool.sh prometheus | promtool
 #   tool.sh envtest                  a directory for KUBEBUILDER_ASSETS
 #   tool.sh jdk MAJOR                a JAVA_HOME
 #   tool.sh byteman                  the agent's JAR
@@ -121,6 +122,15 @@ unpack_busybox() (
   dpkg-deb -x ./*.deb root && find root -type f -path '*bin/busybox' -exec mv {} . \;
 )
 
+# Unpacked, not installed: the package would start a server. conda-forge's has no promtool.
+unpack_prometheus() (
+  mkdir -p "$1" && cd "$1" || exit
+  have apt-get || die "Prometheus and promtool come from Debian's packages"
+  download() { apt-get download -qq "$1" && dpkg-deb -x ./"$1"_*.deb .; }
+  download prometheus || { as_root apt-get update -qq; download prometheus; } || exit
+  [ -e usr/bin/promtool ] || download promtool
+)
+
 static_busybox() {
   local dir
   if have busybox && ! ldd "$(command -v busybox)" &>/dev/null; then
@@ -139,6 +149,7 @@ tool() {
   coredns) conda_program coredns $COREDNS coredns ;;
   kube-apiserver | kube-controller-manager | kube-scheduler) conda_program kubernetes-server $KUBERNETES "$1" ;;
   kubelet | kube-proxy) conda_program kubernetes-node $KUBERNETES "$1" ;;
+  prometheus | promtool) dir=$(once prometheus unpack_prometheus) && echo "$dir/usr/bin/$1" ;;
   kind) go_release kind sigs.k8s.io/kind $KIND ;;
   helm)
     if have_conda; then

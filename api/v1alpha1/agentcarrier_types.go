@@ -92,6 +92,12 @@ type AgentCarrierStatus struct {
 	Namespace *NamespaceRequest `json:"namespace,omitempty"`
 	// Default is a copy of the operator's record of this namespace's default agent.
 	Default *DefaultAgent `json:"default,omitempty"`
+	// Heartbeat is when an operator last confirmed the carrier. Ten minutes later its attacher stops attaching.
+	Heartbeat metav1.Time `json:"heartbeat,omitzero"`
+	// PauseRequested is a pause that the webhook was not there to admit. It counts at once, and the operator moves it to spec.paused.
+	PauseRequested bool `json:"pauseRequested,omitempty"`
+	// PausedGeneration is the paused generation at which the attacher has no attach under way. The attacher writes it.
+	PausedGeneration int64 `json:"pausedGeneration,omitempty"`
 }
 
 // DefaultAgent names the agent that inject-agent: "true" stands for in one namespace. That agent may be gone.

@@ -40,6 +40,10 @@ const (
 	LabelAgentName = "remora.dev/agent-name"
 	// LabelAgentNamespace is the namespace of that JavaAgent.
 	LabelAgentNamespace = "remora.dev/agent-namespace"
+	// LabelAgentUID is the UID of that JavaAgent, which tells it from a later one of the same name.
+	LabelAgentUID = "remora.dev/agent-uid"
+	// LabelCarrier names the AgentCarrier of an attacher's or an image check's pod.
+	LabelCarrier = "remora.dev/carrier"
 )
 
 // Condition types.
@@ -64,6 +68,10 @@ const (
 	ConditionDefaultRecorded = "DefaultRecorded"
 	// ConditionSecretsCopied is true when the namespace has the agent's current certificates and credentials.
 	ConditionSecretsCopied = "SecretsCopied"
-	// ConditionTLSReady is true when certificates are issued. Ready does not depend on it.
+	// ConditionTLSReady is true when each target's certificate and the server's verify each other. Ready does not depend on it.
 	ConditionTLSReady = "TLSReady"
+	// ConditionPaused is present while an agent is paused, and true once no attach is under way. Ready does not depend on it.
+	ConditionPaused = "Paused"
+	// ConditionJavaAgentFound is true when the operator can read the JavaAgent that made a carrier.
+	ConditionJavaAgentFound = "JavaAgentFound"
 )

@@ -69,7 +69,7 @@ type SecretKeyRef struct {
 type JavaAgentStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Ready, AgentResolved, TargetsReady, TLSReady and, with spec.default, Default.
+	// Conditions are Ready, AgentResolved, TargetsReady, TLSReady, Default with spec.default, and Paused with spec.paused.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -85,6 +85,8 @@ type JavaAgentStatus struct {
 	Pods PodCounts `json:"pods"`
 	// TLS describes the certificates.
 	TLS *TLSStatus `json:"tls,omitempty"`
+	// PauseRequested is a pause that the webhook was not there to admit. The operator moves it to spec.paused.
+	PauseRequested bool `json:"pauseRequested,omitempty"`
 }
 
 // JavaAgent offers one Java agent to the workloads of its target namespaces.

@@ -73,7 +73,7 @@ type TLSStatus struct {
 type CAStatus struct {
 	// Fingerprint is the first 16 hex digits of the certificate's SHA-256.
 	Fingerprint string `json:"fingerprint"`
-	// Generation numbers Remora's own CAs. It is absent for a user's issuer.
+	// Generation numbers Remora's own CAs, from a start that differs for each JavaAgent. It is absent for a user's issuer.
 	Generation int32 `json:"generation,omitempty"`
 	// NotAfter is when the CA expires.
 	NotAfter metav1.Time `json:"notAfter"`

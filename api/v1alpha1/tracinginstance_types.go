@@ -12,7 +12,7 @@ const OwnTracingInstance = "default"
 const (
 	// ConditionJaegerReady is true when Jaeger runs, or the collector is external.
 	ConditionJaegerReady = "JaegerReady"
-	// ConditionSpanExport is false when the operator cannot deliver its spans to this instance.
+	// ConditionSpanExport is true when this instance took the operator's last spans. Only the operator's own instance has it.
 	ConditionSpanExport = "SpanExport"
 )
 

@@ -667,8 +667,8 @@ spec:
             description: JavaAgentStatus is what the operator saw last.
             properties:
               conditions:
-                description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady
-                  and, with spec.default, Default.
+                description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
+                  Default with spec.default, and Paused with spec.paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -736,6 +736,10 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              pauseRequested:
+                description: PauseRequested is a pause that the webhook was not there
+                  to admit. The operator moves it to spec.paused.
+                type: boolean
               pods:
                 description: Pods sums the counts of every target.
                 properties:
@@ -802,8 +806,9 @@ spec:
                             certificate's SHA-256.
                           type: string
                         generation:
-                          description: Generation numbers Remora's own CAs. It is
-                            absent for a user's issuer.
+                          description: Generation numbers Remora's own CAs, from a
+                            start that differs for each JavaAgent. It is absent for
+                            a user's issuer.
                           format: int32
                           maximum: 2147483647
                           minimum: -2147483648

@@ -121,6 +121,10 @@ spec:
           attacher writes it.
         displayName: Halts
         path: halts
+      - description: Heartbeat is when an operator last confirmed the carrier. Ten
+          minutes later its attacher stops attaching.
+        displayName: Heartbeat
+        path: heartbeat
       - description: Namespace passes the namespace's annotations to the attacher,
           whose Role cannot watch them.
         displayName: Namespace
@@ -128,6 +132,16 @@ spec:
       - description: ObservedGeneration is the generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
+      - description: PauseRequested is a pause that the webhook was not there to admit.
+          It counts at once, and the operator moves it to spec.paused.
+        displayName: Pause Requested
+        path: pauseRequested
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: PausedGeneration is the paused generation at which the attacher
+          has no attach under way. The attacher writes it.
+        displayName: Paused Generation
+        path: pausedGeneration
       - description: Pods counts this namespace's pods.
         displayName: Pods
         path: pods
@@ -285,8 +299,8 @@ spec:
         displayName: Settle Time
         path: tls.settleTime
       statusDescriptors:
-      - description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady and,
-          with spec.default, Default.
+      - description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
+          Default with spec.default, and Paused with spec.paused.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -297,6 +311,12 @@ spec:
       - description: ObservedGeneration is the generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
+      - description: PauseRequested is a pause that the webhook was not there to admit.
+          The operator moves it to spec.paused.
+        displayName: Pause Requested
+        path: pauseRequested
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - description: Pods sums the counts of every target.
         displayName: Pods
         path: pods

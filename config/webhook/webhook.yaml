@@ -87,6 +87,11 @@ webhooks:
   - expression: oldObject == null || has(object.spec) != has(oldObject.spec) || (has(object.spec)
       && object.spec != oldObject.spec)
     name: spec-changes
+  - expression: oldObject == null || !has(object.spec) || !has(oldObject.spec) ||
+      !has(object.spec.paused) || object.spec.paused != true || oldObject.spec.exists(key,
+      key != 'paused' && !(key in object.spec)) || object.spec.exists(key, key !=
+      'paused' && (!(key in oldObject.spec) || object.spec[key] != oldObject.spec[key]))
+    name: more-than-a-pause
   matchPolicy: Equivalent
   name: authors.remora.dev
   rules:

@@ -42,7 +42,7 @@ func Carrier(agent *v1alpha1.JavaAgent, image string) v1alpha1.AgentCarrierSpec 
 		Preset:         agent.Spec.Preset,
 		Agent:          agent.Spec.Agent,
 		Server:         v1alpha1.CarrierServer{URL: agent.Spec.Server.URL, Credentials: agent.Spec.Server.CredentialsSecretRef.Name != ""},
-		Paused:         agent.Spec.Paused,
+		Paused:         agent.Spec.Paused || agent.Status.PauseRequested,
 		CarrierOptions: agent.Spec.Carrier,
 	}
 	spec.Agent.Image = image

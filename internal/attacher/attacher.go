@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -40,8 +41,11 @@ type Options struct {
 	Depot *deliver.Depot
 }
 
-// haltsKey is the queue's item for pruning the carrier's halts. No pod has this name.
-const haltsKey = "/halts"
+// The queue's items for pruning the carrier's halts, and for checkStop. No pod has such a name.
+const (
+	haltsKey = "/halts"
+	stopKey  = "/stop"
+)
 
 type attacher struct {
 	Options
@@ -60,6 +64,9 @@ type attacher struct {
 	loads, looks *slots
 	memos        sync.Map
 	haltMu       sync.Mutex
+	// attaching counts the attaches under way. wasStray is what checkStop last found.
+	attaching atomic.Int32
+	wasStray  bool
 	// idle fires once no session has run for a while.
 	idle *time.Timer
 }
@@ -135,9 +142,12 @@ func (a *attacher) process(ctx context.Context, key string) {
 	log := logr.FromContextOrDiscard(ctx).WithValues("pod", key)
 	var again time.Duration
 	var err error
-	if key == haltsKey {
+	switch key {
+	case haltsKey:
 		err = a.pruneHalts(ctx)
-	} else {
+	case stopKey:
+		again, err = a.checkStop(ctx)
+	default:
 		again, err = a.reconcile(logr.NewContext(ctx, log), key)
 	}
 	if err != nil && ctx.Err() == nil {

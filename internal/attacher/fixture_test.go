@@ -36,7 +36,7 @@ func newWorld(changes ...change) *world {
 	w := &world{
 		workload: map[string]string{v1alpha1.AnnotationInjectAgent: "true"},
 		carrier: v1alpha1.AgentCarrier{
-			ObjectMeta: metav1.ObjectMeta{Name: agentName, Namespace: "shop"},
+			ObjectMeta: metav1.ObjectMeta{Name: agentName, Namespace: "shop", CreationTimestamp: ago(time.Minute)},
 			Spec:       v1alpha1.AgentCarrierSpec{Agent: v1alpha1.Agent{Image: "probe:1"}},
 			Status:     v1alpha1.AgentCarrierStatus{Checked: &v1alpha1.CheckedCarrier{Image: "probe:1", SHA256: digest}},
 		},
@@ -134,6 +134,10 @@ func unannotated(w *world) { w.workload = nil }
 func byNamespace(w *world) { w.workload, w.namespace = nil, w.workload }
 
 func paused(w *world) { w.carrier.Spec.Paused = true }
+
+func heartbeat(age time.Duration) change {
+	return func(w *world) { w.carrier.Status.Heartbeat = ago(age) }
+}
 
 func halted(w *world) {
 	w.carrier.Status.Halts = []v1alpha1.Halt{{Workload: "Deployment/shop", SHA256: digest}}

@@ -198,7 +198,7 @@ var replacing = []string{request.KindReplicaSet, request.KindStatefulSet, reques
 // evictable reports whether a pod of a halted workload is better replaced by a clean one.
 func (v *view) evictable() bool {
 	owner := metav1.GetControllerOfNoCopy(v.pod)
-	return reason.Halted.Is(v.refusal) && v.carriesCurrentJAR() && owner != nil && slices.Contains(replacing, owner.Kind) && v.neverReady()
+	return reason.Halted.Is(v.refusal) && !v.stopped() && v.carriesCurrentJAR() && owner != nil && slices.Contains(replacing, owner.Kind) && v.neverReady()
 }
 
 func (v *view) neverReady() bool {

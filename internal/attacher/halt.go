@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/metrics"
 	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/request"
@@ -47,6 +48,7 @@ func (a *attacher) guard(ctx context.Context, v *view) (acted bool, err error) {
 	if err := a.changeHalts(ctx, func(halts []v1alpha1.Halt) []v1alpha1.Halt { return withHalt(halts, halt) }); err != nil {
 		return false, err
 	}
+	metrics.Halt(harm.Code)
 	a.announce(ctx, v, warningOf(harm))
 	return true, a.report(ctx, v, v.afterHalt(harm))
 }

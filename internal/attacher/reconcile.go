@@ -41,6 +41,12 @@ func (a *attacher) reconcile(ctx context.Context, name string) (again time.Durat
 			return a.settle(ctx, v, steps, again)
 		case hasSlot:
 			defer a.queue.Add(name)
+			if steps[due].mode == wire.Attach {
+				defer a.endAttach()
+				if !a.beginAttach() {
+					return 0, nil
+				}
+			}
 			return 0, a.run(ctx, v, steps, due)
 		}
 		// The wait can be long, and the agent may be paused or halted by its end. So look again.

@@ -8,6 +8,7 @@ import (
 	"remora.dev/remora/internal/deliver"
 	"remora.dev/remora/internal/helper/wire"
 	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/plan"
 	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
 )
@@ -100,6 +101,10 @@ func (v *view) attachStep(name string, record podstatus.Container) step {
 
 // barred returns the record of a container that may not be attached now, or one with no State.
 func (v *view) barred(name string, record podstatus.Container) podstatus.Container {
+	if plan.Suspends(v.refusal) && record.State == podstatus.Failed && (record.Inputs != "" || record.Passed) {
+		// A pause does not mend what an attach or a start found.
+		return record
+	}
 	record.Inputs = ""
 	target := v.target(name)
 	switch {
@@ -121,7 +126,7 @@ func (v *view) barred(name string, record podstatus.Container) podstatus.Contain
 
 func (v *view) refusedState() podstatus.State {
 	switch {
-	case isOneOf(v.refusal.Code, reason.Paused, reason.CarrierNotChecked):
+	case plan.Suspends(v.refusal):
 		return podstatus.Waiting
 	case v.request.NamespaceWide() && isOneOf(v.refusal.Code, reason.WindowsPod, reason.UnknownContainer):
 		return podstatus.Skipped

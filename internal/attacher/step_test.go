@@ -57,6 +57,17 @@ func TestWhatAPodNeedsNext(t *testing.T) {
 	}{
 		{name: "a running container", mode: wire.Attach},
 		{name: "not running", changes: []change{notStarted}, state: podstatus.Waiting, reason: reason.ContainerNotRunning},
+		{name: "a recent heartbeat", changes: []change{heartbeat(9 * time.Minute)}, mode: wire.Attach},
+		{name: "no heartbeat for ten minutes", changes: []change{heartbeat(10 * time.Minute)}, state: podstatus.Waiting, reason: reason.StrayCarrier},
+		{name: "loaded, then stray", changes: []change{attached(time.Hour, true), heartbeat(time.Hour)}, state: podstatus.Loaded},
+		{name: "a requested pause", changes: []change{func(w *world) { w.carrier.Status.PauseRequested = true }}, state: podstatus.Waiting, reason: reason.Paused},
+		{name: "halted, then paused", changes: []change{halted, paused}, state: podstatus.Failed, reason: reason.Halted},
+		{name: "halted, then stray", changes: []change{halted, heartbeat(time.Hour)}, state: podstatus.Failed, reason: reason.Halted},
+		{name: "refused, then paused", changes: []change{answers(wire.Refused, disabled), paused}, state: podstatus.Failed, reason: reason.AttachDisabled},
+		{
+			name: "a bad setting, then paused", changes: []change{func(w *world) { w.carrier.Spec.Agent.Args = "${pod.nme}" }, paused},
+			state: podstatus.Failed, reason: reason.BadSetting,
+		},
 		{name: "paused", changes: []change{paused}, state: podstatus.Waiting, reason: reason.Paused},
 		{name: "halted", changes: []change{halted}, state: podstatus.Failed, reason: reason.Halted},
 		{name: "resumed", changes: []change{halted, annotated(v1alpha1.AnnotationResume, "1")}, mode: wire.Attach},

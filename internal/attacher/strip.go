@@ -44,7 +44,8 @@ func stripSecret(secret *corev1.Secret) *corev1.Secret {
 }
 
 func stripCarrier(carrier *v1alpha1.AgentCarrier) *v1alpha1.AgentCarrier {
-	status := v1alpha1.AgentCarrierStatus{Checked: carrier.Status.Checked, Halts: carrier.Status.Halts, Namespace: carrier.Status.Namespace, Default: carrier.Status.Default}
+	status := carrier.Status
+	status.ReleaseStatus, status.Pods = v1alpha1.ReleaseStatus{}, v1alpha1.PodCounts{}
 	return &v1alpha1.AgentCarrier{ObjectMeta: stripMeta(carrier.ObjectMeta), Spec: carrier.Spec, Status: status, Damage: carrier.Damage}
 }
 

@@ -77,7 +77,7 @@ func (v *view) worst(steps []step, remark *reason.Problem) podstatus.Container {
 			worst = record
 		}
 	}
-	held := v.refusal != nil && isOneOf(v.refusal.Code, reason.Paused, reason.Halted)
+	held := v.refusal != nil && isOneOf(v.refusal.Code, reason.Paused, reason.StrayCarrier, reason.Halted)
 	switch {
 	case !v.asks() && len(steps) > 0:
 		return with(worst, podstatus.Retained, reason.AgentRetained.With("the pod no longer asks for agent %s, but a JVM cannot unload an agent", v.name()))

@@ -74,6 +74,9 @@ func newView(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarr
 	if i := slices.IndexFunc(p.Refusals, func(refusal plan.Refusal) bool { return refusal.Agent == v.name() }); i >= 0 {
 		v.refusal = p.Refusals[i].Problem
 	}
+	if stray := plan.Stray(v.carrier, now); stray != nil && v.agent != nil {
+		v.agent, v.refusal = nil, stray
+	}
 	mainClass, _, _ := chain.Nearest(v1alpha1.AnnotationMainClass)
 	v.mainClass = strings.TrimSpace(mainClass)
 	if v.labelled() {
@@ -86,6 +89,9 @@ func newView(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarr
 func (v *view) name() string { return v.carrier.Name }
 
 func (v *view) asks() bool { return v.agent != nil || v.refusal != nil }
+
+// stopped reports whether the attacher may neither attach nor evict.
+func (v *view) stopped() bool { return v.carrier.IsPaused() || plan.Stray(v.carrier, v.now) != nil }
 
 // labelled reports whether the pod was given, or is being given, a certificate.
 func (v *view) labelled() bool { return v.pod.Labels[v1alpha1.TLSLabelPrefix+v.name()] == "true" }

@@ -70,9 +70,16 @@ func (a *attacher) podChanged(before, after *corev1.Pod) {
 }
 
 func (a *attacher) carrierChanged(before, after *v1alpha1.AgentCarrier) {
-	if before == nil || after == nil || before.Generation != after.Generation || !reflect.DeepEqual(before.Status, after.Status) {
+	a.queue.Add(stopKey)
+	if before == nil || after == nil || before.Generation != after.Generation || !reflect.DeepEqual(forPods(before.Status), forPods(after.Status)) {
 		a.enqueueAll()
 	}
+}
+
+// forPods is a status without what only checkStop reads.
+func forPods(status v1alpha1.AgentCarrierStatus) v1alpha1.AgentCarrierStatus {
+	status.Heartbeat, status.PausedGeneration = metav1.Time{}, 0
+	return status
 }
 
 func (a *attacher) workloadChanged(before, after *metav1.PartialObjectMetadata) {

@@ -38,13 +38,19 @@ func newStatusCommand() *cobra.Command {
 			return err
 		}
 		rows, err := reader.Status(command.Context(), target)
+		for _, stray := range reader.Strays() {
+			if !output.isData() {
+				command.PrintErrf("Warning: %s. To remove it:\n  %s\n", printers.EscapeTerminal(stray.Cause), stray.Remove)
+			}
+		}
 		switch {
 		case err != nil:
 			return err
 		case output.isData():
 			return output.write(command.OutOrStdout(), struct {
-				Items []report.Row `json:"items"`
-			}{rows})
+				Items  []report.Row   `json:"items"`
+				Strays []report.Stray `json:"strays,omitempty"`
+			}{rows, reader.Strays()})
 		case len(rows) == 0:
 			command.PrintErrln("No pod asks for an agent or has one.")
 			return nil

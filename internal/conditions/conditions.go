@@ -3,6 +3,7 @@ package conditions
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,11 +20,21 @@ import (
 // maxMessage keeps a message readable, and far below the schema's limit.
 const maxMessage = 4096
 
-// Set makes a condition true for a nil err, and otherwise false with err's reason and fix.
+// ErrNotApplicable removes a condition that says nothing about this resource.
+var ErrNotApplicable = errors.New("the condition does not apply")
+
+// Set makes a condition true for a nil err, unknown for reason.NotChecked, and otherwise false with err's reason and fix.
 func Set(conditions *[]metav1.Condition, generation int64, conditionType string, err error) {
+	if errors.Is(err, ErrNotApplicable) {
+		meta.RemoveStatusCondition(conditions, conditionType)
+		return
+	}
 	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: conditionType, ObservedGeneration: generation}
 	if problem := reason.Of(err); problem != nil {
 		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, problem.Code, problem.Error()
+		if reason.NotChecked.Is(problem) {
+			condition.Status = metav1.ConditionUnknown
+		}
 		if len(condition.Message) > maxMessage {
 			condition.Message = strings.ToValidUTF8(condition.Message[:maxMessage], "") + "…"
 		}

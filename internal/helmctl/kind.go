@@ -52,6 +52,8 @@ type Kind[T Resource] struct {
 	Before, After []Hook[T]
 	// Runtime computes .Values.runtime. An error leaves the release as it is, and shows in Deployed.
 	Runtime func(ctx context.Context, resource T) (any, error)
+	// Reconciled, if set, is shown the resource with its new status.
+	Reconciled func(T)
 	// Gone, if set, is told of a resource that was deleted.
 	Gone func(client.ObjectKey)
 	// Watches, if set, adds what else should cause a reconcile.

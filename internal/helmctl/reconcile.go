@@ -65,6 +65,9 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (r
 	status := resource.ReleaseStatus()
 	status.ObservedGeneration = resource.GetGeneration()
 	conditions.Summarize(&status.Conditions, status.ObservedGeneration, r.required()...)
+	if r.kind.Reconciled != nil {
+		r.kind.Reconciled(resource)
+	}
 	return outcome(result, append(errs, conditions.Patch(ctx, r.client, before, resource)))
 }
 
@@ -90,12 +93,17 @@ func (r *reconciler[T]) set(resource T, condition string, err error) {
 func (r *reconciler[T]) runHooks(ctx context.Context, resource T, hooks []Hook[T]) []error {
 	var errs []error
 	for _, hook := range hooks {
-		err := tracing.Step(ctx, "hook "+hook.Name, func(ctx context.Context) error { return hook.Run(ctx, resource) })
+		var result error
+		errs = append(errs, tracing.Step(ctx, "hook "+hook.Name, func(ctx context.Context) error {
+			if result = hook.Run(ctx, resource); errors.Is(result, conditions.ErrNotApplicable) || reason.NotChecked.Is(result) {
+				return nil
+			}
+			return result
+		}))
 		// A conflict means that the cache was behind, which is nothing to show to users.
-		if hook.Condition != "" && !apierrors.IsConflict(err) {
-			r.set(resource, hook.Condition, err)
+		if hook.Condition != "" && !apierrors.IsConflict(result) {
+			r.set(resource, hook.Condition, result)
 		}
-		errs = append(errs, err)
 	}
 	return errs
 }

@@ -5,7 +5,9 @@
 package kubecache
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -21,12 +23,15 @@ import (
 
 // New returns the manager's cache for the watched namespaces and the operator's own.
 // Of the kinds in made, and of Pods and Secrets, it holds the objects with Remora's label. newPods may be nil.
-func New(watched targets.Watched, own string, made []client.Object, newPods *NewPods) cache.NewCacheFunc {
+func New(watched targets.Watched, own string, made []client.Object, newPods *NewPods, access *Access) cache.NewCacheFunc {
 	return func(config *rest.Config, options cache.Options) (cache.Cache, error) {
 		ours, err := labels.Parse(v1alpha1.LabelComponent)
 		if err != nil {
 			return nil, err
 		}
+		httpClient := *options.HTTPClient
+		httpClient.Transport = observed{Access: access, next: cmp.Or(httpClient.Transport, http.DefaultTransport)}
+		options.HTTPClient = &httpClient
 		options.DefaultNamespaces = namespaces(watched, own)
 		options.NewInformer = informers{skipForbidden: len(watched) > 0, newPods: newPods}.new
 

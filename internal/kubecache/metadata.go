@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -121,4 +122,28 @@ func NamespaceOf(object metav1.Object) string {
 		return object.GetName()
 	}
 	return object.GetNamespace()
+}
+
+// ListRunningPods asks the API server for the trimmed metadata of users' pods that have not ended.
+func ListRunningPods(ctx context.Context, live client.Reader, namespace string) ([]metav1.PartialObjectMetadata, error) {
+	running := fields.AndSelectors(
+		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)), fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)))
+	var pods []metav1.PartialObjectMetadata
+	for next := ""; ; {
+		page := &metav1.PartialObjectMetadataList{}
+		page.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
+		err := live.List(ctx, page, client.InNamespace(namespace), client.MatchingFieldsSelector{Selector: running}, client.Limit(pageSize), client.Continue(next))
+		if err != nil {
+			return nil, err
+		}
+		for _, pod := range page.Items {
+			if _, ours := pod.Labels[v1alpha1.LabelComponent]; !ours {
+				trimMetadata(&pod)
+				pods = append(pods, pod)
+			}
+		}
+		if next = page.Continue; next == "" {
+			return pods, nil
+		}
+	}
 }

@@ -16,7 +16,8 @@ import (
 // Collectors returns every metric of this package.
 func Collectors() []prometheus.Collector {
 	return []prometheus.Collector{
-		admissions, admissionSeconds, attaches, attachSeconds, jarCopies, pods, certificateExpiry, restartDeadline,
+		admissions, admissionSeconds, attaches, attachSeconds, jarCopies, halts,
+		pods, agentCondition, certificateExpiry, certificateMargin, restartDeadline,
 		prometheus.NewCounterFunc(prometheus.CounterOpts{
 			Name: "remora_spans_exported_total", Help: "Spans that a collector took.",
 		}, func() float64 { return float64(tracing.Stats().Exported) }),

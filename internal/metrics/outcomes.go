@@ -13,7 +13,7 @@ type Result string
 const (
 	Injected Result = "injected"
 	Loaded   Result = "loaded"
-	// Skipped means that the pod asked for an agent, and Remora chose not to act.
+	// Skipped means that the pod asked for an agent, and rightly got none.
 	Skipped Result = "skipped"
 	Failed  Result = "failed"
 )
@@ -36,6 +36,9 @@ var (
 	jarCopies = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "remora_jar_copies_total", Help: "Copies of the agent's JAR into a running pod.",
 	}, []string{"route"})
+	halts = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "remora_halts_total", Help: "Pods whose end made the guard halt their workload.",
+	}, []string{"reason"})
 )
 
 // Admission counts a pod that asked for an agent. The code is that of a reason, or empty.
@@ -58,3 +61,6 @@ func JARCopy(direct bool) {
 	}
 	jarCopies.WithLabelValues(route).Inc()
 }
+
+// Halt counts a halt by the code of its reason.
+func Halt(code string) { halts.WithLabelValues(code).Inc() }

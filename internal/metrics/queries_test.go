@@ -38,8 +38,8 @@ func exposed(t *testing.T) map[string][]string {
 }
 
 var (
-	quoted    = regexp.MustCompile(`"[^"]*"|\[[^]]*\]`)
-	labelList = regexp.MustCompile(`\bby \([^)]*\)|\{[^}]*\}`)
+	quoted    = regexp.MustCompile(`"[^"]*"|\[[^]]*\]|\b(?:or|unless|offset)\b`)
+	labelList = regexp.MustCompile(`\b(?:by|on) \([^)]*\)|\{[^}]*\}`)
 	function  = regexp.MustCompile(`\w+\s*\(`)
 	word      = regexp.MustCompile(`\b[a-zA-Z_]\w*`)
 )
@@ -48,7 +48,7 @@ var (
 func mentions(query string) (series, labels []string) {
 	query = quoted.ReplaceAllString(query, "")
 	for _, list := range labelList.FindAllString(query, -1) {
-		labels = append(labels, word.FindAllString(strings.TrimPrefix(list, "by"), -1)...)
+		labels = append(labels, word.FindAllString(list[strings.IndexAny(list, "({"):], -1)...)
 	}
 	query = function.ReplaceAllString(labelList.ReplaceAllString(query, ""), "(")
 	return word.FindAllString(query, -1), labels
@@ -90,10 +90,13 @@ func TestEveryQueriedMetricExists(t *testing.T) {
 	known := exposed(t)
 	for _, query := range slices.Concat(shippedQueries(t, "alerts.yaml"), shippedQueries(t, "dashboard.json")) {
 		series, labels := mentions(query)
-		require.Len(t, series, 1, query)
-		if assert.Contains(t, known, series[0], query) {
-			assert.Subset(t, known[series[0]], labels, query)
+		require.NotEmpty(t, series, query)
+		var available []string
+		for _, name := range series {
+			assert.Contains(t, known, name, query)
+			available = append(available, known[name]...)
 		}
+		assert.Subset(t, available, labels, query)
 	}
 }
 

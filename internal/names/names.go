@@ -36,6 +36,9 @@ func LongHash(parts ...string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// HeartbeatManager is the field manager of a carrier's heartbeat.
+const HeartbeatManager = "remora-heartbeat"
+
 // CarrierPrefix starts every name that Carrier gives.
 const CarrierPrefix = "remora-agent-"
 

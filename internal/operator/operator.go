@@ -51,6 +51,7 @@ type operator struct {
 	mgr     manager.Manager
 	events  *events.Recorder
 	newPods kubecache.NewPods
+	access  kubecache.Access
 	dryRun  admission.DryRun
 }
 
@@ -120,7 +121,7 @@ func (o *operator) createManager(ctx context.Context) error {
 	o.mgr, err = manager.New(o.config, manager.Options{
 		Scheme:                 scheme,
 		Logger:                 o.log,
-		NewCache:               kubecache.New(o.watched(), o.Namespace, helmctl.Dependents(), &o.newPods),
+		NewCache:               kubecache.New(o.watched(), o.Namespace, helmctl.Dependents(), &o.newPods, &o.access),
 		WebhookServer:          server,
 		Metrics:                metricsserver.Options{BindAddress: o.MetricsAddress},
 		HealthProbeBindAddress: o.HealthAddress,
@@ -160,7 +161,7 @@ func (o *operator) setUpControllers(ctx context.Context) error {
 			Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace,
 			Images: o.images, LiveAttach: o.LiveAttach, Env: o.inherited(), Tracing: o.tracing, Core: o.dryRun.Core,
 		}),
-		javaagent.Setup(o.mgr, javaagent.Options{Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace, Images: o.images}),
+		javaagent.Setup(o.mgr, javaagent.Options{Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace, Images: o.images, Access: &o.access}),
 		requests.Setup(o.mgr, requests.Options{Watched: o.watched(), LiveAttach: o.LiveAttach, Events: o.events}),
 		newpods.Setup(o.mgr, newpods.Options{Pods: &o.newPods, Watched: o.watched(), Patch: o.patchOptions(), DryRun: o.dryRun, Events: o.events}),
 	)

@@ -38,7 +38,7 @@ func (r *run) apply(ctx context.Context, w wanted) error {
 		return err
 	}
 	key, sum := client.ObjectKeyFromObject(r.agent), sha256.Sum256(text)
-	unissued := slices.ContainsFunc(w.Certificates, func(c cmv1.Certificate) bool { return r.issued[c.Name] == nil })
+	unissued := slices.ContainsFunc(w.Certificates, func(c cmv1.Certificate) bool { return r.issued[c.Name] == nil || r.untrusted[c.Name] })
 	if last, ok := r.applied.Load(key); ok && !unissued && last.(applied).sum == sum && r.now.Sub(last.(applied).at) < recheck {
 		return r.tidySecrets(ctx, w)
 	}
@@ -46,13 +46,8 @@ func (r *run) apply(ctx context.Context, w wanted) error {
 
 	var issuers cmv1.IssuerList
 	var certificates cmv1.CertificateList
-	for _, list := range []client.ObjectList{&issuers, &certificates} {
-		err := r.Reader.List(ctx, list, client.InNamespace(r.agent.Namespace), client.MatchingLabels(labelsOf(r.agent)))
-		if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
-			return errNoCertManager
-		} else if err != nil {
-			return fmt.Errorf("list cert-manager's objects: %w", err)
-		}
+	if err := r.list(ctx, key, &issuers, &certificates); err != nil {
+		return err
 	}
 	if err := cmp.Or(
 		converge(ctx, r, issuers.Items, w.Issuers, w.Keep, func(i *cmv1.Issuer) *cmv1.IssuerSpec { return &i.Spec }),
@@ -68,6 +63,19 @@ func (r *run) apply(ctx context.Context, w wanted) error {
 
 var errNoCertManager = reason.CertManagerMissing.With("the cluster has no API %s", cmv1.SchemeGroupVersion)
 
+// list reads cert-manager's objects of every JavaAgent that has had a name.
+func (a *Authority) list(ctx context.Context, agent client.ObjectKey, lists ...client.ObjectList) error {
+	for _, list := range lists {
+		err := a.Reader.List(ctx, list, client.InNamespace(agent.Namespace), nameLabels(agent))
+		if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
+			return errNoCertManager
+		} else if err != nil {
+			return fmt.Errorf("list cert-manager's objects: %w", err)
+		}
+	}
+	return nil
+}
+
 // converge creates, updates and deletes the objects of one kind. One that fails does not hold up the others.
 func converge[T, Spec any, P interface {
 	*T
@@ -76,10 +84,10 @@ func converge[T, Spec any, P interface {
 	var failed error
 	existing := map[string]P{}
 	for i := range have {
-		object := P(&have[i])
-		existing[object.GetName()] = object
-		if !keep[object.GetName()] {
-			failed = cmp.Or(failed, client.IgnoreNotFound(r.Client.Delete(ctx, object)))
+		if object := P(&have[i]); keep[object.GetName()] && ours(object, r.agent) {
+			existing[object.GetName()] = object
+		} else {
+			failed = cmp.Or(failed, discard(ctx, r.Client, object))
 		}
 	}
 	for i := range want {
@@ -91,7 +99,9 @@ func converge[T, Spec any, P interface {
 		}
 		if ca, ok := any(object).(*cmv1.Certificate); ok && ca.Spec.IsCA && r.issued[ca.Name] != nil {
 			// A change would make cert-manager issue the CA again. The next generation takes it up.
+			template := ca.Spec.SecretTemplate
 			*spec(object) = *spec(old)
+			ca.Spec.SecretTemplate = template
 		}
 		if equality.Semantic.DeepEqual(spec(old), spec(object)) && slices.EqualFunc(old.GetOwnerReferences(), object.GetOwnerReferences(), sameOwner) {
 			continue
@@ -110,7 +120,7 @@ func (r *run) create(ctx context.Context, object client.Object) error {
 	if _, ok := object.(*cmv1.Certificate); ok {
 		kind = cmv1.CertificateKind
 		// cert-manager overwrites whatever Secret a Certificate names.
-		if _, err := readOwn(ctx, r.Reader, key, r.agent); err != nil {
+		if _, err := readOwn(ctx, r.Client, r.Reader, key, r.agent); err != nil {
 			return err
 		}
 	}
@@ -124,13 +134,17 @@ func (r *run) create(ctx context.Context, object client.Object) error {
 }
 
 // tidySecrets makes issued keys go when they are not wanted, or with the JavaAgent: cert-manager keeps them.
+// It also deletes an earlier JavaAgent's, and has a leaf issued again that no trusted CA signed, as cert-manager would not.
 func (r *run) tidySecrets(ctx context.Context, w wanted) error {
 	var failed error
+	for _, secret := range r.inherited {
+		failed = cmp.Or(failed, discard(ctx, r.Client, secret))
+	}
 	for name, secret := range r.issued {
 		owner := agentMeta(name, r.agent).OwnerReferences[0]
 		owner.Controller = nil // cert-manager can be told to take that role.
-		if !w.Keep[name] {
-			failed = cmp.Or(failed, client.IgnoreNotFound(r.Client.Delete(ctx, secret)))
+		if !w.Keep[name] || r.untrusted[name] {
+			failed = cmp.Or(failed, discard(ctx, r.Client, secret))
 		} else if !slices.ContainsFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return sameOwner(o, owner) }) {
 			owned := secret.DeepCopy()
 			owned.OwnerReferences = append(owned.OwnerReferences, owner)
@@ -140,20 +154,30 @@ func (r *run) tidySecrets(ctx context.Context, w wanted) error {
 	return failed
 }
 
-// pending names a certificate that was never issued, or whose renewal failed, in cert-manager's words.
+// renewalGrace is how long a renewal may take before cert-manager is taken to be down.
+const renewalGrace = 2 * time.Minute
+
+// pending names a certificate that is not issued as wanted, or not renewed, in cert-manager's words.
 func (r *run) pending(w wanted, have []cmv1.Certificate) error {
-	conditions := map[string][]cmv1.CertificateCondition{}
-	for _, c := range have {
-		conditions[c.Name] = c.Status.Conditions
+	stored := map[string]*cmv1.Certificate{}
+	for i := range have {
+		stored[have[i].Name] = &have[i]
 	}
-	for _, c := range w.Certificates {
-		words, failed := "cert-manager has not looked at it", false
-		for _, condition := range conditions[c.Name] {
-			if condition.Type == cmv1.CertificateConditionIssuing {
+	for _, wanted := range w.Certificates {
+		c := cmp.Or(stored[wanted.Name], &wanted)
+		words, ready, failed := "cert-manager has not looked at it", false, false
+		for _, condition := range c.Status.Conditions {
+			switch condition.Type {
+			case cmv1.CertificateConditionIssuing:
 				words, failed = condition.Message, condition.Status == cmmeta.ConditionFalse
+			case cmv1.CertificateConditionReady:
+				ready = condition.Status == cmmeta.ConditionTrue && condition.ObservedGeneration == c.Generation
 			}
 		}
-		if failed || dataOf(r.issued[c.Name]).leaf() == nil {
+		if due := c.Status.RenewalTime; ready && due != nil && r.now.Sub(due.Time) > renewalGrace {
+			return reason.CertificatePending.With("Certificate %s/%s was due for renewal at %s: %s", c.Namespace, c.Name, due.UTC().Format(time.RFC3339), words)
+		}
+		if failed || !ready || dataOf(r.issued[c.Name]).leaf() == nil {
 			return reason.CertificatePending.With("Certificate %s/%s is not issued: %s", c.Namespace, c.Name, words)
 		}
 	}

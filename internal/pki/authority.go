@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,10 @@ var AddToScheme = cmv1.AddToScheme
 const (
 	// poll paces the look at what is not watched: users' Secrets, their Issuer, and whether cert-manager has come.
 	poll = 30 * time.Second
+	// pendingPoll paces the look at Certificates that are being issued.
+	pendingPoll = 5 * time.Second
+	// maxMargin is the earliest warning of an expiry.
+	maxMargin = 14 * 24 * time.Hour
 	// eagerTargets is how many namespaces get a leaf before anything suggests that TLS will be used.
 	eagerTargets = 50
 )
@@ -51,18 +56,26 @@ type run struct {
 	layout  layout
 	targets map[string]bool
 	now     time.Time
+	// unreadable maps the namespaces whose pods or Secrets are unknown to the cause.
+	unreadable map[string]*reason.Problem
 
 	// trust is nil until there is a CA. issued is by name, and copies is by namespace.
 	trust          *corev1.Secret
 	issued, copies map[string]*corev1.Secret
+	// inherited holds the Secrets of an earlier JavaAgent of this name. untrusted names the issued leaves that no trusted CA signed.
+	inherited []*corev1.Secret
+	untrusted map[string]bool
 	// problem is the first of those that do not stop the run.
 	problem error
 }
 
 // Reconcile sets agent.Status.TLS. Its error says why TLS is not ready, and requeueAfter holds in either case.
 // Call it again when a Secret with the agent's labels or a pod's status annotation changes.
-func (a *Authority) Reconcile(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string) (requeueAfter time.Duration, err error) {
+// unreadable, which may be nil, maps the namespaces that the cache does not know to the cause.
+func (a *Authority) Reconcile(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string, unreadable map[string]*reason.Problem) (requeueAfter time.Duration, err error) {
 	r := &run{Authority: a, options: optionsOf(agent), agent: agent, layout: layoutOf(agent.Name), targets: map[string]bool{}, now: time.Now()}
+	r.unreadable = map[string]*reason.Problem{}
+	maps.Copy(r.unreadable, unreadable)
 	for _, namespace := range namespaces {
 		r.targets[namespace] = true
 	}
@@ -74,18 +87,17 @@ func (a *Authority) Reconcile(ctx context.Context, agent *v1alpha1.JavaAgent, na
 	if server := agent.Spec.Server; r.problem != nil || r.issuer != nil || server.CASecretRef.Name != "" || server.CredentialsSecretRef.Name != "" {
 		requeueAfter = poll
 	}
+	if reason.CertificatePending.Is(r.problem) {
+		requeueAfter = pendingPoll
+	}
 	if !due.IsZero() {
 		requeueAfter = min(requeueAfter, max(time.Until(due), time.Millisecond))
 	}
 	return requeueAfter, r.problem
 }
 
-// Forget drops the metrics of a JavaAgent that is gone. Its objects go by their owner references.
-func (a *Authority) Forget(agent client.ObjectKey) {
-	a.applied.Delete(agent)
-	metrics.Certificates(agent.Namespace, agent.Name, nil)
-	metrics.RestartDeadline(agent.Namespace, agent.Name, time.Time{})
-}
+// Forget drops what is remembered of a JavaAgent that is gone.
+func (a *Authority) Forget(agent client.ObjectKey) { a.applied.Delete(agent) }
 
 func (r *run) note(problem error) { r.problem = cmp.Or(r.problem, problem) }
 
@@ -97,21 +109,51 @@ func (r *run) reconcile(ctx context.Context, namespaces []string) (due time.Time
 	if err != nil {
 		return due, err
 	}
-	l, p := advance(readLedger(dataOf(r.trust)), r.facts(c))
+	f, l := r.facts(c), readLedger(dataOf(r.trust))
+	if len(l.Anchors) == 0 {
+		l = r.recoverLedger()
+	}
+	l, p := advance(l, f)
 	// The ledger is written first, so that no object is ever ahead of it.
+	before := r.trust
 	if err := r.writeTrust(ctx, l); err != nil {
 		return due, err
+	}
+	if r.trust != before {
+		// The server's pods are behind the files that were just written.
+		if c, err = r.census(ctx); err != nil {
+			return due, err
+		}
 	}
 	r.report(l, p, c)
 	stamp, err := r.issuerStamp(ctx)
 	if err != nil {
 		return p.due, err
 	}
-	return p.due, r.apply(ctx, want(r.agent, l, r.served(namespaces, c), stamp))
+	signer, served := l.signer(f.issued), r.served(namespaces, c)
+	r.findUntrusted(l, signer)
+	err = cmp.Or(r.apply(ctx, want(r.agent, l, signer, served, stamp)), r.verify(served))
+	if r.trust == nil && reason.CertificatePending.Is(err) {
+		err = reason.CertificatePending.With("the server's Secret %s/%s is not written yet, because %s", r.agent.Namespace, r.layout.trust(), reason.Of(err).Detail)
+	}
+	return p.due, err
+}
+
+// findUntrusted finds the leaves of a CA that cert-manager made anew under its old name, once another can sign.
+func (r *run) findUntrusted(l ledger, signer int) {
+	r.untrusted = map[string]bool{}
+	for name, secret := range r.issued {
+		if leaf := dataOf(secret).leaf(); signer != 0 && r.layout.isLeaf(name) && leaf != nil && !l.trusts(signingKey(leaf)) {
+			r.untrusted[name] = secret.Annotations[cmv1.IssuerNameAnnotationKey] == r.layout.ca(signer)
+		}
+	}
 }
 
 func (r *run) facts(c census) facts {
-	f := facts{options: r.options, now: r.now, holders: c.holders, otherServerCA: r.agent.Spec.Server.CASecretRef.Name != ""}
+	f := facts{
+		options: r.options, now: r.now, holders: c.holders, unreadable: slices.Collect(maps.Keys(r.unreadable)),
+		firstGeneration: firstGeneration(r.agent), otherServerCA: r.agent.Spec.Server.CASecretRef.Name != "",
+	}
 	if r.issuer == nil {
 		f.issued = r.ownCAs()
 		return f
@@ -147,7 +189,10 @@ func (r *run) writeTrust(ctx context.Context, l ledger) (err error) {
 	}
 	data, serverCAs := trustFiles(cas), cas
 	if r.agent.Spec.Server.CASecretRef.Name == "" {
-		data.copyPair(l.pick(dataOf(r.issued[r.layout.server()]), old))
+		// A server that starts now would read the files once, and never get its key pair.
+		if data.copyPair(l.pick(dataOf(r.issued[r.layout.server()]), old, r.now)); data.leaf() == nil && r.trust == nil {
+			return nil
+		}
 	} else if serverCAs, err = readServerCAs(ctx, r.Reader, r.agent); err != nil {
 		r.note(err)
 		serverCAs = parse(old[serverCAFile])
@@ -166,13 +211,25 @@ func (r *run) writeTrust(ctx context.Context, l ledger) (err error) {
 }
 
 func (r *run) report(l ledger, p progress, c census) {
+	// Without a CA the status stays, since it is all that remembers the last generation.
 	if len(l.Anchors) == 0 {
-		r.agent.Status.TLS = nil
 		return
 	}
 	summary := summarise(l, p, c.holders, r.now)
 	r.agent.Status.TLS = summary.status
 	r.note(summary.problem)
-	metrics.Certificates(r.agent.Namespace, r.agent.Name, summary.expiry)
-	metrics.RestartDeadline(r.agent.Namespace, r.agent.Name, summary.deadline)
+	summary.times.Margin = r.margin()
+	metrics.Certificates(client.ObjectKeyFromObject(r.agent), summary.times)
+}
+
+// margin is half of the least time that a certificate has left when it is replaced. cert-manager renews a leaf
+// that is shorter than asked for, and Remora a CA, with a third of its lifetime left.
+func (r *run) margin() time.Duration {
+	margin := min(maxMargin, r.renewBefore/2)
+	for _, secret := range r.issued {
+		if issued := dataOf(secret).leaf(); issued != nil {
+			margin = min(margin, issued.NotAfter.Sub(issued.NotBefore)/6)
+		}
+	}
+	return margin
 }

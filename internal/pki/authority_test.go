@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,6 +31,7 @@ type spec = v1alpha1.JavaAgentSpec
 
 // TestAuthority runs against a real API server and cert-manager's real controllers.
 func TestAuthority(t *testing.T) {
+	t.Parallel()
 	config := env.New(t).Config
 
 	early := newWorld(t, config, "early", func(s *spec) { s.Server.CredentialsSecretRef.Name = "token" })
@@ -75,7 +77,7 @@ func testIssue(t *testing.T, config *rest.Config) {
 	assert.Error(t, verify(agent, agent, "server.example.svc"), "an agent cannot pose as the server")
 
 	assert.ElementsMatch(t, []string{"ca.crt", "ca-0.crt", "ca-1.crt", "ca-2.crt", "ca-3.crt", "tls.crt", "tls.key"}, slices.Collect(maps.Keys(agent)))
-	ca := w.secret("issue", w.layout.ca(1))
+	ca := w.secret("issue", w.ca(1))
 	for _, given := range []files{agent, w.serverFiles()} {
 		assert.False(t, bytes.Contains(bytes.Join(slices.Collect(maps.Values(given)), nil), ca.Data["tls.key"]), "the CA's key stays")
 	}
@@ -91,7 +93,7 @@ func testIssue(t *testing.T, config *rest.Config) {
 	w.namespaces = nil
 	w.edit(func(s *spec) { s.TargetNamespaces = []string{"elsewhere"} })
 	w.stable()
-	assert.ElementsMatch(t, []string{w.layout.ca(1), w.layout.server()}, w.certificates())
+	assert.ElementsMatch(t, []string{w.ca(1), w.layout.server()}, w.certificates())
 	assert.Nil(t, w.secret("issue", w.layout.leaf("issue-shop")))
 	assert.Nil(t, w.agentFiles())
 }
@@ -116,7 +118,7 @@ func testCredentials(t *testing.T, config *rest.Config) {
 	assert.Equal(t, "Bearer changed", given())
 
 	w.edit(func(s *spec) {
-		s.Server.CredentialsSecretRef = v1alpha1.SecretKeyRef{Name: w.layout.ca(1), Key: "tls.key"}
+		s.Server.CredentialsSecretRef = v1alpha1.SecretKeyRef{Name: w.ca(1), Key: "tls.key"}
 	})
 	w.fails(reason.SecretUnusable, "never copied")
 	assert.Equal(t, "Bearer changed", given())
@@ -132,12 +134,13 @@ func testClash(t *testing.T, config *rest.Config) {
 	theirs := files{"mine": []byte("precious")}
 	secrets := []*corev1.Secret{
 		w.newSecret("clash", w.layout.trust(), theirs),
-		w.newSecret("clash", w.layout.ca(1), theirs),
+		w.newSecret("clash", w.ca(1), theirs),
 		w.newSecret("clash-shop", names.TLSSecret("probe"), theirs),
 	}
 	for _, secret := range secrets {
 		w.until("a clash", func(err error) bool {
-			return reason.Clash.Is(err) && bytes.Contains([]byte(err.Error()), []byte(secret.Namespace+"/"+secret.Name))
+			clash := reason.Clash.With("Secret %s/%s is not that of JavaAgent clash/probe", secret.Namespace, secret.Name)
+			return err != nil && strings.Contains(err.Error(), clash.Error())
 		})
 		assert.Equal(t, secret.ResourceVersion, w.secret(secret.Namespace, secret.Name).ResourceVersion)
 		w.remove(secret)
@@ -187,7 +190,7 @@ func testUserIssuer(t *testing.T, config *rest.Config) {
 	assert.NotContains(t, string(w.agentFiles()["ca.crt"]), "KEY")
 
 	w.edit(func(s *spec) { s.Server.CASecretRef, s.TLS.IssuerRef = v1alpha1.SecretKeyRef{}, nil })
-	w.rest("Remora's CA", func(s *v1alpha1.TLSStatus) bool { return len(s.CAs) == 1 && s.CAs[0].Generation == 1 })
+	w.rest("Remora's CA", w.onlyCA(1))
 	assert.NoError(t, w.handshake(w.agentFiles(), w.serverFiles()))
 }
 
@@ -197,14 +200,14 @@ func testManyNamespaces(t *testing.T, config *rest.Config) {
 		w.namespaces = append(w.namespaces, fmt.Sprint("idle-", i))
 	}
 	w.stable()
-	assert.ElementsMatch(t, []string{w.layout.ca(1), w.layout.server()}, w.certificates())
+	assert.ElementsMatch(t, []string{w.ca(1), w.layout.server()}, w.certificates())
 
 	asking := w.newAgentPod("app", podstatus.Waiting, podstatus.TLS{})
 	w.stable()
 	assert.NotNil(t, w.agentFiles().leaf())
 	w.remove(asking)
 	w.stable()
-	assert.ElementsMatch(t, []string{w.layout.ca(1), w.layout.server(), w.layout.leaf("many-shop")}, w.certificates())
+	assert.ElementsMatch(t, []string{w.ca(1), w.layout.server(), w.layout.leaf("many-shop")}, w.certificates())
 }
 
 func testValidation(t *testing.T, config *rest.Config) {
@@ -246,13 +249,13 @@ func testRotationSurvivesKills(t *testing.T, config *rest.Config) {
 	}
 	first := agent
 	w.edit(func(s *spec) { s.TLS.Rotate = "now" })
-	w.rest("the second CA alone", func(s *v1alpha1.TLSStatus) bool { return len(s.CAs) == 1 && s.CAs[0].Generation == 2 })
+	w.rest("the second CA alone", w.onlyCA(2))
 
 	assert.Equal(t, []v1alpha1.RotationPhase{"Trusting", "Switching", "Stable"}, phases)
 	assert.Equal(t, "now", w.agent.Status.TLS.Rotate)
 	assert.Error(t, verify(first, w.serverFiles(), ""), "the old CA is no longer trusted")
-	assert.NotContains(t, w.certificates(), w.layout.ca(1))
-	assert.Nil(t, w.secret("kills", w.layout.ca(1)), "its key is gone")
+	assert.NotContains(t, w.certificates(), w.ca(1))
+	assert.Nil(t, w.secret("kills", w.ca(1)), "its key is gone")
 }
 
 func restarts(s *v1alpha1.TLSStatus) (pods []string) {
@@ -335,6 +338,6 @@ func testLostSecrets(t *testing.T, config *rest.Config) {
 	assert.Equal(t, agent, w.agentFiles(), "a lost ledger changes nothing")
 
 	w.invariant = func() error { return w.handshake(w.agentFiles(), w.serverFiles()) }
-	w.remove(w.secret("lost", w.layout.ca(1)))
-	w.rest("a rotation", func(s *v1alpha1.TLSStatus) bool { return len(s.CAs) == 1 && s.CAs[0].Generation == 2 })
+	w.remove(w.secret("lost", w.ca(1)))
+	w.rest("a rotation", w.onlyCA(2))
 }

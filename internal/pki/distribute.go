@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,12 +17,12 @@ import (
 // Distribute gives a carrier's namespace its leaf, the server's CAs and the credentials. A certificate that is
 // not issued yet is no error: the JavaAgent reports that. A carrier with no JavaAgent keeps its user's Secrets.
 func Distribute(ctx context.Context, c client.Client, reader client.Reader, carrier *v1alpha1.AgentCarrier) error {
-	key := client.ObjectKey{Namespace: carrier.Labels[v1alpha1.LabelAgentNamespace], Name: carrier.Labels[v1alpha1.LabelAgentName]}
-	if key.Namespace == "" || key.Name != carrier.Name {
+	key, owned := carrier.JavaAgent()
+	if !owned {
 		return nil
 	}
 	agent := &v1alpha1.JavaAgent{}
-	if err := c.Get(ctx, key, agent); apierrors.IsNotFound(err) {
+	if err := c.Get(ctx, key, agent); apierrors.IsNotFound(err) || (err == nil && !carrier.MadeBy(agent)) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("read JavaAgent %s: %w", key, err)
@@ -48,7 +49,7 @@ type delivery struct {
 }
 
 func (d delivery) publish(ctx context.Context, name string, content func(old files) files) error {
-	return publish(ctx, d.client, d.reader, d.agent, ownedMeta(name, d.agent, "AgentCarrier", d.carrier), content)
+	return publish(ctx, d.client, d.reader, d.agent, ownedMeta(name, d.agent, v1alpha1.KindAgentCarrier, d.carrier), content)
 }
 
 // source returns the content of one of Remora's Secrets beside the JavaAgent, or nil.
@@ -62,18 +63,20 @@ func (d delivery) source(ctx context.Context, name string) (files, error) {
 
 func (d delivery) certificates(ctx context.Context) error {
 	trust, err := d.source(ctx, d.layout.trust())
-	serverCAs := parse(trust[serverCAFile])
-	if len(serverCAs) == 0 {
+	if err != nil {
 		return err
 	}
 	issued, err := d.source(ctx, d.layout.leaf(d.carrier.Namespace))
 	if err != nil {
 		return err
 	}
-	l := readLedger(trust)
+	l, serverCAs := readLedger(trust), parse(trust[serverCAFile])
 	return d.publish(ctx, names.TLSSecret(d.agent.Name), func(old files) files {
+		if len(serverCAs) == 0 {
+			return old
+		}
 		data := trustFiles(serverCAs)
-		if data.copyPair(l.pick(issued, old)); data.leaf() == nil {
+		if data.copyPair(l.pick(issued, old, time.Now())); data.leaf() == nil {
 			return nil
 		}
 		return data

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,6 +15,7 @@ import (
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/preset"
+	"remora.dev/remora/internal/reason"
 )
 
 // holder is a pod that uses certificates, or a Secret from which the next pod gets them.
@@ -27,6 +29,8 @@ type holder struct {
 	reloads bool
 	// reported says that the attacher saw what it has. Otherwise that is inferred from time.
 	reported bool
+	// unknown says that it may present any leaf, because its Secret is gone or does not reach back to its start.
+	unknown bool
 	// live says that it may have read the files long after it started.
 	live bool
 	// secret is the Secret that a pod gets its files from, and history is that Secret's.
@@ -94,9 +98,8 @@ func (r *run) census(ctx context.Context) (census, error) {
 			c.holders = append(c.holders, h.infer(pod.CreationTimestamp.Add(-skew), r.now))
 		}
 	}
-	var err error
-	c.holders, err = r.lookCloser(ctx, c.holders)
-	return c, err
+	c.holders = r.lookCloser(ctx, c.holders)
+	return c, nil
 }
 
 var hasFiles = []podstatus.State{podstatus.Injected, podstatus.Mounted, podstatus.Loaded, podstatus.Retained}
@@ -106,31 +109,33 @@ func (h holder) infer(from, to time.Time) holder {
 	switch {
 	case h.reported:
 	case h.reloads:
-		h.TLS = h.history.last()
+		h.TLS, h.unknown = h.history.last(), len(h.history) == 0
 	default:
-		h.TLS = h.history.between(from, to)
+		h.TLS, h.unknown = h.history.between(from, to), len(h.history) == 0 || h.history[0].Since.After(from)
 	}
 	return h
 }
 
-// lookCloser reads the pods that are behind: they may have ended, or restarted a container.
-func (r *run) lookCloser(ctx context.Context, holders []holder) ([]holder, error) {
+// lookCloser reads the pods that are behind: they may have ended, or restarted a container. One that cannot be read stays as it seems.
+func (r *run) lookCloser(ctx context.Context, holders []holder) []holder {
 	whole := podReader{reader: r.Reader, label: v1alpha1.TLSLabelPrefix + r.agent.Name, lists: map[string][]corev1.Pod{}}
 	var kept []holder
 	for _, h := range holders {
-		if h.pod && !sameCertificates(h.TLS, h.history.last()) {
-			pod, err := whole.get(ctx, h)
-			if err != nil {
-				return nil, err
-			}
-			if pod == nil || podstatus.Finished(pod) {
+		if h.pod && r.unreadable[h.key.Namespace] == nil && (h.unknown || !sameCertificates(h.TLS, h.history.last())) {
+			switch pod, err := whole.get(ctx, h); {
+			case apierrors.IsForbidden(err):
+				r.unreadable[h.key.Namespace] = reason.NamespaceForbidden.With("%v", err)
+			case err != nil:
+				r.unreadable[h.key.Namespace] = reason.Of(err)
+			case pod == nil || podstatus.Finished(pod):
 				continue
+			default:
+				h = h.refine(pod, r.now, r.settle)
 			}
-			h = h.refine(pod, r.now, r.settle)
 		}
 		kept = append(kept, h)
 	}
-	return kept, nil
+	return kept
 }
 
 // podReader reads the agents' pods of a namespace in one request.

@@ -23,17 +23,21 @@ import (
 // readSecrets finds what cert-manager issued, and what the target namespaces were given.
 func (r *run) readSecrets(ctx context.Context) (err error) {
 	// Not from the cache: an old ledger would undo a step.
-	r.trust, err = readOwn(ctx, r.Reader, client.ObjectKey{Namespace: r.agent.Namespace, Name: r.layout.trust()}, r.agent)
+	r.trust, err = readOwn(ctx, r.Client, r.Reader, client.ObjectKey{Namespace: r.agent.Namespace, Name: r.layout.trust()}, r.agent)
 	if err != nil {
 		return err
 	}
 	var list corev1.SecretList
-	if err := r.Client.List(ctx, &list, client.MatchingLabels(labelsOf(r.agent))); err != nil {
+	if err := r.Client.List(ctx, &list, nameLabels(client.ObjectKeyFromObject(r.agent))); err != nil {
 		return fmt.Errorf("list Secrets: %w", err)
 	}
 	r.issued, r.copies = map[string]*corev1.Secret{}, map[string]*corev1.Secret{}
 	for i := range list.Items {
 		switch s := &list.Items[i]; {
+		case !ours(s, r.agent):
+			if s.Namespace == r.agent.Namespace && r.layout.has(s.Name) {
+				r.inherited = append(r.inherited, s)
+			}
 		case s.Name == names.TLSSecret(r.agent.Name) && r.targets[s.Namespace]:
 			r.copies[s.Namespace] = s
 		case s.Namespace == r.agent.Namespace && (r.layout.isLeaf(s.Name) || r.layout.generation(s.Name) != 0):
@@ -55,6 +59,35 @@ func (r *run) ownCAs() []anchor {
 	}
 	slices.SortFunc(cas, func(a, b anchor) int { return cmp.Compare(a.Generation, b.Generation) })
 	return cas
+}
+
+// recoverLedger stands in for a lost trust Secret. The status says which CAs were trusted, and the leaves still hold one
+// whose key is lost too. It returns an empty ledger for a new JavaAgent.
+func (r *run) recoverLedger() (l ledger) {
+	last := r.agent.Status.TLS
+	if last == nil || r.issuer != nil {
+		return l
+	}
+	known := r.ownCAs()
+	for _, secret := range r.issued {
+		for _, ca := range parse(secret.Data[preset.CAFile]) {
+			known = append(known, anchorOf(ca, 0, hex.EncodeToString(ca.SubjectKeyId)))
+		}
+	}
+	for n, listed := range last.CAs {
+		l.Generation = max(l.Generation, int(listed.Generation))
+		if i := slices.IndexFunc(known, func(a anchor) bool { return a.fingerprint() == listed.Fingerprint }); i >= 0 {
+			ca := known[i]
+			ca.Generation, ca.Released = int(listed.Generation), n == 0 || last.Phase != v1alpha1.RotationTrusting
+			l.add(ca)
+		}
+	}
+	newest := func(a anchor) bool { return a.Generation == l.Generation }
+	if asked := last.Phase == v1alpha1.RotationTrusting && len(last.CAs) == 1; l.Generation != 0 && (asked || !slices.ContainsFunc(l.Anchors, newest)) {
+		l.Generation++
+	}
+	l.Rotate = last.Rotate
+	return l
 }
 
 // issuerCAs returns the CAs behind the leaves that a user's issuer has signed. Intermediates count too,

@@ -2,6 +2,7 @@ package pki
 
 import (
 	"cmp"
+	"hash/crc32"
 	"strconv"
 	"strings"
 	"time"
@@ -12,9 +13,6 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/names"
 )
-
-// component is the value of v1alpha1.LabelComponent on this package's objects.
-const component = "certificate"
 
 // layout names the objects beside one JavaAgent. It joins with dots, which names.Carrier never holds,
 // so no two agents or namespaces can arrive at one name.
@@ -28,6 +26,12 @@ func (l layout) leaf(namespace string) string { return string(l) + ".ns." + name
 func (l layout) server() string               { return string(l) + ".server" }
 func (l layout) trust() string                { return string(l) + ".trust" }
 func (l layout) credentials() string          { return string(l) + ".credentials" }
+
+// firstGeneration numbers a JavaAgent's first CA. It derives from the UID, so that a later JavaAgent of the same name asks for
+// other Secrets: cert-manager takes over any key that it finds under the name.
+func firstGeneration(agent *v1alpha1.JavaAgent) int {
+	return int(crc32.ChecksumIEEE([]byte(agent.UID))%2_000_000)*1000 + 1
+}
 
 // generation is the inverse of ca. It is 0 for any other name.
 func (l layout) generation(name string) int {
@@ -43,43 +47,13 @@ func (l layout) isLeaf(name string) bool {
 	return name == l.server() || strings.HasPrefix(name, l.leaf(""))
 }
 
+// has reports whether a Secret beside the JavaAgent has one of these names.
+func (l layout) has(name string) bool {
+	return l.isLeaf(name) || l.generation(name) != 0 || name == l.trust() || name == l.credentials()
+}
+
 // TrustSecret names the Secret beside a JavaAgent that holds the agents' CAs and the server's key pair.
 func TrustSecret(agent string) string { return layoutOf(agent).trust() }
-
-func labelsOf(agent *v1alpha1.JavaAgent) map[string]string {
-	return map[string]string{
-		v1alpha1.LabelComponent:      component,
-		v1alpha1.LabelAgentName:      agent.Name,
-		v1alpha1.LabelAgentNamespace: agent.Namespace,
-	}
-}
-
-// ownedMeta describes an object of an agent that lies beside its owner, a JavaAgent or an AgentCarrier.
-func ownedMeta(name string, agent *v1alpha1.JavaAgent, ownerKind string, owner metav1.Object) metav1.ObjectMeta {
-	return metav1.ObjectMeta{
-		Name:      name,
-		Namespace: owner.GetNamespace(),
-		Labels:    labelsOf(agent),
-		OwnerReferences: []metav1.OwnerReference{{
-			APIVersion: v1alpha1.GroupVersion.String(), Kind: ownerKind,
-			Name: owner.GetName(), UID: owner.GetUID(), Controller: ptr.To(true),
-		}},
-	}
-}
-
-func agentMeta(name string, agent *v1alpha1.JavaAgent) metav1.ObjectMeta {
-	return ownedMeta(name, agent, "JavaAgent", agent)
-}
-
-// ours goes by labels and not by the owner's UID, which a restored backup does not keep.
-func ours(object metav1.Object, agent *v1alpha1.JavaAgent) bool {
-	for key, value := range labelsOf(agent) {
-		if object.GetLabels()[key] != value {
-			return false
-		}
-	}
-	return true
-}
 
 // options is spec.tls with its defaults. The CRD's rules repeat the default durations.
 type options struct {

@@ -67,15 +67,28 @@ func (l ledger) certificates() []*x509.Certificate {
 	return certs
 }
 
-// signer is the generation of Remora's CA that signs new leaves, or 0.
-func (l ledger) signer() int {
-	signer := 0
+// signer is the generation of Remora's CA that signs new leaves, or 0: the newest released one. If its key is lost, the next signs,
+// since a leaf that some peers trust is better than none. issued holds the CAs whose keys exist.
+func (l ledger) signer(issued []anchor) int {
+	var released, next anchor
 	for _, a := range l.Anchors {
-		if a.Released {
-			signer = max(signer, a.Generation)
+		if a.Released && a.Generation >= released.Generation {
+			released = a
+		} else if !a.Released && a.Generation != 0 {
+			next = a
 		}
 	}
-	return signer
+	for _, a := range []anchor{released, next} {
+		if slices.ContainsFunc(issued, a.same) {
+			return a.Generation
+		}
+	}
+	return 0
+}
+
+// trusts reports whether a signing key is that of a CA which is handed out.
+func (l ledger) trusts(key string) bool {
+	return slices.ContainsFunc(l.Anchors, func(a anchor) bool { return slices.Contains(a.Keys, key) })
 }
 
 // validUntil is when the last released CA behind a signing key expires, or the zero time if there is none.
@@ -89,10 +102,14 @@ func (l ledger) validUntil(key string) time.Time {
 	return until
 }
 
-// pick returns the key pair to hand out: the issued one, unless peers may not trust its CA yet.
-func (l ledger) pick(issued, current files) files {
-	if leaf := issued.leaf(); leaf != nil && !l.validUntil(signingKey(leaf)).IsZero() {
-		return issued
+// pick returns the key pair to hand out: the issued one, unless peers may not trust its CA yet and the current one still works.
+func (l ledger) pick(issued, current files, now time.Time) files {
+	next, held := issued.leaf(), current.leaf()
+	switch {
+	case next == nil || !l.trusts(signingKey(next)):
+		return current
+	case l.validUntil(signingKey(next)).IsZero() && held != nil && l.trusts(signingKey(held)) && held.NotAfter.After(now):
+		return current
 	}
-	return current
+	return issued
 }

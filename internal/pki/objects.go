@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -31,9 +32,9 @@ type wanted struct {
 	Keep map[string]bool
 }
 
-// want describes the CAs of a ledger, and leaves for the server and some namespaces.
+// want describes the CAs of a ledger, and leaves for the server and some namespaces. signer is a generation, or 0 for none.
 // A change of stamp makes cert-manager issue the leaves again.
-func want(agent *v1alpha1.JavaAgent, l ledger, namespaces []string, stamp string) wanted {
+func want(agent *v1alpha1.JavaAgent, l ledger, signer int, namespaces []string, stamp string) wanted {
 	o, name := optionsOf(agent), layoutOf(agent.Name)
 	w := wanted{Keep: map[string]bool{}}
 	for _, a := range l.Anchors {
@@ -46,7 +47,7 @@ func want(agent *v1alpha1.JavaAgent, l ledger, namespaces []string, stamp string
 		issuer = reference(*o.issuer)
 	} else {
 		w.addCA(agent, l.Generation, o)
-		if signer := l.signer(); signer != 0 {
+		if signer != 0 {
 			issuer = reference(v1alpha1.IssuerRef{Name: name.ca(signer)})
 		}
 	}
@@ -73,8 +74,8 @@ func (w *wanted) addCA(agent *v1alpha1.JavaAgent, generation int, o options) {
 	name := layoutOf(agent.Name)
 	ca := certificate(agent, name.ca(generation))
 	ca.Spec.IsCA = true
-	ca.Spec.CommonName = ca.Name
-	ca.Spec.Subject = &cmv1.X509Subject{Organizations: []string{"remora"}, OrganizationalUnits: []string{agent.Namespace}}
+	ca.Spec.CommonName = "remora-ca-" + strconv.Itoa(generation)
+	ca.Spec.Subject = &cmv1.X509Subject{Organizations: []string{"remora"}, OrganizationalUnits: []string{agent.Namespace, agent.Name}}
 	ca.Spec.IssuerRef = reference(v1alpha1.IssuerRef{Name: name.root()})
 	// A CA is replaced by the next generation, so cert-manager is to renew it as late as it allows.
 	ca.Spec.Duration, ca.Spec.RenewBefore = &metav1.Duration{Duration: o.caDuration}, &metav1.Duration{Duration: 5 * time.Minute}

@@ -17,6 +17,10 @@ type facts struct {
 	// issued holds Remora's own CAs, by rising generation, or else the CAs behind the leaves of a user's issuer.
 	issued  []anchor
 	holders []holder
+	// unreadable lists the namespaces whose holders are unknown.
+	unreadable []string
+	// firstGeneration numbers the first CA.
+	firstGeneration int
 	// otherServerCA says that agents verify the server with a CA that is not theirs.
 	otherServerCA bool
 }
@@ -33,6 +37,28 @@ func (f facts) unseenServer() string {
 	}
 	return "no server's pod has the agents' CA: annotate the server with " + v1alpha1.AnnotationTrustAgents +
 		" and restart it, or give it the CA yourself and set tls.serverReloadsCertificates"
+}
+
+// waitingFor names the first few holders that block a step, or else the namespaces that may have one, or returns "".
+func (f facts) waitingFor(what string, blocks func(holder) bool) string {
+	var blocking []string
+	for _, h := range f.holders {
+		if blocks(h) {
+			blocking = append(blocking, h.String())
+		}
+	}
+	switch {
+	case len(blocking) > 0:
+		return "waiting for " + firstFew(blocking) + " " + what
+	case len(f.unreadable) > 0:
+		return "waiting until the operator can read the pods and Secrets of namespace " + firstFew(slices.Clone(f.unreadable))
+	}
+	return ""
+}
+
+// presents reports whether a holder presents a leaf that one of these keys signed, or may do so.
+func (h holder) presents(keys []string) bool {
+	return (h.unknown && len(keys) > 0) || slices.ContainsFunc(h.Issuers, func(key string) bool { return slices.Contains(keys, key) })
 }
 
 // progress is where a rotation stands.
@@ -60,7 +86,7 @@ func advance(l ledger, f facts) (ledger, progress) {
 		}
 		return l, progress{phase: v1alpha1.RotationTrusting, message: "waiting for cert-manager to issue the new CA"}
 	}
-	l.offer(current)
+	l.offer(f, current)
 	if p, done := l.release(f); !done {
 		return l, p
 	}
@@ -80,10 +106,13 @@ func advance(l ledger, f facts) (ledger, progress) {
 	return advance(l, f)
 }
 
-// start trusts what exists. There may be several CAs if the ledger was lost: then the oldest signs.
+// start trusts what exists, but for the generations that the ledger has passed. Of several CAs, the oldest signs.
 func (l *ledger) start(f facts) {
 	l.Rotate = f.rotate
 	for _, ca := range f.issued {
+		if ca.Generation != 0 && ca.Generation < l.Generation {
+			continue
+		}
 		l.Generation = max(l.Generation, ca.Generation)
 		ca.Released = len(l.Anchors) == 0
 		l.add(ca)
@@ -92,7 +121,7 @@ func (l *ledger) start(f facts) {
 
 // ownCA returns the newest generation's CA, if it is issued.
 func (l *ledger) ownCA(f facts) []anchor {
-	l.Generation = max(l.Generation, 1)
+	l.Generation = cmp.Or(l.Generation, f.firstGeneration)
 	newest := func(a anchor) bool { return a.Generation == l.Generation }
 	i := slices.IndexFunc(f.issued, newest)
 	if i < 0 {
@@ -118,11 +147,14 @@ func (l *ledger) add(ca anchor) {
 }
 
 // offer hands out the current CAs, and withdraws those that were replaced before they signed anything in use.
-func (l *ledger) offer(current []anchor) {
+func (l *ledger) offer(f facts, current []anchor) {
 	for _, ca := range current {
 		l.add(ca)
 	}
-	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool { return !a.Released && !slices.ContainsFunc(current, a.same) })
+	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool {
+		inUse := slices.ContainsFunc(f.holders, func(h holder) bool { return !h.unknown && h.presents(a.Keys) })
+		return !a.Released && !inUse && !slices.ContainsFunc(current, a.same)
+	})
 }
 
 func (l *ledger) release(f facts) (p progress, done bool) {
@@ -140,7 +172,7 @@ func (l *ledger) release(f facts) (p progress, done bool) {
 	// Waiting protects nothing once the old CA has expired, or when a user's issuer has moved on
 	// and its server does not take its trust from Remora.
 	if working && (f.issuer == nil || f.marked()) {
-		blocker := waitingFor("to load the new CA", f.holders, func(h holder) bool {
+		blocker := f.waitingFor("to load the new CA", func(h holder) bool {
 			return (h.server || !f.otherServerCA) && len(without(pending, h.Trusts)) > 0
 		})
 		if p, done = l.settle(f, v1alpha1.RotationTrusting, cmp.Or(f.unseenServer(), blocker)); !done {
@@ -169,9 +201,7 @@ func (l *ledger) retire(f facts, current []anchor) (p progress, done bool) {
 		}
 	}
 	oldKeys = without(oldKeys, currentKeys)
-	blocker := waitingFor("to present a certificate of the new CA", f.holders, func(h holder) bool {
-		return slices.ContainsFunc(h.Issuers, func(key string) bool { return slices.Contains(oldKeys, key) })
-	})
+	blocker := f.waitingFor("to present a certificate of the new CA", func(h holder) bool { return h.presents(oldKeys) })
 	if p, done = l.settle(f, v1alpha1.RotationSwitching, blocker); done {
 		l.Anchors = slices.DeleteFunc(l.Anchors, old)
 	}
@@ -191,20 +221,6 @@ func (l *ledger) settle(f facts, phase v1alpha1.RotationPhase, blocker string) (
 	due := l.Settling.Add(f.settle)
 	message := "waiting until " + due.Format(time.RFC3339) + " for the files to be mounted and read"
 	return progress{phase: phase, message: message, due: due}, !f.now.Before(due)
-}
-
-// waitingFor names the first few holders that block, or returns "".
-func waitingFor(what string, holders []holder, blocks func(holder) bool) string {
-	var blocking []string
-	for _, h := range holders {
-		if blocks(h) {
-			blocking = append(blocking, h.String())
-		}
-	}
-	if len(blocking) == 0 {
-		return ""
-	}
-	return "waiting for " + firstFew(blocking) + " " + what
 }
 
 func firstFew(names []string) string {

@@ -125,6 +125,21 @@ func TestAdvance(t *testing.T) {
 			facts:   facts{issued: cas("1 2"), holders: []holder{pod("server", "1 2", "2"), pod("app", "1 2", "2")}},
 			anchors: "2+", generation: 2, phase: stable,
 		},
+		"not while a namespace cannot be read": {
+			from:    ledger{Generation: 2, Anchors: cas("1+ 2+"), Settling: settled},
+			facts:   facts{issued: cas("1 2"), unreadable: []string{"shop"}},
+			anchors: "1+ 2+", generation: 2, phase: switching, message: "can read the pods and Secrets of namespace shop",
+		},
+		"nor while it is unknown what a pod presents": {
+			from:    ledger{Generation: 2, Anchors: cas("1+ 2+"), Settling: settled},
+			facts:   facts{issued: cas("1 2"), holders: []holder{{key: client.ObjectKey{Namespace: "ns", Name: "app"}, pod: true, unknown: true}}},
+			anchors: "1+ 2+", generation: 2, phase: switching, message: "pod ns/app to present",
+		},
+		"a CA that signed early is not withdrawn while in use": {
+			from:    ledger{Generation: 3, Anchors: cas("1+ 2")},
+			facts:   facts{issued: cas("3"), holders: []holder{pod("server", "1 2", "1"), pod("app", "1 2", "2")}},
+			anchors: "1+ 2 3", generation: 3, phase: trusting,
+		},
 		"a lost ledger trusts both CAs, and the old one signs": {
 			facts:   facts{issued: cas("3 4")},
 			anchors: "3+ 4", generation: 4, phase: trusting,
@@ -155,7 +170,7 @@ func TestAdvance(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tc.facts.now, tc.facts.settle = cmp.Or(tc.facts.now, epoch), time.Minute
+			tc.facts.now, tc.facts.settle, tc.facts.firstGeneration = cmp.Or(tc.facts.now, epoch), time.Minute, 1
 			l, p := advance(tc.from, tc.facts)
 			assert.Equal(t, cas(tc.anchors), l.Anchors)
 			assert.Equal(t, tc.generation, l.Generation)

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -32,19 +33,22 @@ func read(ctx context.Context, reader client.Reader, key client.ObjectKey) (*cor
 	return secret, nil
 }
 
-// readOwn is read, with a problem for a Secret that is not this agent's.
-func readOwn(ctx context.Context, reader client.Reader, key client.ObjectKey, agent *v1alpha1.JavaAgent) (*corev1.Secret, error) {
-	secret, err := read(ctx, reader, key)
-	if secret != nil && !ours(secret, agent) {
-		return nil, reason.Clash.With("Secret %s is not that of JavaAgent %s/%s", key, agent.Namespace, agent.Name)
+// readOwn is read, with a problem for a Secret that is not Remora's. It deletes that of an earlier JavaAgent of the same name.
+func readOwn(ctx context.Context, c client.Client, reader client.Reader, key client.ObjectKey, agent *v1alpha1.JavaAgent) (*corev1.Secret, error) {
+	switch secret, err := read(ctx, reader, key); {
+	case secret == nil || ours(secret, agent):
+		return secret, err
+	case remoras(secret, agent):
+		return nil, discard(ctx, c, secret)
 	}
-	return secret, err
+	return nil, reason.Clash.With("Secret %s is not that of JavaAgent %s/%s", key, agent.Namespace, agent.Name)
 }
 
 func sameOwner(a, b metav1.OwnerReference) bool { return a.UID == b.UID }
 
 func upToDate(old *corev1.Secret, meta metav1.ObjectMeta, data files) bool {
-	return old != nil && maps.EqualFunc(old.Data, data, bytes.Equal) && slices.EqualFunc(old.OwnerReferences, meta.OwnerReferences, sameOwner)
+	return old != nil && maps.EqualFunc(old.Data, data, bytes.Equal) && slices.EqualFunc(old.OwnerReferences, meta.OwnerReferences, sameOwner) &&
+		old.Labels[v1alpha1.LabelAgentUID] == meta.Labels[v1alpha1.LabelAgentUID]
 }
 
 // write replaces old, which may be nil, and fails if that has changed since it was read.
@@ -56,7 +60,7 @@ func write(ctx context.Context, c client.Client, old *corev1.Secret, meta metav1
 	if old != nil {
 		secret = old.DeepCopy()
 	}
-	secret.OwnerReferences, secret.Data = meta.OwnerReferences, data
+	secret.OwnerReferences, secret.Labels, secret.Data = meta.OwnerReferences, labels.Merge(secret.Labels, meta.Labels), data
 	if len(data[preset.CAFile]) > 0 {
 		text, err := json.Marshal(historyOf(old).record(describe(data), now))
 		if err != nil {
@@ -85,15 +89,20 @@ func publish(ctx context.Context, c client.Client, reader client.Reader, agent *
 		return err
 	}
 	if old != nil && !ours(old, agent) {
+		if remoras(old, agent) {
+			if err := discard(ctx, c, old); err != nil {
+				return err
+			}
+		}
 		old = nil
 	}
 	switch data := content(dataOf(old)); {
 	case data == nil && old != nil:
-		return client.IgnoreNotFound(c.Delete(ctx, old, client.Preconditions{UID: &old.UID}))
+		return discard(ctx, c, old)
 	case data == nil || upToDate(old, meta, data):
 		return nil
 	}
-	if old, err = readOwn(ctx, reader, key, agent); err != nil {
+	if old, err = readOwn(ctx, c, reader, key, agent); err != nil {
 		return err
 	}
 	if data := content(dataOf(old)); data != nil {

@@ -36,7 +36,7 @@ func (h holder) refine(pod *corev1.Pod, now time.Time, settle time.Duration) hol
 	}
 	h = h.infer(from, last.Add(settle))
 	if h.server && !withKey {
-		h.Issuers, h.NotAfter = nil, time.Time{}
+		h.Issuers, h.NotAfter, h.unknown = nil, time.Time{}, false
 	}
 	return h
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/metrics"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -16,22 +17,25 @@ const maxListedRestarts = 50
 
 // report is what users are told of a JavaAgent's certificates.
 type report struct {
-	status *v1alpha1.TLSStatus
-	// expiry maps each pod, as NAMESPACE/NAME, to when what it loaded expires.
-	expiry map[string]time.Time
-	// deadline is the first time by which a pod has to restart, if any has to.
-	deadline time.Time
-	problem  error
+	status  *v1alpha1.TLSStatus
+	times   metrics.CertificateTimes
+	problem error
 }
 
 func summarise(l ledger, p progress, holders []holder, now time.Time) report {
 	status := &v1alpha1.TLSStatus{Phase: p.phase, Message: p.message, Rotate: l.Rotate}
+	r := report{status: status, times: metrics.CertificateTimes{Expiry: map[string]time.Time{}}}
+	// A CA that is not released signs nothing in use, unless the one before it has lost its key.
+	var unused []string
 	for _, a := range l.Anchors {
+		if !a.Released && !slices.ContainsFunc(holders, func(h holder) bool { return !h.unknown && h.presents(a.Keys) }) {
+			unused = append(unused, a.fingerprint())
+		}
+		r.times.Expiry["ca-"+a.fingerprint()] = a.NotAfter
 		status.CAs = append(status.CAs, v1alpha1.CAStatus{
 			Fingerprint: a.fingerprint(), Generation: int32(a.Generation), NotAfter: *apiTime(a.NotAfter), //nolint:gosec // a count of rotations
 		})
 	}
-	r := report{status: status, expiry: map[string]time.Time{}}
 	var first time.Time
 	var expired []string
 	for _, h := range holders {
@@ -40,14 +44,14 @@ func summarise(l ledger, p progress, holders []holder, now time.Time) report {
 		}
 		ends := l.expiry(h)
 		if !ends.IsZero() {
-			r.expiry[h.key.String()], first = ends, earliest(first, ends)
+			r.times.Expiry[h.key.String()], first = ends, earliest(first, ends)
 			if ends.Before(now) {
 				expired = append(expired, h.String())
 			}
 		}
-		if why, by := l.restart(h); why != "" {
+		if why, by := l.restart(h, unused); why != "" {
 			status.Restart = append(status.Restart, v1alpha1.PodRestart{Pod: h.key.String(), Why: why, By: apiTime(by)})
-			r.deadline = earliest(r.deadline, cmp.Or(by, now))
+			r.times.RestartBy = earliest(r.times.RestartBy, cmp.Or(by, now))
 		}
 	}
 	slices.SortFunc(status.Restart, func(a, b v1alpha1.PodRestart) int {
@@ -70,25 +74,25 @@ func (l ledger) expiry(h holder) time.Time {
 	return ends
 }
 
-// restart says why a pod has to restart, if it does. The time is zero when its connections may fail already.
-func (l ledger) restart(h holder) (why string, by time.Time) {
+// restart says why a pod has to restart, if it does, given the CAs that have signed nothing in use.
+// The time is zero when its connections may fail already.
+func (l ledger) restart(h holder, unused []string) (why string, by time.Time) {
 	if h.reloads {
 		return "", time.Time{}
 	}
 	current, by := h.history.last(), l.expiry(h)
-	var pending []string
 	var oldCA time.Time
 	for _, a := range l.Anchors {
 		if a.Released {
 			oldCA = earliest(oldCA, a.NotAfter)
-		} else {
-			pending = append(pending, a.fingerprint())
 		}
 	}
 	lacks := without(current.Trusts, h.Trusts)
-	switch inUse := without(lacks, pending); {
+	switch inUse := without(lacks, unused); {
 	case len(inUse) > 0:
 		return "it has not loaded CA " + firstFew(inUse), time.Time{}
+	case slices.ContainsFunc(h.Issuers, func(key string) bool { return !l.trusts(key) }):
+		return "it presents a certificate of a CA that is no longer trusted", time.Time{}
 	case len(lacks) > 0:
 		return "it has not loaded the new CA", earliest(by, oldCA)
 	case len(current.Issuers) > 0 && len(without(h.Issuers, current.Issuers)) > 0:

@@ -61,24 +61,26 @@ func TestHistoryIsBounded(t *testing.T) {
 func TestRestart(t *testing.T) {
 	caEnd := ca("1").NotAfter
 	for name, tc := range map[string]struct {
-		anchors      string
-		pod, current podstatus.TLS
-		leafEnd      time.Time
-		reloads      bool
-		why          string
-		by           time.Time
+		anchors, unused string
+		pod, current    podstatus.TLS
+		leafEnd         time.Time
+		reloads         bool
+		why             string
+		by              time.Time
 	}{
-		"up to date":         {anchors: "1+", pod: has("1", "1"), current: has("1", "1"), leafEnd: caEnd.Add(time.Hour)},
-		"an old CA too many": {anchors: "2+", pod: has("1 2", "2"), current: has("2", "2"), leafEnd: caEnd.Add(time.Hour)},
-		"it will reload":     {anchors: "1+ 2", pod: has("1", "1"), current: has("1 2", "1"), reloads: true},
-		"started too early":  {anchors: "1+", current: has("1", "1"), why: "has not loaded CA"},
-		"lacks the new CA":   {anchors: "1+ 2", pod: has("1", "1"), current: has("1 2", "1"), leafEnd: caEnd.Add(time.Hour), why: "the new CA", by: caEnd},
-		"old CA's leaf":      {anchors: "1+ 2+", pod: has("1 2", "1"), current: has("1 2", "2"), leafEnd: minute(5), why: "old CA", by: minute(5)},
-		"renewed since":      {anchors: "1+", pod: has("1", "1"), current: has("1", "1"), leafEnd: minute(5), why: "renewed", by: minute(5)},
+		"up to date":             {anchors: "1+", pod: has("1", "1"), current: has("1", "1"), leafEnd: caEnd.Add(time.Hour)},
+		"an old CA too many":     {anchors: "2+", pod: has("1 2", "2"), current: has("2", "2"), leafEnd: caEnd.Add(time.Hour)},
+		"it will reload":         {anchors: "1+ 2", pod: has("1", "1"), current: has("1 2", "1"), reloads: true},
+		"started too early":      {anchors: "1+", current: has("1", "1"), why: "has not loaded CA"},
+		"lacks the new CA":       {anchors: "1+ 2", unused: "2", pod: has("1", "1"), current: has("1 2", "1"), leafEnd: caEnd.Add(time.Hour), why: "the new CA", by: caEnd},
+		"the new CA signs early": {anchors: "1+ 2", pod: has("1", "1"), current: has("1 2", "1"), leafEnd: caEnd, why: "has not loaded CA"},
+		"a dropped CA's leaf":    {anchors: "2+", pod: has("1 2", "1"), current: has("2", "2"), leafEnd: caEnd, why: "no longer trusted"},
+		"old CA's leaf":          {anchors: "1+ 2+", pod: has("1 2", "1"), current: has("1 2", "2"), leafEnd: minute(5), why: "old CA", by: minute(5)},
+		"renewed since":          {anchors: "1+", pod: has("1", "1"), current: has("1", "1"), leafEnd: minute(5), why: "renewed", by: minute(5)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tc.pod.NotAfter, tc.current.NotAfter = tc.leafEnd, caEnd.Add(time.Hour)
-			why, by := ledger{Anchors: cas(tc.anchors)}.restart(holder{TLS: tc.pod, reloads: tc.reloads, history: history{{TLS: tc.current}}})
+			why, by := ledger{Anchors: cas(tc.anchors)}.restart(holder{TLS: tc.pod, reloads: tc.reloads, history: history{{TLS: tc.current}}}, has(tc.unused, "").Trusts)
 			assert.Equal(t, tc.why == "", why == "", why)
 			assert.Contains(t, why, tc.why)
 			assert.Equal(t, tc.by, by)
@@ -100,8 +102,9 @@ func TestSummariseListsTheMostUrgentPods(t *testing.T) {
 	require.Len(t, r.status.Restart, maxListedRestarts)
 	assert.Equal(t, "ns/app-1", r.status.Restart[0].Pod)
 	assert.True(t, r.status.NotAfter.Time.Equal(minute(1)))
-	assert.Equal(t, minute(1), r.deadline)
-	assert.Equal(t, minute(7), r.expiry["ns/app-7"])
+	assert.Equal(t, minute(1), r.times.RestartBy)
+	assert.Equal(t, minute(7), r.times.Expiry["ns/app-7"])
+	assert.Equal(t, ca("1").NotAfter, r.times.Expiry["ca-"+ca("1").fingerprint()])
 	assert.True(t, reason.CertificateExpired.Is(r.problem))
 	assert.ErrorContains(t, r.problem, "pod ns/app-1 has")
 }

@@ -25,14 +25,16 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// world is one JavaAgent with one target, and an operator that the test runs a step at a time.
+// world is one JavaAgent with a target, perhaps others, and an operator that the test runs a step at a time.
 type world struct {
 	*testing.T
 	admin      client.Client
 	operator   *Authority
 	agent      *v1alpha1.JavaAgent
 	carrier    *v1alpha1.AgentCarrier
+	others     []*v1alpha1.AgentCarrier
 	namespaces []string
+	unreadable map[string]*reason.Problem
 	layout     layout
 	// writes counts the operator's. With fragile set, it dies after each one, and another takes its place.
 	writes, lastWrite atomic.Int64
@@ -89,7 +91,8 @@ func (w *world) newCarrier(namespace string) *v1alpha1.AgentCarrier {
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "probe", Labels: labelsOf(w.agent)},
 		Spec:       v1alpha1.AgentCarrierSpec{Agent: w.agent.Spec.Agent},
 	}
-	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, carrier)
+	require.NoError(w, client.IgnoreAlreadyExists(w.admin.Create(w.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})))
+	w.create(carrier)
 	return carrier
 }
 
@@ -102,7 +105,9 @@ func (w *world) create(objects ...client.Object) {
 
 func (w *world) edit(change func(*v1alpha1.JavaAgentSpec)) {
 	change(&w.agent.Spec)
+	status := w.agent.Status
 	require.NoError(w, w.admin.Update(w.Context(), w.agent))
+	w.agent.Status = status
 }
 
 func (w *world) distribute(carrier *v1alpha1.AgentCarrier) error {
@@ -110,14 +115,20 @@ func (w *world) distribute(carrier *v1alpha1.AgentCarrier) error {
 }
 
 func (w *world) reconcile() error {
-	_, err := w.operator.Reconcile(w.Context(), w.agent, w.namespaces)
+	_, err := w.operator.Reconcile(w.Context(), w.agent, w.namespaces, w.unreadable)
 	return err
 }
 
-// step runs the JavaAgent's reconcile, then the carrier's.
+// step runs the JavaAgent's reconcile, then the carriers'.
 func (w *world) step() error {
 	var errs []error
-	for _, work := range []func() error{w.reconcile, func() error { return w.distribute(w.carrier) }} {
+	works := []func() error{w.reconcile}
+	for _, carrier := range append([]*v1alpha1.AgentCarrier{w.carrier}, w.others...) {
+		if w.unreadable[carrier.Namespace] == nil {
+			works = append(works, func() error { return w.distribute(carrier) })
+		}
+	}
+	for _, work := range works {
 		if w.fragile {
 			w.lastWrite.Store(w.writes.Load())
 			w.operator = &Authority{Client: w.operator.Client, Reader: w.operator.Reader}
@@ -160,6 +171,15 @@ func (w *world) stable() {
 	w.rest("a stable state", func(s *v1alpha1.TLSStatus) bool { return s.Phase == v1alpha1.RotationStable })
 }
 
+// ca names the JavaAgent's nth CA.
+func (w *world) ca(n int) string { return w.layout.ca(firstGeneration(w.agent) + n - 1) }
+
+func (w *world) onlyCA(n int) func(*v1alpha1.TLSStatus) bool {
+	return func(s *v1alpha1.TLSStatus) bool {
+		return len(s.CAs) == 1 && w.layout.ca(int(s.CAs[0].Generation)) == w.ca(n)
+	}
+}
+
 func (w *world) fails(want reason.Reason, text string) {
 	w.Helper()
 	var last error
@@ -199,6 +219,9 @@ func verify(presenter, peer files, host string) error {
 	pair, err := tls.X509KeyPair(presenter["tls.crt"], presenter["tls.key"])
 	if err != nil {
 		return err
+	}
+	if peer == nil {
+		return errors.New("the peer has no files")
 	}
 	bundle, slots := x509.NewCertPool(), x509.NewCertPool()
 	bundle.AppendCertsFromPEM(peer["ca.crt"])

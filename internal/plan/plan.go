@@ -3,6 +3,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -80,8 +81,13 @@ func Make(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier
 	for _, carrier := range chosen {
 		var agent Agent
 		refusal := cmp.Or(problem, podProblem, p.held(carrier))
-		if refusal == nil {
+		if stopped := stopped(carrier); refusal == nil && stopped == nil {
 			agent, refusal = p.agent(pod, carrier, containers, ports)
+		} else if refusal == nil {
+			// A pause hides no failure, and a paused agent takes no port or room from the others.
+			trial := p
+			_, refusal = trial.agent(pod, carrier, containers, maps.Clone(ports))
+			refusal = cmp.Or(refusal, stopped)
 		}
 		if refusal != nil {
 			p.Refusals = append(p.Refusals, Refusal{Agent: carrier.Name, Problem: refusal})
@@ -150,10 +156,9 @@ func (p *Plan) held(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 	switch {
 	case carrier.Damage.Spec != "":
 		return reason.InvalidSpec.With("AgentCarrier %s: %s", carrier.Name, carrier.Damage.Spec)
-	case carrier.Spec.Paused:
-		return reason.Paused.With("agent %s is paused", carrier.Name)
 	case carrier.Status.Checked == nil:
-		return reason.CarrierNotChecked.With("the image of agent %s has not passed its check in namespace %s", carrier.Name, carrier.Namespace)
+		return cmp.Or(stopped(carrier),
+			reason.CarrierNotChecked.With("the image of agent %s has not passed its check in namespace %s", carrier.Name, carrier.Namespace))
 	}
 	for _, halt := range carrier.Status.Halts {
 		if halt.Workload == p.Workload.String() && halt.Resume == p.Request.Resume && halt.SHA256 == carrier.Status.Checked.SHA256 {

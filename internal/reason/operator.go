@@ -56,6 +56,15 @@ var (
 	CarrierPending = declare("CarrierPending",
 		"A target namespace's AgentCarrier has not caught up with its spec.",
 		"Wait for it.")
+	JavaAgentNotFound = declare("JavaAgentNotFound",
+		"The operator cannot read the JavaAgent that made the AgentCarrier. After ten minutes of that, no more pods get the agent.",
+		"Have the operator watch the JavaAgent's namespace, with its Role there, or delete the AgentCarrier.")
+	PausePending = declare("PausePending",
+		"The agent is paused, and an attacher has not confirmed that its last attach has ended.",
+		"Wait for it. Deleting the attacher's pod ends an attach sooner.")
+	NotChecked = declare("NotChecked",
+		"Remora has had no occasion to check the condition yet.",
+		"Wait for it.")
 	ServerNotFound = declare("ServerNotFound",
 		"The workload in server.workloadRef cannot be read.",
 		"Correct server.workloadRef, or set agent.image.")

@@ -27,6 +27,9 @@ var (
 	CertificatePending = declare("CertificatePending",
 		"cert-manager has not issued a certificate yet.",
 		"If this lasts, run kubectl describe on the Certificate and its issuer, and check that cert-manager runs.")
+	CertificateNotInPlace = declare("CertificateNotInPlace",
+		"A target's TLS Secret is missing, or its certificate and the server's do not verify each other.",
+		"If this lasts, read the SecretsCopied condition of that namespace's AgentCarrier.")
 	CertificateExpired = declare("CertificateExpired",
 		"A running JVM has loaded a certificate that has expired.",
 		"Restart the pods under status.tls.restart. If it lists none, check that cert-manager renews certificates.")

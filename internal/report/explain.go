@@ -86,10 +86,15 @@ func (r *Reader) Explain(ctx context.Context, target Target) (*Explanation, erro
 	}
 	if target.Kind != request.KindPod {
 		e.add(out.Problems...)
-		e.NewPods = newPods(out)
+		e.NewPods = r.newPods(out)
 	}
 	chosen, _ := plan.Choose(out.Plan.Request, r.namespace, carriers)
 	for _, carrier := range chosen {
+		if stray := r.stray(r.namespace, carrier.Name); stray != nil {
+			// Its conditions are as old as its heartbeat.
+			e.add(stray)
+			continue
+		}
 		for _, condition := range carrier.Status.Conditions {
 			if condition.Status == metav1.ConditionFalse && condition.Type != v1alpha1.ConditionReady {
 				e.Problems = append(e.Problems, Finding{condition.Reason, "AgentCarrier " + carrier.Name + ": " + condition.Message})
@@ -133,12 +138,12 @@ func (e *Explanation) describe(planned plan.Plan, chain request.Chain, target Ta
 	return text
 }
 
-func newPods(out admission.Outcome) []string {
+func (r *Reader) newPods(out admission.Outcome) []string {
 	var lines []string
 	for _, agent := range out.Plan.Agents {
 		how := "at start"
 		switch passedOver := len(out.Operations) == 0 || agent.NotAtStart != nil; {
-		case passedOver && agent.NotLive != nil:
+		case passedOver && agent.NotLive != nil, r.stray(r.namespace, agent.Carrier.Name) != nil:
 			continue
 		case passedOver:
 			how = "live, once they run"

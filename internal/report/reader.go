@@ -28,17 +28,23 @@ type Reader struct {
 	client    client.Reader
 	namespace string
 	carriers  map[string][]v1alpha1.AgentCarrier
+	strays    []Stray
 	// objects maps a kind to its objects.
 	objects map[string]map[client.ObjectKey]metav1.Object
 }
 
-// NewReader connects to a cluster. An empty namespace means all.
-func NewReader(ctx context.Context, config *rest.Config, namespace string) (*Reader, error) {
+// NewClient returns a client that knows Remora's kinds.
+func NewClient(config *rest.Config) (client.Client, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	c, err := client.New(config, client.Options{Scheme: scheme})
+	return client.New(config, client.Options{Scheme: scheme})
+}
+
+// NewReader connects to a cluster. An empty namespace means all.
+func NewReader(ctx context.Context, config *rest.Config, namespace string) (*Reader, error) {
+	c, err := NewClient(config)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +56,7 @@ func NewReader(ctx context.Context, config *rest.Config, namespace string) (*Rea
 	for _, carrier := range carriers {
 		r.carriers[carrier.Namespace] = append(r.carriers[carrier.Namespace], carrier)
 	}
+	r.strays = findStrays(ctx, c, carriers)
 	return r, err
 }
 

@@ -57,7 +57,7 @@ func (r *Reader) Status(ctx context.Context, target Target) ([]Row, error) {
 	all := []Row{}
 	err := r.eachPod(ctx, func(pod *corev1.Pod, chain request.Chain) {
 		if target.has(pod, chain) {
-			all = append(all, rows(pod, chain, r.carriers[pod.Namespace])...)
+			all = append(all, r.rows(pod, chain)...)
 		}
 	})
 	slices.SortStableFunc(all, func(a, b Row) int {
@@ -67,17 +67,21 @@ func (r *Reader) Status(ctx context.Context, target Target) ([]Row, error) {
 }
 
 // rows prefers what the pod's own status says. Where it has none, the plan tells what is to be expected.
-func rows(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier) []Row {
+func (r *Reader) rows(pod *corev1.Pod, chain request.Chain) []Row {
+	carriers := r.carriers[pod.Namespace]
 	planned := plan.Make(pod, chain, carriers)
 	statuses := map[string]podstatus.Status{}
 	for _, refusal := range planned.Refusals {
 		statuses[refusal.Agent] = withProblem(podstatus.Failed, refusal.Problem)
-		if reason.Paused.Is(refusal.Problem) || reason.CarrierNotChecked.Is(refusal.Problem) {
+		if plan.Suspends(refusal.Problem) {
 			statuses[refusal.Agent] = withProblem(podstatus.Waiting, refusal.Problem)
 		}
 	}
 	for _, agent := range planned.Agents {
 		statuses[agent.Carrier.Name] = expected(agent)
+		if stray := r.stray(pod.Namespace, agent.Carrier.Name); stray != nil {
+			statuses[agent.Carrier.Name] = withProblem(podstatus.Waiting, stray)
+		}
 	}
 	for agent, status := range podstatus.All(pod.Annotations) {
 		if !status.Outlived(pod) {

@@ -7,9 +7,11 @@ import (
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
+	coltracepb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 )
 
@@ -71,7 +73,7 @@ func (c *collector) connect(ctx context.Context) (otlptrace.Client, error) {
 		return nil, status.Error(codes.Unavailable, err.Error())
 	}
 	// This spares a DNS query for a TXT record, which some clusters answer only by timing out.
-	dial := []grpc.DialOption{grpc.WithDisableServiceConfig()}
+	dial := []grpc.DialOption{grpc.WithDisableServiceConfig(), grpc.WithUnaryInterceptor(screenAnswer(c.target.hasHeaders()))}
 	if file := c.target.tokenFile; file != "" {
 		dial = append(dial, grpc.WithPerRPCCredentials(relayToken(file)))
 	}
@@ -82,6 +84,27 @@ func (c *collector) connect(ctx context.Context) (otlptrace.Client, error) {
 	}
 	c.client = client
 	return client, nil
+}
+
+// screenAnswer keeps only the code of a refusal by a collector that was sent headers: it may quote them, in any encoding.
+// Errors from before the request left, such as a failed handshake, keep their text. A mere warning is no failure.
+func screenAnswer(sentHeaders bool) grpc.UnaryClientInterceptor {
+	const withheld = "the collector's words are withheld, since they may quote a header"
+	return func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+		var reached peer.Peer
+		err := invoke(ctx, method, req, reply, conn, append(options, grpc.Peer(&reached))...)
+		if response := reply.(*coltracepb.ExportTraceServiceResponse); response.GetPartialSuccess().GetRejectedSpans() == 0 {
+			response.PartialSuccess = nil
+		} else if sentHeaders {
+			response.PartialSuccess.ErrorMessage = withheld
+		}
+		if err == nil || !sentHeaders || reached.Addr == nil {
+			return err
+		}
+		answer := status.Convert(err).Proto()
+		answer.Message = withheld
+		return status.ErrorProto(answer)
+	}
 }
 
 // disconnect cuts off any export in flight. The caller holds the lock.

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc/status"
+
+	"remora.dev/remora/internal/reason"
 )
 
 const (
@@ -32,7 +34,6 @@ func (p *Provider) export(ctx context.Context) {
 			return
 		}
 		err := p.drain(ctx)
-		p.setHealth(err)
 		switch {
 		case err == nil:
 			wait = p.config.linger
@@ -55,11 +56,11 @@ func (p *Provider) drain(ctx context.Context) error {
 		attempt, cancel := context.WithTimeout(ctx, p.config.timeout)
 		err := p.exporter.ExportSpans(attempt, batch)
 		cancel()
+		p.setHealth(err)
 		switch {
 		case err == nil:
 			p.queue.remove(len(batch), &p.queue.exported)
 		case spansAtFault(err):
-			p.log.Error(err, "The collector refused spans", "spans", len(batch))
 			p.queue.remove(len(batch), &p.queue.dropped)
 		default:
 			return err
@@ -74,8 +75,9 @@ func (p *Provider) setHealth(err error) {
 		return
 	}
 	p.mu.Lock()
-	changed := status.Code(err) != status.Code(p.outage)
-	if changed {
+	first := !p.tried
+	changed := first || status.Code(err) != status.Code(p.outage)
+	if p.tried = true; changed {
 		p.outage = err
 	}
 	watchers := p.healthWatchers
@@ -83,9 +85,11 @@ func (p *Provider) setHealth(err error) {
 	switch {
 	case !changed:
 		return
+	case err != nil && spansAtFault(err):
+		p.log.Info("The collector refuses spans", "cause", scrub(err.Error()))
 	case err != nil:
 		p.log.Info("Spans wait until the collector answers", "cause", scrub(err.Error()))
-	default:
+	case !first:
 		p.log.Info("Span export resumed", "dropped", p.queue.dropped.Load())
 	}
 	for _, notify := range watchers {
@@ -93,17 +97,22 @@ func (p *Provider) setHealth(err error) {
 	}
 }
 
-// Health says why export is failing, or returns nil.
+// Health returns nil if the collector took the last batch, and otherwise a reason.Problem.
 func (p *Provider) Health() error {
 	if p == nil {
 		return nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.outage == nil {
+	switch {
+	case !p.tried:
+		return reason.NotChecked.With("no span has been sent there yet")
+	case p.outage == nil:
 		return nil
+	case spansAtFault(p.outage):
+		return reason.SpansRefused.With("%s", scrub(p.outage.Error()))
 	}
-	return errors.New(scrub(p.outage.Error()))
+	return reason.CollectorUnreachable.With("%s", scrub(p.outage.Error()))
 }
 
 // OnHealthChange calls notify when what Health returns has changed. It must not block.

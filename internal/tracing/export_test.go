@@ -2,6 +2,7 @@ package tracing
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,11 +10,14 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coltracepb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/ports"
 )
 
@@ -67,13 +71,66 @@ func TestExportResumes(t *testing.T) {
 func TestRefusedSpansDoNotBlockTheRest(t *testing.T) {
 	s := newSink(t)
 	s.answerWith(func(context.Context) error { return status.Error(codes.InvalidArgument, "bad span") })
-	setup(t, Options{Endpoint: s.address})
+	p := setup(t, Options{Endpoint: s.address})
+	assert.True(t, reason.NotChecked.Is(p.Health()), "nothing was sent yet")
 	emit("bad")
 	require.Eventually(t, func() bool { return Stats().Dropped == 1 }, patience, tick)
+	assert.True(t, reason.SpansRefused.Is(p.Health()))
+	assert.ErrorContains(t, p.Health(), "bad span")
 
 	s.answerWith(nil)
 	emit("good")
 	s.waitFor(t, "good")
+	assert.NoError(t, p.Health())
+}
+
+func TestAWarningIsNoRefusal(t *testing.T) {
+	s := newSink(t)
+	s.partial = &coltracepb.ExportTracePartialSuccess{ErrorMessage: "this attribute is deprecated"}
+	p := setup(t, Options{Endpoint: s.address})
+	emit("a")
+	s.waitFor(t, "a")
+	assert.NoError(t, p.Health())
+	assert.Equal(t, Counts{Exported: 1}, Stats())
+}
+
+func TestACollectorCannotQuoteAHeader(t *testing.T) {
+	const key = "k3y-0f-ours"
+	quote := "bad key " + key + ", or " + base64.StdEncoding.EncodeToString([]byte(key))
+	for name, test := range map[string]struct {
+		code    codes.Code
+		fromEnv bool
+		want    string
+	}{
+		"an outage":             {code: codes.Unauthenticated, want: "Unauthenticated"},
+		"a refusal":             {code: codes.InvalidArgument, want: "InvalidArgument"},
+		"a partial success":     {want: "1 spans rejected"},
+		"a header by variables": {code: codes.PermissionDenied, fromEnv: true, want: "PermissionDenied"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, lines := newSink(t), make(chan string, 10)
+			s.partial = &coltracepb.ExportTracePartialSuccess{RejectedSpans: 1, ErrorMessage: quote}
+			if test.code != codes.OK {
+				s.answerWith(func(context.Context) error { return status.Error(test.code, quote) })
+			}
+			var variables []string
+			if test.fromEnv {
+				variables = []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://" + s.address, "OTEL_EXPORTER_OTLP_HEADERS=x-team=" + key}
+			}
+			p := setup(t, Options{Log: funcr.New(func(_, line string) { lines <- line }, funcr.Options{})}, variables...)
+			p.Retarget(Target{Address: s.address, Headers: map[string]string{"x-team": key}})
+			emit("a")
+			for _, told := range []string{<-lines, p.Health().Error()} {
+				assert.Contains(t, told, test.want)
+				assert.NotContains(t, told, "bad key")
+			}
+		})
+	}
+
+	p := setup(t, Options{})
+	p.Retarget(Target{Address: ports.For(t).String(), Headers: map[string]string{"x-team": key}})
+	emit("a")
+	require.EventuallyWithT(t, func(c *assert.CollectT) { assert.ErrorContains(c, p.Health(), "connection refused") }, patience, tick)
 }
 
 // stuckProvider returns a provider whose export is stuck in a sink that never answers.

@@ -59,6 +59,8 @@ func emit(name string) {
 type sink struct {
 	coltracepb.UnimplementedTraceServiceServer
 	address string
+	// partial is part of each answer that is no error.
+	partial *coltracepb.ExportTracePartialSuccess
 
 	mu      sync.Mutex
 	answer  func(context.Context) error
@@ -93,7 +95,7 @@ func (s *sink) Export(ctx context.Context, req *coltracepb.ExportTraceServiceReq
 			}
 		}
 	}
-	return &coltracepb.ExportTraceServiceResponse{}, nil
+	return &coltracepb.ExportTraceServiceResponse{PartialSuccess: s.partial}, nil
 }
 
 func (s *sink) answerWith(answer func(context.Context) error) {

@@ -38,9 +38,11 @@ type Provider struct {
 	abort                         context.CancelFunc
 	shutdown                      sync.Once
 
-	mu                          sync.Mutex
-	route                       route
+	mu    sync.Mutex
+	route route
+	// outage is what the last export to this route ended with, once one was tried.
 	outage                      error
+	tried                       bool
 	envWatchers, healthWatchers []func()
 }
 

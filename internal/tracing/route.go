@@ -52,7 +52,7 @@ func (p *Provider) follow(target Target) {
 		watchers = p.envWatchers
 	}
 	if !reflect.DeepEqual(next.first, p.route.first) {
-		p.outage = nil
+		p.outage, p.tried = nil, false
 		signal(p.retargeted)
 	}
 	p.route = next

@@ -141,9 +141,13 @@ func (t Target) clientOptions() ([]otlptracegrpc.Option, error) {
 // hasCredentials reports whether reaching the target takes more than its address.
 func (t Target) hasCredentials() bool {
 	if t.fromEnv {
-		return otlpEnv("HEADERS").value != "" || otlpEnv("CERTIFICATE").value != "" || otlpEnv("CLIENT_KEY").value != ""
+		return t.hasHeaders() || otlpEnv("CERTIFICATE").value != "" || otlpEnv("CLIENT_KEY").value != ""
 	}
-	return t.TLS || len(t.Headers) > 0
+	return t.TLS || t.hasHeaders()
+}
+
+func (t Target) hasHeaders() bool {
+	return len(t.Headers) > 0 || (t.fromEnv && otlpEnv("HEADERS").value != "")
 }
 
 func isLoopback(address string) bool {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -160,7 +161,14 @@ func (p *Pods) input(ctx context.Context, req *podRequest, pod *corev1.Pod) (*ad
 }
 
 func count(out admission.Outcome, took time.Duration) {
-	switch {
+	// A namespace's annotation also reaches pods that were never meant.
+	intended := func(p *reason.Problem) bool {
+		return reason.Paused.Is(p) || reason.SystemNamespace.Is(p) ||
+			(out.Plan.Request.NamespaceWide() && (reason.WindowsPod.Is(p) || reason.UnknownContainer.Is(p)))
+	}
+	switch failure := slices.IndexFunc(out.Problems, func(p *reason.Problem) bool { return !intended(p) }); {
+	case failure >= 0:
+		metrics.Admission(metrics.Failed, out.Problems[failure].Code, took)
 	case len(out.Problems) > 0:
 		metrics.Admission(metrics.Skipped, out.Problems[0].Code, took)
 	case len(out.Operations) > 0:

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -30,7 +31,7 @@ type Validator struct {
 
 // Handle checks one write of a JavaAgent, an AgentCarrier or a TracingInstance.
 func (v *Validator) Handle(ctx context.Context, req admission.Request) admission.Response {
-	if len(req.Object.Raw) == 0 || sameSpec(req.OldObject.Raw, req.Object.Raw) {
+	if len(req.Object.Raw) == 0 || atMostAPause(req.OldObject.Raw, req.Object.Raw) {
 		return admission.Allowed("")
 	}
 	checked, err := v.inspect(req)
@@ -47,12 +48,19 @@ func (v *Validator) Handle(ctx context.Context, req admission.Request) admission
 	}
 }
 
-// sameSpec relies on the API server's sorting of keys.
-func sameSpec(before, after []byte) bool {
+// atMostAPause repeats the chart's matchConditions, which OLM cannot set. It relies on the API server's sorting of keys.
+func atMostAPause(before, after []byte) bool {
 	var a, b struct {
-		Spec json.RawMessage `json:"spec"`
+		Spec map[string]json.RawMessage `json:"spec"`
 	}
-	return json.Unmarshal(before, &a) == nil && json.Unmarshal(after, &b) == nil && bytes.Equal(a.Spec, b.Spec)
+	if json.Unmarshal(before, &a) != nil || json.Unmarshal(after, &b) != nil {
+		return false
+	}
+	if string(b.Spec["paused"]) == "true" {
+		delete(a.Spec, "paused")
+		delete(b.Spec, "paused")
+	}
+	return maps.EqualFunc(a.Spec, b.Spec, func(x, y json.RawMessage) bool { return bytes.Equal(x, y) })
 }
 
 // inspection is what a valid resource needs of its author, and what the author should know.

@@ -120,7 +120,7 @@ func startTracingController(b *testing.B, e *env.Env) {
 	restConfig := rest.CopyConfig(e.Config)
 	restConfig.Wrap(tracing.Transport)
 	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme: e.Scheme(), NewCache: kubecache.New(nil, env.Namespace, helmctl.Dependents(), nil),
+		Scheme: e.Scheme(), NewCache: kubecache.New(nil, env.Namespace, helmctl.Dependents(), nil, &kubecache.Access{}),
 		Logger:     logr.FromSlogHandler(slog.NewJSONHandler(io.Discard, nil)),
 		Metrics:    metricsserver.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true)},

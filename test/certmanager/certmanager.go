@@ -40,15 +40,27 @@ const ClusterResourceNamespace = "default"
 // In a cluster that has a cert-manager of its own, it does nothing.
 func Start(t testing.TB, config *rest.Config) {
 	t.Helper()
-	if !install(t, config) {
-		return
+	if install(t, config) {
+		Run(t, config)
 	}
+}
+
+// Install is Start with cert-manager down.
+func Install(t testing.TB, config *rest.Config) {
+	t.Helper()
+	require.True(t, install(t, config), "the cluster has a cert-manager of its own")
+}
+
+// Run runs the controllers until stop is called or the test ends.
+func Run(t testing.TB, config *rest.Config) (stop func()) {
+	t.Helper()
 	ctx, cancel := context.WithCancel(logr.NewContext(context.Background(), logr.Discard()))
 	var running sync.WaitGroup
-	t.Cleanup(func() {
+	stop = func() {
 		cancel()
 		running.Wait()
-	})
+	}
+	t.Cleanup(stop)
 	factory, err := controller.NewContextFactory(ctx, controller.ContextOptions{
 		Kubeconfig:       kubeconfig(t, config),
 		KubernetesAPIQPS: -1,
@@ -72,6 +84,7 @@ func Start(t testing.TB, config *rest.Config) {
 	require.NoError(t, err)
 	shared.SharedInformerFactory.Start(ctx.Done())
 	shared.KubeSharedInformerFactory.Start(ctx.Done())
+	return stop
 }
 
 // kubeconfig writes config to a file, the only form that cert-manager takes.

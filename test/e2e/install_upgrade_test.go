@@ -21,6 +21,7 @@ import (
 	"remora.dev/remora/internal/image"
 	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/test/certmanager"
 	"remora.dev/remora/test/rig"
 )
 
@@ -40,6 +41,7 @@ func TestInstallUpgrade(t *testing.T) {
 			r.Dump(rig.OperatorNamespace)
 		}
 	})
+	certmanager.Start(t, r.Config)
 	r.Helm("install", "remora", chart, "--take-ownership", "--namespace", rig.OperatorNamespace,
 		"--set=replicas=1,tracing.enabled=false,images.remora="+oldImage)
 	r.WaitOperator(rig.OperatorNamespace)
@@ -57,6 +59,9 @@ func TestInstallUpgrade(t *testing.T) {
 	r.Create(guest)
 	r.WaitCondition(guestCarrier, v1alpha1.ConditionImageChecked)
 
+	r.WaitCondition(agent, v1alpha1.ConditionTLSReady)
+	keys := tlsSecrets(t, r, agent)
+
 	r.Install()
 	r.Eventually("the attacher to be upgraded", func() error {
 		if got := r.WaitPods(ns, v1alpha1.LabelComponent+"=attacher", 1)[0].Spec.Containers[0].Image; !strings.HasPrefix(got, r.RemoraImage()) {
@@ -72,6 +77,16 @@ func TestInstallUpgrade(t *testing.T) {
 	assert.Equal(t, carrier.UID, carrierNow.UID)
 	assert.Equal(t, carrier.Status.Checked.Pinned, carrierNow.Status.Checked.Pinned)
 	assert.Equal(t, carrier.Status.Checked.SHA256, carrierNow.Status.Checked.SHA256)
+	r.Eventually("the Secrets to be labelled with the JavaAgent's UID", func() error {
+		var labelled corev1.SecretList
+		require.NoError(t, r.Client.List(t.Context(), &labelled, client.MatchingLabels{v1alpha1.LabelAgentUID: string(agent.UID)}))
+		if len(labelled.Items) != len(keys) {
+			return fmt.Errorf("%d of %d are", len(labelled.Items), len(keys))
+		}
+		return nil
+	})
+	r.WaitCondition(agentNow, v1alpha1.ConditionTLSReady)
+	assert.Equal(t, keys, tlsSecrets(t, r, agent), "no certificate is issued again")
 	waitNotReady(t, r, guest, reason.NotPublisher)
 	kept := guestCarrier.DeepCopy()
 	r.WaitCondition(kept, v1alpha1.ConditionDefaultRecorded)
@@ -92,6 +107,24 @@ func TestInstallUpgrade(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+// tlsSecrets waits for the CA, the two leaves and their two copies, and maps their names to their content.
+func tlsSecrets(t *testing.T, r *rig.Rig, agent *v1alpha1.JavaAgent) map[string]map[string][]byte {
+	t.Helper()
+	var list corev1.SecretList
+	r.Eventually("the certificates of "+agent.Name, func() error {
+		require.NoError(t, r.Client.List(t.Context(), &list, client.InNamespace(agent.Namespace), client.MatchingLabels{v1alpha1.LabelAgentName: agent.Name}))
+		if len(list.Items) != 5 {
+			return fmt.Errorf("there are %d Secrets", len(list.Items))
+		}
+		return nil
+	})
+	content := map[string]map[string][]byte{}
+	for _, secret := range list.Items {
+		content[secret.Name] = secret.Data
+	}
+	return content
 }
 
 // buildEarlier unpacks and builds the earlier commit, and returns its chart and its image.

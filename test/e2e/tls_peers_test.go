@@ -35,6 +35,8 @@ type tlsScene struct {
 	t          *testing.T
 	home, shop string
 	agent      *v1alpha1.JavaAgent
+	// nextCA is the generation that rotate asked for.
+	nextCA int32
 }
 
 const tlsAgentPort = 9977
@@ -84,6 +86,7 @@ func (s *tlsScene) waitIssued() {
 }
 
 func (s *tlsScene) rotate() {
+	s.nextCA = s.status().CAs[0].Generation + 1
 	s.Kubectl("patch", "--namespace", s.home, "javaagent/peer", "--type=merge", `--patch={"spec":{"tls":{"rotate":"now"}}}`)
 }
 
@@ -107,7 +110,7 @@ func (s *tlsScene) waitTLS(what string, accept func(v1alpha1.TLSStatus) bool) (s
 
 func (s *tlsScene) waitRotated() {
 	s.waitTLS("the second CA alone", func(status v1alpha1.TLSStatus) bool {
-		return status.Phase == v1alpha1.RotationStable && status.CAs[0].Generation == 2
+		return status.Phase == v1alpha1.RotationStable && status.CAs[0].Generation == s.nextCA
 	})
 }
 

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"remora.dev/remora/internal/names"
 )
 
 // OperatorUser is the operator's user name.
@@ -32,6 +34,11 @@ func (e *Env) configureAudit() error {
 type Request struct {
 	Verb string `json:"verb"`
 	URI  string `json:"requestURI"`
+}
+
+// IsHeartbeat reports whether the request is a carrier's heartbeat, which goes by the clock.
+func (r Request) IsHeartbeat() bool {
+	return strings.Contains(r.URI, "fieldManager="+names.HeartbeatManager)
 }
 
 // Writes reports whether the request can change what is stored.

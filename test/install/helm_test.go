@@ -3,6 +3,7 @@ package install
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -69,13 +70,23 @@ func TestHelmRelease(t *testing.T) {
 		})
 	})
 
-	t.Run("install.yaml takes over, and only spec changes need the operator", func(t *testing.T) {
+	t.Run("the manual's second install takes the kept CRDs over in another namespace", func(t *testing.T) {
+		manual, err := os.ReadFile(filepath.Join(tools.Root(), "docs", "install.md"))
+		require.NoError(t, err)
+		command := regexp.MustCompile(`(?m)^helm (install .* --take-ownership) \\$`).FindStringSubmatch(string(manual))[1]
+		s.run(t, "helm", strings.Fields(strings.ReplaceAll(command, namespace, "elsewhere"))...)
+		s.run(t, "helm", "uninstall", "remora", "--namespace=elsewhere")
+		s.run(t, "kubectl", "get", "javaagent/my-agent", "--namespace=shop")
+	})
+
+	t.Run("install.yaml takes over, and only spec changes other than a pause need the operator", func(t *testing.T) {
 		s.run(t, "kubectl", "apply", "--filename=install.yaml")
 		for _, resource := range []string{"javaagent/my-agent", "agentcarrier/my-local-agent"} {
 			eventually(t, func(c *assert.CollectT) {
-				_, err := s.try(t, "kubectl", "patch", resource, "--namespace=shop", "--dry-run=server", "--type=merge", `--patch={"spec":{"paused":true}}`)
+				_, err := s.try(t, "kubectl", "patch", resource, "--namespace=shop", "--dry-run=server", "--type=merge", `--patch={"spec":{"agent":{"args":"x"}}}`)
 				assert.ErrorContains(c, err, "failed calling webhook")
 			})
+			s.run(t, "kubectl", "patch", resource, "--namespace=shop", "--type=merge", `--patch={"spec":{"paused":true}}`)
 		}
 		s.run(t, "kubectl", "label", "remora", "--all", "--namespace=shop", "team=a")
 		assert.Equal(t, 3, strings.Count(s.run(t, "kubectl", "delete", "remora", "--all", "--namespace=shop"), " deleted"))

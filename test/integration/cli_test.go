@@ -20,9 +20,14 @@ import (
 
 func remora(t *testing.T, command string, args ...string) (string, error) {
 	t.Helper()
+	return remoraIn(t, shared, command, args...)
+}
+
+func remoraIn(t *testing.T, e *env.Env, command string, args ...string) (string, error) {
+	t.Helper()
 	var out bytes.Buffer
 	root := cli.New()
-	root.SetArgs(slices.Concat(strings.Fields(command), []string{"--kubeconfig", shared.Kubeconfig}, args))
+	root.SetArgs(slices.Concat(strings.Fields(command), []string{"--kubeconfig", e.Kubeconfig}, args))
 	root.SetOut(&out)
 	root.SetErr(&out)
 	err := root.ExecuteContext(t.Context())

@@ -101,11 +101,13 @@ func TestCryostatSampleGetsCertificates(t *testing.T) {
 	awaitExists(t, e, leaf)
 	first := slices.Clone(leaf.Data["ca.crt"])
 
+	awaitCondition(t, e, agent, v1alpha1.ConditionTLSReady, v1alpha1.ConditionTLSReady)
+	next := agent.Status.TLS.CAs[0].Generation + 1
 	merge(t, e, agent, `{"spec":{"tls":{"rotate":"now"}}}`)
 	await(t, e, agent, func(c *assert.CollectT) {
 		require.NotNil(c, agent.Status.TLS)
 		require.Len(c, agent.Status.TLS.CAs, 1)
-		assert.EqualValues(c, 2, agent.Status.TLS.CAs[0].Generation)
+		assert.Equal(c, next, agent.Status.TLS.CAs[0].Generation)
 	})
 	await(t, e, leaf, func(c *assert.CollectT) { assert.NotContains(c, string(leaf.Data["ca.crt"]), string(first)) })
 

@@ -90,3 +90,10 @@ webhooks:
         expression: >-
           oldObject == null || has(object.spec) != has(oldObject.spec) ||
           (has(object.spec) && object.spec != oldObject.spec)
+      # So must the emergency stop. A resume runs code again, and is checked.
+      - name: more-than-a-pause
+        expression: >-
+          oldObject == null || !has(object.spec) || !has(oldObject.spec) ||
+          !has(object.spec.paused) || object.spec.paused != true ||
+          oldObject.spec.exists(key, key != 'paused' && !(key in object.spec)) ||
+          object.spec.exists(key, key != 'paused' && (!(key in oldObject.spec) || object.spec[key] != oldObject.spec[key]))

@@ -1,6 +1,7 @@
 package carrier
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,9 +12,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/kubecache"
-	"remora.dev/remora/internal/metrics"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/plan"
 	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/request"
@@ -27,15 +26,18 @@ func (h *hooks) needsAttacher(ctx context.Context, carrier *v1alpha1.AgentCarrie
 	if slices.ContainsFunc(statuses, func(s podstatus.Status) bool { return s.State != podstatus.Retained || s.TLS != nil }) {
 		return true, nil
 	}
+	return h.requested(ctx, carrier)
+}
+
+// requested reports whether an object of the namespace asks for the agent.
+func (h *hooks) requested(ctx context.Context, carrier *v1alpha1.AgentCarrier) (bool, error) {
 	carriers, err := kubecache.Carriers(ctx, h.client, carrier.Namespace)
 	if err != nil {
 		return false, err
 	}
 	annotated, err := kubecache.AnnotatedIn(ctx, h.client, carrier.Namespace)
 	return slices.ContainsFunc(annotated, func(a kubecache.Annotated) bool {
-		asked, _ := request.Read(request.Chain{request.SourceOf(a.Kind, a.Object)})
-		chosen, _ := plan.Choose(asked, carrier.Namespace, carriers)
-		return slices.ContainsFunc(chosen, func(c *v1alpha1.AgentCarrier) bool { return c.Name == carrier.Name })
+		return asksFor(carrier, request.Chain{request.SourceOf(a.Kind, a.Object)}, carriers)
 	}), err
 }
 
@@ -65,9 +67,30 @@ func (h *hooks) attach(ctx context.Context, carrier *v1alpha1.AgentCarrier) erro
 	if err != nil {
 		return err
 	}
-	carrier.Status.Pods = count(statuses, carrier.Status.Checked, h.attachesLive(carrier))
-	metrics.Pods(carrier.Namespace, carrier.Name, &carrier.Status.Pods)
+	problem := h.attacherProblem(ctx, carrier, statuses)
+	return cmp.Or(h.countPods(ctx, carrier, statuses, problem == nil), problem)
+}
 
+func (h *hooks) countPods(ctx context.Context, carrier *v1alpha1.AgentCarrier, statuses []podstatus.Status, attacherReady bool) error {
+	live := h.attachesLive(carrier)
+	counts := count(statuses, carrier.Status.Checked, live)
+	requested, err := h.requested(ctx, carrier)
+	var unanswered int32
+	if requested {
+		unanswered, err = h.unanswered(ctx, carrier, live && attacherReady && carrier.Status.Checked != nil)
+	}
+	if live {
+		counts.Pending += unanswered
+	} else {
+		counts.NeedsRestart += unanswered
+	}
+	if err == nil {
+		carrier.Status.Pods = counts
+	}
+	return err
+}
+
+func (h *hooks) attacherProblem(ctx context.Context, carrier *v1alpha1.AgentCarrier, statuses []podstatus.Status) error {
 	if needed, err := h.needsAttacher(ctx, carrier, statuses); err != nil || !needed {
 		return err
 	}
@@ -76,28 +99,6 @@ func (h *hooks) attach(ctx context.Context, carrier *v1alpha1.AgentCarrier) erro
 		return err
 	}
 	return unavailable(deployment)
-}
-
-// count takes an injection as loaded where no attacher will come to look.
-func count(statuses []podstatus.Status, checked *v1alpha1.CheckedCarrier, inspected bool) v1alpha1.PodCounts {
-	var counts v1alpha1.PodCounts
-	for _, status := range statuses {
-		switch state := status.State; {
-		case status.Finished:
-		case state == podstatus.Waiting || (state == podstatus.Injected && inspected):
-			counts.Pending++
-		case state == podstatus.NeedsRestart:
-			counts.NeedsRestart++
-		case state == podstatus.Failed:
-			counts.Failed++
-		case state != podstatus.Skipped:
-			counts.Loaded++
-			if checked != nil && status.SHA256 != checked.SHA256 {
-				counts.Outdated++
-			}
-		}
-	}
-	return counts
 }
 
 func unavailable(deployment *appsv1.Deployment) error {

@@ -28,7 +28,6 @@ import (
 const (
 	checkComponent = "check"
 	checkContainer = "check"
-	carrierLabel   = "remora.dev/carrier"
 	// retryAfter gives a failed check another go, since a tag can be pushed again.
 	retryAfter = 5 * time.Minute
 )
@@ -134,7 +133,7 @@ func passed(checked *v1alpha1.CheckedCarrier, wanted v1alpha1.CheckedCarrier) bo
 }
 
 func checkLabels(carrier *v1alpha1.AgentCarrier) map[string]string {
-	return map[string]string{v1alpha1.LabelComponent: checkComponent, carrierLabel: carrier.Name}
+	return map[string]string{v1alpha1.LabelComponent: checkComponent, v1alpha1.LabelCarrier: carrier.Name}
 }
 
 func (h *hooks) checkPod(ctx context.Context, carrier *v1alpha1.AgentCarrier, wanted v1alpha1.CheckedCarrier, pull corev1.PullPolicy) (*corev1.Pod, error) {

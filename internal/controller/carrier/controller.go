@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +26,7 @@ import (
 	"remora.dev/remora/internal/metrics"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/pki"
+	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/request"
 	"remora.dev/remora/internal/targets"
 	"remora.dev/remora/internal/tracing"
@@ -55,11 +57,16 @@ type hooks struct {
 	policy       *accountPolicy
 	// lookedForStuck maps a carrier's key to when its namespace's pending pods were last read.
 	lookedForStuck sync.Map
+	// podLists maps a namespace to its podList.
+	podLists *cache.Expiring
 }
 
 // Setup adds the AgentCarrier controller to the manager.
 func Setup(mgr manager.Manager, options Options) error {
-	h := &hooks{Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), everyCarrier: make(chan event.GenericEvent, 1)}
+	h := &hooks{Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), everyCarrier: make(chan event.GenericEvent, 1), podLists: cache.NewExpiring()}
+	if err := h.setUpHeartbeat(mgr); err != nil {
+		return err
+	}
 	options.Tracing.OnEnvChange(h.reconcileAll)
 	options.Tracing.AdmitToRelay(newAttachers(h.client).authenticate)
 	prober, err := newProber(mgr, options.Core, h.reconcileAll)
@@ -78,6 +85,8 @@ func Setup(mgr manager.Manager, options Options) error {
 		New:         func() *v1alpha1.AgentCarrier { return &v1alpha1.AgentCarrier{} },
 		ReleaseName: names.Carrier,
 		Before: []hook{
+			{Name: "pause", Condition: v1alpha1.ConditionPaused, Advisory: true, Run: h.pause},
+			{Name: "JavaAgent", Condition: v1alpha1.ConditionJavaAgentFound, Run: h.findJavaAgent},
 			{Name: "default agent", Condition: v1alpha1.ConditionDefaultRecorded, Run: h.recordDefault},
 			{Name: "check", Condition: v1alpha1.ConditionImageChecked, Run: h.check},
 			{Name: "certificates", Condition: v1alpha1.ConditionSecretsCopied, Run: h.certificates},
@@ -87,8 +96,9 @@ func Setup(mgr manager.Manager, options Options) error {
 			{Name: "attach", Condition: v1alpha1.ConditionAttacherReady, Run: h.attach},
 			{Name: "webhook", Condition: v1alpha1.ConditionWebhookReachable, Run: prober.hook},
 		},
+		Reconciled: metrics.Carrier,
 		Gone: func(key client.ObjectKey) {
-			metrics.Pods(key.Namespace, key.Name, nil)
+			metrics.ForgetCarrier(key)
 			h.lookedForStuck.Delete(key)
 		},
 		Watches: h.watches,
@@ -96,6 +106,9 @@ func Setup(mgr manager.Manager, options Options) error {
 }
 
 func (h *hooks) certificates(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
+	if key, owned := carrier.JavaAgent(); owned && h.findJavaAgent(ctx, carrier) != nil {
+		return reason.NotChecked.With("JavaAgent %s cannot be read", key)
+	}
 	return pki.Distribute(ctx, h.client, h.live, carrier)
 }
 

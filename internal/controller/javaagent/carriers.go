@@ -28,9 +28,8 @@ func (r *reconciler) carriersOf(ctx context.Context, agent client.ObjectKey) (ma
 	}
 	carriers := make(map[string]*v1alpha1.AgentCarrier, len(list.Items))
 	for i := range list.Items {
-		// A user's copy under another name has the labels too.
-		if carrier := &list.Items[i]; carrier.Name == agent.Name {
-			carriers[carrier.Namespace] = carrier
+		if _, owned := list.Items[i].JavaAgent(); owned {
+			carriers[list.Items[i].Namespace] = &list.Items[i]
 		}
 	}
 	return carriers, nil
@@ -50,7 +49,7 @@ func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent
 		} else {
 			agent.Status.ReadyTargets++
 		}
-		if carrier != nil {
+		if carrier != nil && carrier.MadeBy(agent) {
 			add(&agent.Status.Pods, carrier.Status.Pods)
 		}
 	}
@@ -72,10 +71,16 @@ func add(sum *v1alpha1.PodCounts, counts v1alpha1.PodCounts) {
 func (r *reconciler) syncCarrier(ctx context.Context, agent *v1alpha1.JavaAgent, namespace string,
 	carrier *v1alpha1.AgentCarrier, spec v1alpha1.AgentCarrierSpec,
 ) *reason.Problem {
-	if !r.Publishers.Allow(agent, namespace) {
+	if carrier != nil && !carrier.MadeBy(agent) {
+		if errs := r.remove(ctx, map[string]*v1alpha1.AgentCarrier{namespace: carrier}); len(errs) > 0 {
+			return explain(errs[0])
+		}
+		return reason.CarrierPending.With("the AgentCarrier of an earlier JavaAgent of this name is being deleted")
+	}
+	if paused := spec.Paused; !r.Publishers.Allow(agent, namespace) {
 		// Its pods keep what they were offered. Only the emergency stop still reaches them.
 		spec = *carrier.Spec.DeepCopy()
-		spec.Paused = agent.Spec.Paused
+		spec.Paused = paused
 	}
 	var err error
 	switch {
@@ -88,11 +93,12 @@ func (r *reconciler) syncCarrier(ctx context.Context, agent *v1alpha1.JavaAgent,
 		spec.Agent.Image = carrier.Spec.Agent.Image
 		fallthrough
 	default:
-		if equality.Semantic.DeepEqual(carrier.Spec, spec) {
+		if equality.Semantic.DeepEqual(carrier.Spec, spec) && carrier.Labels[v1alpha1.LabelAgentUID] != "" {
 			return readiness(carrier)
 		}
 		updated := carrier.DeepCopy()
 		spec.DeepCopyInto(&updated.Spec)
+		updated.Labels[v1alpha1.LabelAgentUID] = string(agent.UID)
 		err = r.client.Update(ctx, updated)
 	}
 	if err != nil && !apierrors.IsConflict(err) {
@@ -120,7 +126,7 @@ func (r *reconciler) create(ctx context.Context, agent *v1alpha1.JavaAgent, name
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: agent.Name, Labels: ownerLabels(client.ObjectKeyFromObject(agent))},
 		Spec:       *spec.DeepCopy(),
 	}
-	carrier.Labels[v1alpha1.LabelComponent] = "carrier"
+	carrier.Labels[v1alpha1.LabelComponent], carrier.Labels[v1alpha1.LabelAgentUID] = "carrier", string(agent.UID)
 	if namespace == agent.Namespace {
 		carrier.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(agent, v1alpha1.GroupVersion.WithKind(v1alpha1.KindJavaAgent))}
 	}
@@ -144,7 +150,7 @@ func (r *reconciler) remove(ctx context.Context, carriers map[string]*v1alpha1.A
 		if carrier.DeletionTimestamp != nil {
 			continue
 		}
-		if err := r.client.Delete(ctx, carrier.DeepCopy(), client.Preconditions{UID: &carrier.UID}); client.IgnoreNotFound(err) != nil {
+		if err := r.client.Delete(ctx, carrier.DeepCopy(), client.Preconditions{UID: &carrier.UID}); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			errs = append(errs, err)
 		}
 	}

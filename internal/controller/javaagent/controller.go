@@ -2,12 +2,12 @@
 package javaagent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -16,6 +16,8 @@ import (
 	"remora.dev/remora/internal/agentspec"
 	"remora.dev/remora/internal/conditions"
 	"remora.dev/remora/internal/images"
+	"remora.dev/remora/internal/kubecache"
+	"remora.dev/remora/internal/metrics"
 	"remora.dev/remora/internal/pki"
 	"remora.dev/remora/internal/strict"
 	"remora.dev/remora/internal/targets"
@@ -32,6 +34,7 @@ type Options struct {
 	Namespace  string
 	Images     images.Set
 	Publishers targets.Publishers
+	Access     *kubecache.Access
 }
 
 type reconciler struct {
@@ -44,17 +47,14 @@ type reconciler struct {
 
 // Reconcile brings one JavaAgent's carriers and certificates up to date.
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
-	if !r.sees(req.Namespace) {
-		return result, nil
-	}
 	ctx, finish := tracing.Reconcile(ctx, v1alpha1.KindJavaAgent, req.Namespace, req.Name)
 	defer func() { finish(err) }()
 
-	raw := newRaw()
-	if err := r.cache.Get(ctx, req.NamespacedName, raw); client.IgnoreNotFound(err) != nil {
+	raw, err := r.find(ctx, req.NamespacedName)
+	if err != nil {
 		return result, err
-	} else if err != nil || raw.GetDeletionTimestamp() != nil {
-		return result, r.cleanUp(ctx, req.NamespacedName)
+	} else if raw == nil {
+		return r.cleanUp(ctx, req.NamespacedName)
 	}
 	agent := &v1alpha1.JavaAgent{}
 	invalid := strict.DecodeObject(raw, agent)
@@ -63,31 +63,41 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 		invalid = agentspec.ValidateAgent(agent)
 	}
 
+	carriers, err := r.carriersOf(ctx, req.NamespacedName)
+	if err != nil {
+		return result, err
+	}
+	// The emergency stop comes first, and depends on nothing else being right.
+	if r.pause(ctx, agent, carriers) {
+		result.RequeueAfter = problemPeriod
+	}
 	if invalid != nil {
 		set(agent, v1alpha1.ConditionAgentResolved, invalid)
 	} else {
-		result.RequeueAfter, err = r.converge(ctx, agent)
+		var again time.Duration
+		again, err = r.converge(ctx, agent, carriers)
+		result.RequeueAfter = min(again, cmp.Or(result.RequeueAfter, again))
 	}
 	agent.Status.ObservedGeneration = agent.Generation
 	conditions.Summarize(&agent.Status.Conditions, agent.Generation, v1alpha1.ConditionAgentResolved, v1alpha1.ConditionTargetsReady)
+	metrics.JavaAgent(agent)
 	if err := errors.Join(err, conditions.Patch(ctx, r.client, before, agent)); err != nil {
 		return reconcile.Result{}, err
 	}
 	return result, nil
 }
 
-func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent) (again time.Duration, err error) {
+func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) (again time.Duration, err error) {
 	unresolved := r.resolveImage(ctx, agent)
 	set(agent, v1alpha1.ConditionAgentResolved, unresolved)
 
-	carriers, err := r.carriersOf(ctx, client.ObjectKeyFromObject(agent))
-	if err != nil {
-		return 0, err
-	}
 	namespaces, problems, err := r.targets(ctx, agent, carriers)
 	if err != nil {
+		set(agent, v1alpha1.ConditionTargetsReady, err)
+		set(agent, v1alpha1.ConditionTLSReady, err)
 		return 0, err
 	}
+	unreadable := r.unreadable(agent, namespaces, problems)
 	agent.Status.Targets = int32(len(namespaces) + len(problems)) //nolint:gosec // Bounded by the cluster's namespaces.
 	if confined := r.Publishers.Check(agent); confined != nil {
 		problems = append(problems, problem{agent.Namespace, confined})
@@ -97,7 +107,7 @@ func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent) (a
 	reportDefault(agent, carriers)
 
 	set(agent, v1alpha1.ConditionTLSReady, tracing.Step(ctx, "certificates", func(ctx context.Context) (err error) {
-		again, err = r.authority.Reconcile(ctx, agent, namespaces)
+		again, err = r.authority.Reconcile(ctx, agent, namespaces, unreadable)
 		return err
 	}))
 	if (unresolved != nil || unready != nil) && (again == 0 || again > problemPeriod) {
@@ -108,26 +118,6 @@ func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent) (a
 
 func set(agent *v1alpha1.JavaAgent, condition string, err error) {
 	conditions.Set(&agent.Status.Conditions, agent.Generation, condition, err)
-}
-
-func (r *reconciler) sees(namespace string) bool {
-	return r.Watched.Has(namespace) || namespace == r.Namespace
-}
-
-// cleanUp removes a deleted agent's carriers. Owner references cannot reach across namespaces, and a finalizer
-// would keep namespaces from being deleted once the operator is gone.
-func (r *reconciler) cleanUp(ctx context.Context, key client.ObjectKey) error {
-	r.authority.Forget(key)
-	carriers, err := r.carriersOf(ctx, key)
-	if err != nil || len(carriers) == 0 {
-		return err
-	}
-	// The cache also lacks an agent that is very new, or whose namespace is forbidden.
-	var agent v1alpha1.JavaAgent
-	if err := r.live.Get(ctx, key, &agent); !apierrors.IsNotFound(err) && agent.DeletionTimestamp == nil {
-		return err
-	}
-	return errors.Join(r.remove(ctx, carriers)...)
 }
 
 func newRaw() *unstructured.Unstructured {

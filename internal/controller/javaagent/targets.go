@@ -45,7 +45,7 @@ func (r *reconciler) targets(ctx context.Context, agent *v1alpha1.JavaAgent, car
 		missing.Delete(name)
 		var cause *reason.Problem
 		switch {
-		case !r.Publishers.Allow(agent, name) && carriers[name] == nil:
+		case !r.Publishers.Allow(agent, name) && (carriers[name] == nil || !carriers[name].MadeBy(agent)):
 		case !listed && (targets.IsSystem(name) || !selector.Matches(labels.Set(namespace.Labels))):
 		case !r.Watched.Has(name):
 			cause = reason.NamespaceUnwatched.With("the operator does not watch it")
@@ -67,14 +67,35 @@ func (r *reconciler) targets(ctx context.Context, agent *v1alpha1.JavaAgent, car
 	return usable, problems, nil
 }
 
+// unreadable maps the namespaces whose pods may hold the agent's certificates unseen to the cause.
+func (r *reconciler) unreadable(agent *v1alpha1.JavaAgent, namespaces []string, problems []problem) map[string]*reason.Problem {
+	causes := map[string]*reason.Problem{}
+	for _, namespace := range append([]string{agent.Namespace}, namespaces...) {
+		if cause := r.Access.Unreadable(namespace); cause != nil {
+			causes[namespace] = cause
+		}
+	}
+	for _, p := range problems {
+		if reason.NamespaceUnwatched.Is(p.Problem) && p.namespace != agent.Namespace {
+			causes[p.namespace] = reason.NamespaceUnwatched.With("the operator does not watch namespace %s", p.namespace)
+		}
+	}
+	return causes
+}
+
 // maxNamed keeps a condition readable when hundreds of namespaces fail alike.
 const maxNamed = 10
 
-// summarize makes one error of the targets' problems. Lasting ones come before those that only need time.
+// summarize is join, with a problem for an agent that has no target.
 func summarize(agent *v1alpha1.JavaAgent, problems []problem) error {
 	if agent.Status.Targets == 0 && len(problems) == 0 {
 		return reason.NoTargets.With("no watched namespace matches namespaceSelector")
 	}
+	return join(problems)
+}
+
+// join makes one error of the targets' problems. Lasting ones come before those that only need time.
+func join(problems []problem) error {
 	if len(problems) == 0 {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,7 +35,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	b := builder.ControllerManagedBy(mgr).
 		For(newRaw()).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
-		Watches(&v1alpha1.AgentCarrier{}, batched(byLabels)).
+		Watches(&v1alpha1.AgentCarrier{}, batched(byLabels), builder.WithPredicates(moreThanAHeartbeat)).
 		Watches(&corev1.Secret{}, batched(byLabels)).
 		Watches(kubecache.Metadata(request.KindPod), batched(r.forPod), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
 		Watches(kubecache.Metadata(request.KindNamespace), batched(r.forNamespace))
@@ -43,6 +44,12 @@ func Setup(mgr manager.Manager, options Options) error {
 	}
 	return b.Complete(r)
 }
+
+var moreThanAHeartbeat = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, after := *e.ObjectOld.(*v1alpha1.AgentCarrier), e.ObjectNew.(*v1alpha1.AgentCarrier)
+	before.ResourceVersion, before.Status.Heartbeat = after.ResourceVersion, after.Status.Heartbeat
+	return !equality.Semantic.DeepEqual(&before, after)
+}}
 
 // batchPeriod gathers events: a reconcile visits every target, so one for each target's event would be quadratic.
 const batchPeriod = 500 * time.Millisecond
@@ -95,7 +102,7 @@ func (r *reconciler) forPod(ctx context.Context, pod client.Object) []client.Obj
 func (r *reconciler) forNamespace(ctx context.Context, namespace client.Object) []client.ObjectKey {
 	return r.agents(ctx, "", func(agent *v1alpha1.JavaAgent) bool {
 		matches, _ := targets.Matches(agent, namespace.GetName(), namespace.GetLabels())
-		return matches
+		return matches || agent.Namespace == namespace.GetName()
 	})
 }
 

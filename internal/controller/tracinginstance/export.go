@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"remora.dev/remora/internal/conditions"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/tracing"
 )
@@ -37,13 +38,13 @@ func (e *exporter) active() bool { return e.provider.Enabled() && !e.provider.Ex
 // hook is the span export hook. Only the leader runs it, and it alone reports.
 func (e *exporter) hook(ctx context.Context, t *instance) error {
 	if !e.active() || client.ObjectKeyFromObject(t) != e.own {
-		return nil
+		return conditions.ErrNotApplicable
 	}
 	if err := e.follow(ctx, t); err != nil {
 		return err
 	}
-	if err := e.provider.Health(); err != nil {
-		return reason.CollectorUnreachable.With("%s: %v", t.Status.OTLPAddress, err)
+	if problem := reason.Of(e.provider.Health()); problem != nil {
+		return &reason.Problem{Code: problem.Code, Detail: t.Status.OTLPAddress + ": " + problem.Detail}
 	}
 	return nil
 }

@@ -668,6 +668,12 @@ spec:
                       type: string
                   type: object
                 type: array
+              heartbeat:
+                description: Heartbeat is when an operator last confirmed the carrier.
+                  Ten minutes later its attacher stops attaching.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
               namespace:
                 description: Namespace passes the namespace's annotations to the attacher,
                   whose Role cannot watch them.
@@ -684,6 +690,15 @@ spec:
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.
+                format: int64
+                type: integer
+              pauseRequested:
+                description: PauseRequested is a pause that the webhook was not there
+                  to admit. It counts at once, and the operator moves it to spec.paused.
+                type: boolean
+              pausedGeneration:
+                description: PausedGeneration is the paused generation at which the
+                  attacher has no attach under way. The attacher writes it.
                 format: int64
                 type: integer
               pods:
