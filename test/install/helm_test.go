@@ -74,8 +74,8 @@ func TestHelmRelease(t *testing.T) {
 		manual, err := os.ReadFile(filepath.Join(tools.Root(), "docs", "install.md"))
 		require.NoError(t, err)
 		command := regexp.MustCompile(`(?m)^helm (install .* --take-ownership) \\$`).FindStringSubmatch(string(manual))[1]
-		s.run(t, "helm", strings.Fields(strings.ReplaceAll(command, namespace, "elsewhere"))...)
-		s.run(t, "helm", "uninstall", "remora", "--namespace=elsewhere")
+		s.run(t, "helm", strings.Fields(command)...)
+		s.run(t, "helm", "uninstall", "remora", "--namespace=platform")
 		s.run(t, "kubectl", "get", "javaagent/my-agent", "--namespace=shop")
 	})
 
