@@ -44,10 +44,10 @@ CONCURRENT = $(sort $(dir $(shell grep -rlE --include='*.go' --exclude='*_test.g
 race: payload ## Run the packages that have concurrency, and the operator, under the race detector
 	CGO_ENABLED=1 go test -race -exec 'env CGO_ENABLED=0' -count 1 -timeout 30m -run '$(value RUN)' $(CONCURRENT) ./test/integration
 
-e2e: payload ## Run the end-to-end tests on a real cluster (RUN=PATTERN)
+e2e: payload ## Run the end-to-end tests on a real cluster (RUN=PATTERN SKIP=PATTERN)
 	@# One package at a time, because only then does go test print as it goes.
 	@status=0; for dir in $$(find test/e2e -name '*_test.go' -exec dirname {} \; | sort -u); do \
-		go test -C "$$dir" -tags e2e -count 1 -timeout 90m -v -run '$(value RUN)' || status=1; \
+		go test -C "$$dir" -tags e2e -count 1 -timeout 90m -v -run '$(value RUN)' -skip '$(value SKIP)' || status=1; \
 	done; exit $$status
 
 demo: payload ## Start a cluster and put an agent into a running app (KEEP=1 stays up)
