@@ -111,7 +111,9 @@ func podWebhook(b *testing.B, e *env.Env) (server, *atomic.Int64) {
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) { calls.Add(1); return next.RoundTrip(r) })
 	})
-	caches, err := kubecache.New(nil, env.Namespace, nil, nil, &kubecache.Access{})(config, cache.Options{Scheme: e.Scheme()})
+	httpClient, err := rest.HTTPClientFor(config)
+	require.NoError(b, err)
+	caches, err := kubecache.New(nil, env.Namespace, nil, nil, &kubecache.Access{})(config, cache.Options{Scheme: e.Scheme(), HTTPClient: httpClient})
 	require.NoError(b, err)
 	go func() { _ = caches.Start(b.Context()) }()
 	require.True(b, caches.WaitForCacheSync(b.Context()))
