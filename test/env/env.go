@@ -42,6 +42,9 @@ type Env struct {
 	dir    string
 }
 
+// SetLogger is not safe for concurrent use, and tests start their servers side by side.
+func init() { log.SetLogger(logr.Discard()) }
+
 // New starts an API server for one test.
 func New(t testing.TB) *Env {
 	t.Helper()
@@ -53,7 +56,6 @@ func New(t testing.TB) *Env {
 
 // Start starts an API server, which the caller stops.
 func Start() (*Env, error) {
-	log.SetLogger(logr.Discard())
 	binaries, err := tools.Find("envtest")
 	if err != nil {
 		return nil, err
