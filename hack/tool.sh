@@ -114,21 +114,25 @@ guest() {
   once "guest-$(digest <"$ROOT/hack/guest.sh")" build_guest
 }
 
+# unpack_debian PACKAGE DIR unpacks a package without installing it. It downloads into the current directory.
+unpack_debian() {
+  apt-get download -qq "$1" || { as_root apt-get update -qq; apt-get download -qq "$1"; } || return
+  dpkg-deb -x ./"$1"_*.deb "$2"
+}
+
 # Unpacked, not installed: the package would replace the system's busybox.
 unpack_busybox() (
   mkdir -p "$1" && cd "$1" || exit
   have apt-get || die "the test images need a static busybox: install one on PATH"
-  apt-get download -qq busybox-static || { as_root apt-get update -qq; apt-get download -qq busybox-static; } || exit
-  dpkg-deb -x ./*.deb root && find root -type f -path '*bin/busybox' -exec mv {} . \;
+  unpack_debian busybox-static root && find root -type f -path '*bin/busybox' -exec mv {} . \;
 )
 
 # Unpacked, not installed: the package would start a server. conda-forge's has no promtool.
 unpack_prometheus() (
   mkdir -p "$1" && cd "$1" || exit
   have apt-get || die "Prometheus and promtool come from Debian's packages"
-  download() { apt-get download -qq "$1" && dpkg-deb -x ./"$1"_*.deb .; }
-  download prometheus || { as_root apt-get update -qq; download prometheus; } || exit
-  [ -e usr/bin/promtool ] || download promtool
+  unpack_debian prometheus . || exit
+  [ -e usr/bin/promtool ] || unpack_debian promtool .
 )
 
 static_busybox() {

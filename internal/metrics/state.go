@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -110,14 +111,14 @@ var conditionTypes = []string{
 func exportConditions(of owner, home, target string, conditions []metav1.Condition) {
 	var series []prometheus.Metric
 	for _, conditionType := range conditionTypes {
-		i := slices.IndexFunc(conditions, func(c metav1.Condition) bool { return c.Type == conditionType })
-		if i < 0 {
+		condition := meta.FindStatusCondition(conditions, conditionType)
+		if condition == nil {
 			continue
 		}
 		value, why := 1.0, reason.Reason{}
-		if conditions[i].Status != metav1.ConditionTrue {
+		if condition.Status != metav1.ConditionTrue {
 			value = 0
-			why, _ = reason.Find(conditions[i].Reason)
+			why, _ = reason.Find(condition.Reason)
 		}
 		series = append(series, agentCondition.sample(value, of.kind, home, target, of.key.Name, conditionType, why.Code))
 	}

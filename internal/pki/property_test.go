@@ -99,10 +99,6 @@ func (c *chaos) check() (ready bool) {
 	return ready
 }
 
-func (c *chaos) carriers() []*v1alpha1.AgentCarrier {
-	return append([]*v1alpha1.AgentCarrier{c.carrier}, c.others...)
-}
-
 func (c *chaos) target() string { return c.namespaces[c.random.IntN(len(c.namespaces))] }
 
 // homeNames picks some of the names beside the JavaAgent. It draws the same numbers whatever exists.

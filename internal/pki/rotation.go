@@ -61,6 +61,12 @@ func (h holder) presents(keys []string) bool {
 	return (h.unknown && len(keys) > 0) || slices.ContainsFunc(h.Issuers, func(key string) bool { return slices.Contains(keys, key) })
 }
 
+// unused reports whether a CA has signed nothing that is known to be in use. One that is not released signs only if the one
+// before it has lost its key.
+func (a anchor) unused(holders []holder) bool {
+	return !a.Released && !slices.ContainsFunc(holders, func(h holder) bool { return !h.unknown && h.presents(a.Keys) })
+}
+
 // progress is where a rotation stands.
 type progress struct {
 	phase   v1alpha1.RotationPhase
@@ -151,10 +157,7 @@ func (l *ledger) offer(f facts, current []anchor) {
 	for _, ca := range current {
 		l.add(ca)
 	}
-	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool {
-		inUse := slices.ContainsFunc(f.holders, func(h holder) bool { return !h.unknown && h.presents(a.Keys) })
-		return !a.Released && !inUse && !slices.ContainsFunc(current, a.same)
-	})
+	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool { return a.unused(f.holders) && !slices.ContainsFunc(current, a.same) })
 }
 
 func (l *ledger) release(f facts) (p progress, done bool) {

@@ -25,10 +25,9 @@ type report struct {
 func summarise(l ledger, p progress, holders []holder, now time.Time) report {
 	status := &v1alpha1.TLSStatus{Phase: p.phase, Message: p.message, Rotate: l.Rotate}
 	r := report{status: status, times: metrics.CertificateTimes{Expiry: map[string]time.Time{}}}
-	// A CA that is not released signs nothing in use, unless the one before it has lost its key.
 	var unused []string
 	for _, a := range l.Anchors {
-		if !a.Released && !slices.ContainsFunc(holders, func(h holder) bool { return !h.unknown && h.presents(a.Keys) }) {
+		if a.unused(holders) {
 			unused = append(unused, a.fingerprint())
 		}
 		r.times.Expiry["ca-"+a.fingerprint()] = a.NotAfter

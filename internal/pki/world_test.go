@@ -96,6 +96,10 @@ func (w *world) newCarrier(namespace string) *v1alpha1.AgentCarrier {
 	return carrier
 }
 
+func (w *world) carriers() []*v1alpha1.AgentCarrier {
+	return append([]*v1alpha1.AgentCarrier{w.carrier}, w.others...)
+}
+
 func (w *world) create(objects ...client.Object) {
 	w.Helper()
 	for _, object := range objects {
@@ -123,7 +127,7 @@ func (w *world) reconcile() error {
 func (w *world) step() error {
 	var errs []error
 	works := []func() error{w.reconcile}
-	for _, carrier := range append([]*v1alpha1.AgentCarrier{w.carrier}, w.others...) {
+	for _, carrier := range w.carriers() {
 		if w.unreadable[carrier.Namespace] == nil {
 			works = append(works, func() error { return w.distribute(carrier) })
 		}
