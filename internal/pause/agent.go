@@ -95,15 +95,24 @@ func (a *Agent) Pause(ctx context.Context, patience time.Duration) ([]Target, er
 				return err
 			}
 		}
-		var attachers corev1.PodList
-		if err := a.client.List(ctx, &attachers, client.InNamespace(carrier.Namespace), client.MatchingLabels(plan.AttacherLabels(carrier))); err != nil {
+		err := Pending(ctx, a.client, carrier)
+		if err != nil && !reason.PausePending.Is(err) {
 			return fmt.Errorf("it is paused, but its attacher cannot be seen: %w", err)
 		}
-		if pending := plan.PausePending(carrier, attachers.Items); pending != nil {
-			return pending
-		}
-		return nil
+		return err
 	}), nil
+}
+
+// Pending returns reason.PausePending while a paused carrier's attacher may still load an agent, or why its pods cannot be listed.
+func Pending(ctx context.Context, reader client.Reader, carrier *v1alpha1.AgentCarrier) error {
+	var attachers corev1.PodList
+	if err := reader.List(ctx, &attachers, client.InNamespace(carrier.Namespace), client.MatchingLabels(plan.AttacherLabels(carrier))); err != nil {
+		return err
+	}
+	if pending := plan.PausePending(carrier, attachers.Items); pending != nil {
+		return pending
+	}
+	return nil
 }
 
 // Resume lifts the pause, and waits this long for the operator to pass that on.
