@@ -34,7 +34,7 @@ lint: payload ## Run go vet and golangci-lint, on the end-to-end tests too
 	"$$($(TOOL) golangci-lint)" run
 
 # Go's result cache does not see what the programs that a test starts are made of: the operator, charts and scripts.
-test: payload ## Run the tests that need no cluster (PKG=./internal/plan RUN=PATTERN)
+test: payload ## Run the tests that need no cluster (PKG=./internal/agent/plan RUN=PATTERN)
 	go test -count 1 -timeout 30m -run '$(value RUN)' $(PKG)
 
 # A package has concurrency if its source starts a goroutine, or imports a package that guards state from one.

@@ -19,5 +19,5 @@ image-binaries: payload
 		*) echo "PLATFORMS has $$platform: Remora runs on linux/amd64 and linux/arm64" >&2; exit 1 ;; esac; \
 		echo "Building for $$platform"; \
 		GOOS=linux GOARCH=$${platform#*/} go build $(IMAGE_GOFLAGS) -ldflags '$(LDFLAGS)' -o bin/$$platform/ ./cmd/remora ./cmd/remora-attacher; \
-		cp internal/payload/bin/remora-helper-$${platform#*/} bin/$$platform/remora-helper; \
+		cp internal/attacher/payload/bin/remora-helper-$${platform#*/} bin/$$platform/remora-helper; \
 	done

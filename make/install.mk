@@ -1,4 +1,4 @@
-LDFLAGS += -X remora.dev/remora/internal/images.defaultRemora=$(IMAGE)
+LDFLAGS += -X remora.dev/remora/internal/agent/images.defaultRemora=$(IMAGE)
 
 # Where the bundle's image will be pushed. Empty puts the bundle inside the catalog.
 BUNDLE_IMAGE ?= $(patsubst %:$(VERSION),%,$(IMAGE))-bundle:$(VERSION)

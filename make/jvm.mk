@@ -1,4 +1,4 @@
-PAYLOAD_DIR ?= internal/payload/bin
+PAYLOAD_DIR ?= internal/attacher/payload/bin
 PAYLOAD_ARCHS ?= amd64 arm64
 
 # The helper is streamed into containers and must stay under 3 MB. Doing without inlining saves 7%.
@@ -11,5 +11,5 @@ payload: ## Build the in-container helpers that the CLI and the attacher embed
 
 .PHONY: launcher
 generate: launcher
-launcher: ## Rebuild internal/launcher/launcher.jar from its Java source
-	go run ./internal/launcher/gen "$$($(TOOL) jdk 17)" internal/launcher/java internal/launcher/launcher.jar
+launcher: ## Rebuild internal/incontainer/launcher/launcher.jar from its Java source
+	go run ./internal/incontainer/launcher/gen "$$($(TOOL) jdk 17)" internal/incontainer/launcher/java internal/incontainer/launcher/launcher.jar

@@ -21,9 +21,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"remora.dev/remora/internal/attacher"
-	"remora.dev/remora/internal/deliver"
-	"remora.dev/remora/internal/metrics"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/telemetry/metrics"
+	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // port is the one that the chart names "metrics".

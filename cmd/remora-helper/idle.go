@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"remora.dev/remora/internal/jvm/proc"
+	"remora.dev/remora/internal/incontainer/jvm/proc"
 )
 
 const idlePoll = time.Second

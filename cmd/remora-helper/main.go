@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"remora.dev/remora/internal/helper/volume"
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/launcher"
-	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/internal/incontainer/helper/volume"
+	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
 )
 
 const usage = `usage: remora-helper COMMAND

@@ -7,8 +7,8 @@ import (
 	"os"
 	"time"
 
-	"remora.dev/remora/internal/helper"
-	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/incontainer/helper"
+	"remora.dev/remora/internal/protocol/wire"
 )
 
 // stallLimit is how long a caller may stay silent. A runtime does not always close the stdin of an exec whose

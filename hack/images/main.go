@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"remora.dev/remora/internal/image"
+	"remora.dev/remora/internal/cli/oci"
 )
 
 var (
@@ -36,18 +36,18 @@ func run() (name.Digest, error) {
 	if err != nil {
 		return name.Digest{}, fmt.Errorf("IMAGE %q: %w", *tagName, err)
 	}
-	targets, err := image.ParsePlatforms(*platforms)
+	targets, err := oci.ParsePlatforms(*platforms)
 	if err != nil {
 		return name.Digest{}, err
 	}
-	index, err := image.Index(targets, func(p v1.Platform) (v1.Image, error) {
-		return image.Remora(p, filepath.Join(*binaries, p.Architecture), image.Layer)
+	index, err := oci.Index(targets, func(p v1.Platform) (v1.Image, error) {
+		return oci.Remora(p, filepath.Join(*binaries, p.Architecture), oci.Layer)
 	})
 	if err != nil {
 		return name.Digest{}, err
 	}
 	if *output != "" {
-		return image.WriteArchive(*output, tag, index)
+		return oci.WriteArchive(*output, tag, index)
 	}
-	return image.Push(context.Background(), tag, index)
+	return oci.Push(context.Background(), tag, index)
 }

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"remora.dev/remora/internal/images"
-	"remora.dev/remora/internal/preset"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/test/manifest"
 )
 

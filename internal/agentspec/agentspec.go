@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/images"
-	"remora.dev/remora/internal/plan"
-	"remora.dev/remora/internal/preset"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/targets"
 )

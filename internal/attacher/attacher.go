@@ -20,11 +20,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
-	"remora.dev/remora/internal/deliver"
-	"remora.dev/remora/internal/helper/agentjar"
-	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/protocol/agentjar"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/slimclient"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/telemetry/tracing"
 	"remora.dev/remora/internal/version"
 )
 

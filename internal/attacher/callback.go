@@ -6,9 +6,9 @@ import (
 	"net"
 	"time"
 
-	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
 )
 

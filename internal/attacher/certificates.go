@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
 )
 
 // describeTLS reads the certificate files that one JVM uses. It returns nil if there is no leaf.

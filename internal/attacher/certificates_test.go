@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 

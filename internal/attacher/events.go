@@ -13,11 +13,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/podstatus"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/request"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // requestLimit bounds one call to the API server.

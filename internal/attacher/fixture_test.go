@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/podstatus"
-	"remora.dev/remora/internal/request"
-	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/protocol/settings"
 )
 
 const (

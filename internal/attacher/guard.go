@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"remora.dev/remora/internal/deliver"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/request"
-	"remora.dev/remora/internal/settings"
 )
 
 const (

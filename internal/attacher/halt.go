@@ -16,11 +16,11 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/metrics"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/request"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/telemetry/metrics"
+	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // guard halts a workload that the agent appears to have harmed. If it acted, the view is out of date.

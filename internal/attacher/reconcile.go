@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
-	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 

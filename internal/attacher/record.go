@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"time"
 
-	"remora.dev/remora/internal/deliver"
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/podstatus"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/protocol/wire"
+	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // reportTraced is report for a change that no session led to. A new warning still gets a span that shows its cause.

@@ -7,13 +7,13 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/deliver"
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/metrics"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/settings"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/telemetry/metrics"
+	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // run carries out the session of steps[due], and reports what came of it.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"remora.dev/remora/internal/deliver"
-	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/plan"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/plan"
+	"remora.dev/remora/internal/agent/plan"
 )
 
 // beginAttach counts an attach before it looks for a pause, while checkStop does the reverse. So no attach

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/attacher/deliver"
 )
 
 // The caches keep only what packages plan and deliver, and the guard, read.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/reason"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
 )
 
 // trialLimit ends the turn of a first pod that can no longer be reached.

@@ -10,13 +10,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/deliver"
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/preset"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/plan"
-	"remora.dev/remora/internal/podstatus"
-	"remora.dev/remora/internal/preset"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/request"
 )
 
 // view is all that is known of one pod and our agent at one moment.

@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/request"
 )
 
 type caches struct {

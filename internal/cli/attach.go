@@ -15,12 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"remora.dev/remora/internal/deliver"
-	"remora.dev/remora/internal/helper"
-	"remora.dev/remora/internal/helper/agentjar"
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/images"
-	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/incontainer/helper"
+	"remora.dev/remora/internal/protocol/agentjar"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
 )
 
 func init() { register(newAttachCommand) }

@@ -16,9 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"remora.dev/remora/internal/deliver"
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/plan"
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"remora.dev/remora/internal/deliver"
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/protocol/wire"
 )
 
 // describeAttach puts a good result in words, and turns any other into an error.

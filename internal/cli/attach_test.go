@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"remora.dev/remora/internal/request"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/test/jvms"
 )
 

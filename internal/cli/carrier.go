@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/spf13/cobra"
 
-	"remora.dev/remora/internal/image"
+	"remora.dev/remora/internal/cli/oci"
 )
 
 func init() { register(newCarrierCommand) }
@@ -34,12 +34,12 @@ func newCarrierBuildCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "build JAR --tag IMAGE (--push | --output FILE)",
 		Short: "Turn an agent's JAR into a multi-arch carrier image",
-		Long: `Turn an agent's JAR into a multi-arch image that holds only ` + image.CarrierPath + `, readable by any user.
+		Long: `Turn an agent's JAR into a multi-arch image that holds only ` + oci.CarrierPath + `, readable by any user.
 It needs no container engine, and the same JAR always gives the same digest, which it prints.
 
 Name the image in a JavaAgent's spec.agent.image, or copy from it in a Dockerfile:
 
-  COPY --from=IMAGE ` + image.CarrierPath + ` /opt/agent.jar`,
+  COPY --from=IMAGE ` + oci.CarrierPath + ` /opt/agent.jar`,
 		Example: `  remora carrier build byteman.jar --tag registry.example.com/byteman:4.0.20 --push
   remora carrier build byteman.jar --tag registry.example.com/byteman:4.0.20 --output byteman.tar`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -64,11 +64,11 @@ func (b carrierBuild) run(command *cobra.Command, jar string) error {
 	if err != nil {
 		return err
 	}
-	platforms, err := image.ParsePlatforms(b.platforms)
+	platforms, err := oci.ParsePlatforms(b.platforms)
 	if err != nil {
 		return err
 	}
-	index, agent, err := image.Carrier(jar, platforms)
+	index, agent, err := oci.Carrier(jar, platforms)
 	if err != nil {
 		return err
 	}
@@ -80,10 +80,10 @@ func (b carrierBuild) run(command *cobra.Command, jar string) error {
 	}
 	var digest name.Digest
 	if b.output != "" {
-		digest, err = image.WriteArchive(b.output, tag, index)
+		digest, err = oci.WriteArchive(b.output, tag, index)
 	}
 	if b.push && err == nil {
-		digest, err = image.Push(command.Context(), tag, index)
+		digest, err = oci.Push(command.Context(), tag, index)
 	}
 	if err == nil {
 		_, err = fmt.Fprintln(command.OutOrStdout(), digest)

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"remora.dev/remora/internal/cli/report"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/report"
 )
 
 func init() { register(newExplainCommand) }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"remora.dev/remora/internal/images"
-	"remora.dev/remora/internal/preset"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/preset"
 )
 
 func init() { register(newImagesCommand) }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"remora.dev/remora/internal/images"
-	"remora.dev/remora/internal/offline"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/cli/offline"
 )
 
 func init() { register(newInjectCommand) }

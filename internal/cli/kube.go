@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"remora.dev/remora/internal/request"
+	"remora.dev/remora/internal/agent/request"
 )
 
 // addKubeFlags gives a command kubectl's connection flags.

@@ -10,8 +10,8 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"remora.dev/remora/internal/pause"
-	"remora.dev/remora/internal/report"
+	"remora.dev/remora/internal/cli/report"
+	"remora.dev/remora/internal/operator/pause"
 )
 
 func init() {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"remora.dev/remora/internal/report"
+	"remora.dev/remora/internal/cli/report"
 )
 
 func init() { register(newStatusCommand) }

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"remora.dev/remora/internal/request"
+	"remora.dev/remora/internal/agent/request"
 )
 
 // target is a process on this machine if pid is set, and otherwise a pod or a workload.

@@ -23,20 +23,20 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/admission"
-	"remora.dev/remora/internal/controller/carrier"
-	"remora.dev/remora/internal/controller/javaagent"
-	"remora.dev/remora/internal/controller/newpods"
-	"remora.dev/remora/internal/controller/requests"
-	"remora.dev/remora/internal/controller/tracinginstance"
-	"remora.dev/remora/internal/events"
-	"remora.dev/remora/internal/helmctl"
-	"remora.dev/remora/internal/images"
-	"remora.dev/remora/internal/kubecache"
-	"remora.dev/remora/internal/metrics"
-	"remora.dev/remora/internal/patch"
-	"remora.dev/remora/internal/pki"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/agent/admission"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/patch"
+	"remora.dev/remora/internal/operator/controller/carrier"
+	"remora.dev/remora/internal/operator/controller/javaagent"
+	"remora.dev/remora/internal/operator/controller/newpods"
+	"remora.dev/remora/internal/operator/controller/requests"
+	"remora.dev/remora/internal/operator/controller/tracinginstance"
+	"remora.dev/remora/internal/operator/helmctl"
+	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/operator/pki"
+	"remora.dev/remora/internal/telemetry/events"
+	"remora.dev/remora/internal/telemetry/metrics"
+	"remora.dev/remora/internal/telemetry/tracing"
 	"remora.dev/remora/internal/version"
 )
 
@@ -50,8 +50,8 @@ type operator struct {
 	config  *rest.Config
 	mgr     manager.Manager
 	events  *events.Recorder
-	newPods kubecache.NewPods
-	access  kubecache.Access
+	newPods kube.NewPods
+	access  kube.Access
 	dryRun  admission.DryRun
 }
 
@@ -121,7 +121,7 @@ func (o *operator) createManager(ctx context.Context) error {
 	o.mgr, err = manager.New(o.config, manager.Options{
 		Scheme:                 scheme,
 		Logger:                 o.log,
-		NewCache:               kubecache.New(o.watched(), o.Namespace, helmctl.Dependents(), &o.newPods, &o.access),
+		NewCache:               kube.NewCache(o.watched(), o.Namespace, helmctl.Dependents(), &o.newPods, &o.access),
 		WebhookServer:          server,
 		Metrics:                metricsserver.Options{BindAddress: o.MetricsAddress},
 		HealthProbeBindAddress: o.HealthAddress,

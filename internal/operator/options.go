@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"remora.dev/remora/internal/request"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/targets"
 )
 

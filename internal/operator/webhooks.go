@@ -15,10 +15,10 @@ import (
 	crwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/kubecache"
-	"remora.dev/remora/internal/request"
-	"remora.dev/remora/internal/servingcert"
-	"remora.dev/remora/internal/webhook"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/operator/servingcert"
+	"remora.dev/remora/internal/operator/webhook"
 )
 
 // webhookServer serves a mounted certificate if there is one. Otherwise it returns the keeper of its own.
@@ -44,7 +44,7 @@ func (o *operator) setUpWebhooks(ctx context.Context) error {
 	needed := []client.Object{&v1alpha1.AgentCarrier{}, &v1alpha1.JavaAgent{}}
 	for _, kind := range request.SourceKinds() {
 		if kind != request.KindPod {
-			needed = append(needed, kubecache.Metadata(kind))
+			needed = append(needed, kube.Metadata(kind))
 		}
 	}
 	for _, object := range needed {

@@ -29,11 +29,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"remora.dev/remora/api/v1alpha1"
-	remoraadmission "remora.dev/remora/internal/admission"
-	"remora.dev/remora/internal/kubecache"
-	"remora.dev/remora/internal/patch"
-	"remora.dev/remora/internal/tracing"
-	"remora.dev/remora/internal/webhook"
+	remoraadmission "remora.dev/remora/internal/agent/admission"
+	"remora.dev/remora/internal/agent/patch"
+	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/operator/webhook"
+	"remora.dev/remora/internal/telemetry/tracing"
 	"remora.dev/remora/test/env"
 	"remora.dev/remora/test/ratio"
 )
@@ -113,7 +113,7 @@ func podWebhook(b *testing.B, e *env.Env) (server, *atomic.Int64) {
 	})
 	httpClient, err := rest.HTTPClientFor(config)
 	require.NoError(b, err)
-	caches, err := kubecache.New(nil, env.Namespace, nil, nil, &kubecache.Access{})(config, cache.Options{Scheme: e.Scheme(), HTTPClient: httpClient})
+	caches, err := kube.NewCache(nil, env.Namespace, nil, nil, &kube.Access{})(config, cache.Options{Scheme: e.Scheme(), HTTPClient: httpClient})
 	require.NoError(b, err)
 	go func() { _ = caches.Start(b.Context()) }()
 	require.True(b, caches.WaitForCacheSync(b.Context()))

@@ -18,9 +18,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"remora.dev/remora/internal/helper/volume"
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/internal/incontainer/helper/volume"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/test/env"
 	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/ports"

@@ -23,10 +23,10 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/controller/tracinginstance"
-	"remora.dev/remora/internal/helmctl"
-	"remora.dev/remora/internal/kubecache"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/operator/controller/tracinginstance"
+	"remora.dev/remora/internal/operator/helmctl"
+	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/telemetry/tracing"
 	"remora.dev/remora/test/env"
 	"remora.dev/remora/test/jaeger"
 	"remora.dev/remora/test/ports"
@@ -120,7 +120,7 @@ func startTracingController(b *testing.B, e *env.Env) {
 	restConfig := rest.CopyConfig(e.Config)
 	restConfig.Wrap(tracing.Transport)
 	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme: e.Scheme(), NewCache: kubecache.New(nil, env.Namespace, helmctl.Dependents(), nil, &kubecache.Access{}),
+		Scheme: e.Scheme(), NewCache: kube.NewCache(nil, env.Namespace, helmctl.Dependents(), nil, &kube.Access{}),
 		Logger:     logr.FromSlogHandler(slog.NewJSONHandler(io.Discard, nil)),
 		Metrics:    metricsserver.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true)},

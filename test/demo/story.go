@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/test/jaeger"
 	"remora.dev/remora/test/rig"
 )

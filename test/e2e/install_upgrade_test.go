@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/image"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/cli/oci"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/certmanager"
 	"remora.dev/remora/test/rig"
@@ -145,7 +145,7 @@ func buildEarlier(t *testing.T, r *rig.Rig) (chart, name string) {
 	// Its own version makes the image differ from the working tree's, even if the source is the same.
 	platform := v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
 	r.Run("make", "-C", dir, "image-binaries", "VERSION=0.0.0-"+commit[:12], "PLATFORMS="+platform.String(), "IMAGE_GOFLAGS=-buildvcs=false")
-	img, err := image.Remora(platform, filepath.Join(dir, "bin", platform.String()), image.RawLayer)
+	img, err := oci.Remora(platform, filepath.Join(dir, "bin", platform.String()), oci.RawLayer)
 	require.NoError(t, err)
 	return chart, r.Push("remora", img)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/rig"
 )

@@ -17,8 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/image"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/cli/oci"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/ratio"
@@ -149,5 +149,5 @@ func attachAPILayer(b *testing.B, r *rig.Rig) v1.Layer {
 	require.NoError(b, os.RemoveAll(filepath.Join(jre, "legal")))
 	r.Run(filepath.Join(jre, "bin", "java"), "-XX:+UseSerialGC", "-Xshare:dump")
 	program := jvms.JAR(b, map[string]string{"Attach.java": jdkAttachSource}, "Main-Class: Attach")
-	return r.Layer(append(r.Tree(jre, "/opt/attach"), image.File{Path: "/opt/attach/attach.jar", Source: program})...)
+	return r.Layer(append(r.Tree(jre, "/opt/attach"), oci.File{Path: "/opt/attach/attach.jar", Source: program})...)
 }

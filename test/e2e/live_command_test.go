@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"remora.dev/remora/internal/image"
+	"remora.dev/remora/internal/cli/oci"
 	"remora.dev/remora/test/rig"
 )
 
@@ -30,7 +30,7 @@ func TestLiveCommand(t *testing.T) {
 		RunAsUser: new(int64(0)), Capabilities: &corev1.Capabilities{Add: []corev1.Capability{"SYS_ADMIN"}},
 		AppArmorProfile: &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined},
 	}
-	withJAR := r.Layer(image.File{Path: "/opt/witness.jar", Source: jar, Mode: 0o644})
+	withJAR := r.Layer(oci.File{Path: "/opt/witness.jar", Source: jar, Mode: 0o644})
 	root := livePod(ns, "root", r.JavaImage("shop-with-agent", rig.AppCommand(), r.AppLayer(), withJAR))
 	root.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{RunAsUser: new(int64(0)), RunAsGroup: new(int64(0))}
 	r.Create(shop, noexec, root)

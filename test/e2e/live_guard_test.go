@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/image"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/cli/oci"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/rig"
 )
@@ -31,7 +31,7 @@ func testLiveGuard(t *testing.T) {
 	r.WaitCondition(agent, v1alpha1.ConditionReady)
 
 	// The whiteout removes the native half of java.instrument, which a JVM needs to start with any agent.
-	noInstrument := r.Layer(image.File{Path: "/opt/java/lib/.wh.libinstrument.so", Mode: 0o644})
+	noInstrument := r.Layer(oci.File{Path: "/opt/java/lib/.wh.libinstrument.so", Mode: 0o644})
 	bare := rig.Deployment(ns, "bare", r.JavaImage("shop-no-instrument", rig.AppCommand(), r.AppLayer(), noInstrument), 1)
 	bare.Annotations = map[string]string{v1alpha1.AnnotationInjectAgent: "true"}
 	r.Create(bare)

@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/image"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/cli/oci"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/settings"
 	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/rig"
 )
@@ -38,7 +38,7 @@ func testLiveAtStart(t *testing.T) {
 	first, second := witnessAgent(ns, witness, r.Carrier(jar)), witnessAgent(ns, "second", r.Carrier(jar))
 	second.Spec.Carrier.Attacher.Enabled = new(false)
 	absent := witnessAgent(ns, "absent", r.Registry+"/carrier:no-such-tag")
-	private := witnessAgent(ns, "private", r.Image("private-carrier", v1.Config{}, r.Layer(image.File{Path: "/agent.jar", Source: jar, Mode: 0o600})))
+	private := witnessAgent(ns, "private", r.Image("private-carrier", v1.Config{}, r.Layer(oci.File{Path: "/agent.jar", Source: jar, Mode: 0o600})))
 	r.Create(first, second, absent, private)
 	r.WaitCondition(first, v1alpha1.ConditionReady)
 	r.WaitCondition(second, v1alpha1.ConditionReady)
@@ -56,7 +56,7 @@ func testLiveAtStart(t *testing.T) {
 
 	program := jvms.JAR(t, map[string]string{"Task.java": taskSource}, "Main-Class: Task")
 	command := slices.Concat([]string{rig.Java}, rig.QuickStart, []string{"-jar", "/task.jar"})
-	task := livePod(ns, "task", r.JavaImage("task", command, r.Layer(image.File{Path: "/task.jar", Source: program}))).Spec
+	task := livePod(ns, "task", r.JavaImage("task", command, r.Layer(oci.File{Path: "/task.jar", Source: program}))).Spec
 	task.RestartPolicy, task.Containers[0].StartupProbe = corev1.RestartPolicyNever, nil
 	job := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "task", Annotations: map[string]string{v1alpha1.AnnotationInjectAgent: witness}},

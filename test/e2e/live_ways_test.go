@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/reason"
 )
 

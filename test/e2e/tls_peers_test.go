@@ -23,7 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/image"
+	"remora.dev/remora/internal/cli/oci"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/test/rig"
 	"remora.dev/remora/test/tlspeers"
@@ -60,7 +60,7 @@ func (s *tlsScene) podHost(pod corev1.Pod) string {
 
 // server creates the server's Service, and describes its Deployment.
 func (s *tlsScene) server(args ...string) *appsv1.Deployment {
-	jar := s.Layer(image.File{Path: "/server.jar", Source: tlspeers.JAR(s.t)})
+	jar := s.Layer(oci.File{Path: "/server.jar", Source: tlspeers.JAR(s.t)})
 	command := slices.Concat([]string{rig.Java}, rig.QuickStart, []string{"-jar", "/server.jar", strconv.Itoa(rig.AppPort)}, args)
 	d := rig.Deployment(s.home, "server", s.JavaImage("tls-server", command, jar), 1)
 	d.Annotations = map[string]string{v1alpha1.AnnotationTrustAgents: "peer"}

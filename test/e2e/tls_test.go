@@ -17,9 +17,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/pki"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/operator/pki"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/certmanager"
 	"remora.dev/remora/test/jvms"

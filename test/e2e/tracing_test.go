@@ -15,9 +15,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/podstatus"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/telemetry/tracing"
 	"remora.dev/remora/test/jaeger"
 	"remora.dev/remora/test/rig"
 )

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/image"
+	"remora.dev/remora/internal/cli/oci"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/rig"
@@ -29,7 +29,7 @@ import (
 func TestTrustAnImageLeavesTheRegistry(t *testing.T) {
 	r := env.Shared(t)
 	ns := r.Namespace("image-leaves")
-	index, _, err := image.Carrier(r.Tool("byteman"), []v1.Platform{{OS: "linux", Architecture: runtime.GOARCH}})
+	index, _, err := oci.Carrier(r.Tool("byteman"), []v1.Platform{{OS: "linux", Architecture: runtime.GOARCH}})
 	require.NoError(t, err)
 	agent, carrier := r.BytemanAgent(ns), byteCarrier(ns)
 	agent.Spec.Agent.Image = r.Push("leaving", index)

@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"remora.dev/remora/internal/images"
-	"remora.dev/remora/internal/preset"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/version"
 	"remora.dev/remora/test/manifest"
 	"remora.dev/remora/test/olm"

@@ -11,8 +11,8 @@ import (
 	psa "k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
 
-	"remora.dev/remora/internal/images"
-	"remora.dev/remora/internal/preset"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/test/tools"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"remora.dev/remora/internal/images"
+	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/tools"
 )

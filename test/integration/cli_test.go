@@ -12,9 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/cli"
-	"remora.dev/remora/internal/podstatus"
-	"remora.dev/remora/internal/report"
+	"remora.dev/remora/internal/cli/report"
 	"remora.dev/remora/test/env"
 )
 

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/plan"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/env"
 )

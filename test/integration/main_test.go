@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/patch"
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/test/env"
 )
 

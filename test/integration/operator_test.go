@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/pki"
-	"remora.dev/remora/internal/servingcert"
+	"remora.dev/remora/internal/operator/pki"
+	"remora.dev/remora/internal/operator/servingcert"
 	"remora.dev/remora/test/env"
 )
 

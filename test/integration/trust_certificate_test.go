@@ -11,7 +11,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"remora.dev/remora/internal/servingcert"
+	"remora.dev/remora/internal/operator/servingcert"
 )
 
 func TestTrustEveryReplicaServesThroughTheLossOfTheWebhooksSecret(t *testing.T) {

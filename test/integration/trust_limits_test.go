@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/patch"
-	"remora.dev/remora/internal/webhook"
+	"remora.dev/remora/internal/agent/patch"
+	"remora.dev/remora/internal/operator/webhook"
 	"remora.dev/remora/test/env"
 )
 

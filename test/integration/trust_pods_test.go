@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/patch"
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/test/env"
 )
 

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/patch"
+	"remora.dev/remora/internal/agent/patch"
 )
 
 // owned creates each object as the child of the one before, and returns a pod of the last.

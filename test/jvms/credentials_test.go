@@ -20,12 +20,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/helper/agentjar"
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/plan"
-	"remora.dev/remora/internal/preset"
-	"remora.dev/remora/internal/request"
-	"remora.dev/remora/internal/settings"
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/preset"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/protocol/agentjar"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/tools"
 )

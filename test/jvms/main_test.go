@@ -17,11 +17,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"remora.dev/remora/internal/helper"
-	"remora.dev/remora/internal/helper/agentjar"
-	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/incontainer/helper"
+	"remora.dev/remora/internal/protocol/agentjar"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/settings"
 	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/ports"
 )

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"remora.dev/remora/internal/helper/wire"
-	"remora.dev/remora/internal/jvm/proc"
+	"remora.dev/remora/internal/incontainer/jvm/proc"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/jvms"
 )

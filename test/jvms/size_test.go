@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"remora.dev/remora/internal/payload"
+	"remora.dev/remora/internal/attacher/payload"
 	"remora.dev/remora/test/jvms"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"remora.dev/remora/internal/helper/agentjar"
-	"remora.dev/remora/internal/helper/wire"
+	"remora.dev/remora/internal/protocol/agentjar"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/settings"
 	"remora.dev/remora/test/jvms"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"remora.dev/remora/internal/image"
+	"remora.dev/remora/internal/cli/oci"
 	"remora.dev/remora/test/tools"
 )
 
@@ -18,9 +18,9 @@ var platform = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
 
 // Layer packs files without compression, which an emulated node would be slow to undo. The node
 // pulls a layer once, however many images share it.
-func (r *Rig) Layer(files ...image.File) v1.Layer {
+func (r *Rig) Layer(files ...oci.File) v1.Layer {
 	r.t.Helper()
-	layer, err := image.RawLayer(files...)
+	layer, err := oci.RawLayer(files...)
 	r.must(err)
 	return layer
 }
@@ -28,14 +28,14 @@ func (r *Rig) Layer(files ...image.File) v1.Layer {
 // Image builds and pushes an image, and returns its name.
 func (r *Rig) Image(repository string, config v1.Config, layers ...v1.Layer) string {
 	r.t.Helper()
-	img, err := image.New(platform, config, layers...)
+	img, err := oci.New(platform, config, layers...)
 	r.must(err)
 	return r.Push(repository, img)
 }
 
 // Push pushes an image under a tag made from its digest, and returns its name. The cluster's own
 // registry mirrors every other, so pods can also name it as ANY.HOST/repository:tag.
-func (r *Rig) Push(repository string, a image.Artifact) string {
+func (r *Rig) Push(repository string, a oci.Artifact) string {
 	r.t.Helper()
 	digest, err := a.Digest()
 	r.must(err)
@@ -43,11 +43,11 @@ func (r *Rig) Push(repository string, a image.Artifact) string {
 }
 
 // PushAs is Push with a tag of the caller's choice, as in "cryostat:4.1.0".
-func (r *Rig) PushAs(repositoryAndTag string, a image.Artifact) string {
+func (r *Rig) PushAs(repositoryAndTag string, a oci.Artifact) string {
 	r.t.Helper()
 	tag, err := name.NewTag(r.Registry + "/" + repositoryAndTag)
 	r.must(err)
-	_, err = image.Push(r.ctx(), tag, a)
+	_, err = oci.Push(r.ctx(), tag, a)
 	r.must(err)
 	return tag.String()
 }
@@ -55,7 +55,7 @@ func (r *Rig) PushAs(repositoryAndTag string, a image.Artifact) string {
 // Carrier pushes the image that remora carrier build makes of an agent, and returns its name.
 func (r *Rig) Carrier(jar string) string {
 	r.t.Helper()
-	index, _, err := image.Carrier(jar, []v1.Platform{platform})
+	index, _, err := oci.Carrier(jar, []v1.Platform{platform})
 	r.must(err)
 	return r.Push("carrier", index)
 }
@@ -64,7 +64,7 @@ func (r *Rig) Carrier(jar string) string {
 func (r *Rig) RemoraImage() string {
 	r.t.Helper()
 	return r.once("remora", func() string {
-		img, err := image.Remora(platform, filepath.Dir(r.Remora()), image.RawLayer)
+		img, err := oci.Remora(platform, filepath.Dir(r.Remora()), oci.RawLayer)
 		r.must(err)
 		return r.Push("remora", img)
 	})
@@ -86,10 +86,10 @@ func (r *Rig) Remora() string {
 func (r *Rig) ShellLayer() v1.Layer {
 	r.t.Helper()
 	busybox := r.Tool("busybox")
-	files := []image.File{{Path: "/bin/busybox", Source: busybox, Mode: 0o755}}
+	files := []oci.File{{Path: "/bin/busybox", Source: busybox, Mode: 0o755}}
 	for _, applet := range strings.Fields(r.Run(busybox, "--list")) {
 		if applet != "busybox" {
-			files = append(files, image.File{Path: "/bin/" + applet, Link: "busybox"})
+			files = append(files, oci.File{Path: "/bin/" + applet, Link: "busybox"})
 		}
 	}
 	return r.Layer(files...)
@@ -104,12 +104,12 @@ func (r *Rig) ShellImage() string {
 	})
 }
 
-var tmp = image.File{Path: "/tmp", Dir: true, Mode: 0o1777}
+var tmp = oci.File{Path: "/tmp", Dir: true, Mode: 0o1777}
 
 // Tree lists the files under a local directory as they would lie under target.
-func (r *Rig) Tree(dir, target string) []image.File {
+func (r *Rig) Tree(dir, target string) []oci.File {
 	r.t.Helper()
-	var files []image.File
+	var files []oci.File
 	r.must(filepath.Walk(dir, func(path string, info os.FileInfo, err error) error {
 		if err != nil || info.IsDir() {
 			return err
@@ -119,7 +119,7 @@ func (r *Rig) Tree(dir, target string) []image.File {
 		if info.Mode()&0o100 != 0 {
 			mode = 0o755
 		}
-		files = append(files, image.File{Path: filepath.Join(target, path[len(dir):]), Source: path, Mode: mode})
+		files = append(files, oci.File{Path: filepath.Join(target, path[len(dir):]), Source: path, Mode: mode})
 		return nil
 	}))
 	return files

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/image"
+	"remora.dev/remora/internal/cli/oci"
 	"remora.dev/remora/test/jaeger"
 )
 
@@ -19,7 +19,7 @@ import (
 func (r *Rig) JaegerImage() string {
 	r.t.Helper()
 	return r.once("jaeger", func() string {
-		binary := image.File{Path: "/jaeger", Source: r.Tool("jaeger"), Mode: 0o755}
+		binary := oci.File{Path: "/jaeger", Source: r.Tool("jaeger"), Mode: 0o755}
 		return r.Image("jaeger", v1.Config{User: "10001", Entrypoint: []string{binary.Path}}, r.Layer(binary))
 	})
 }

@@ -9,7 +9,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"remora.dev/remora/internal/image"
+	"remora.dev/remora/internal/cli/oci"
 )
 
 // Java is the path of the java command in JRELayer.
@@ -32,13 +32,13 @@ func (r *Rig) JRELayer() v1.Layer {
 		r.Run(filepath.Join(jre, "bin", "java"), "-XX:+UseSerialGC", "-Xshare:dump")
 	}), "jre")
 	files := r.Tree(jre, "/opt/java")
-	return r.Layer(slices.Concat(files, r.libraries(files), []image.File{tmp})...)
+	return r.Layer(slices.Concat(files, r.libraries(files), []oci.File{tmp})...)
 }
 
 var lddPath = regexp.MustCompile(`(?m)(/\S+) \(0x`)
 
 // libraries lists the system's libraries that these files link to.
-func (r *Rig) libraries(files []image.File) []image.File {
+func (r *Rig) libraries(files []oci.File) []oci.File {
 	r.t.Helper()
 	var binaries []string
 	own := map[string]bool{}
@@ -48,11 +48,11 @@ func (r *Rig) libraries(files []image.File) []image.File {
 			own[filepath.Base(f.Path)] = true
 		}
 	}
-	var libraries []image.File
+	var libraries []oci.File
 	for _, match := range lddPath.FindAllStringSubmatch(r.Run("ldd", binaries...), -1) {
 		if path := filepath.Clean(match[1]); !own[filepath.Base(path)] {
 			own[filepath.Base(path)] = true
-			libraries = append(libraries, image.File{Path: path, Source: path, Mode: 0o755})
+			libraries = append(libraries, oci.File{Path: path, Source: path, Mode: 0o755})
 		}
 	}
 	return libraries

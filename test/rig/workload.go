@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"remora.dev/remora/internal/patch"
+	"remora.dev/remora/internal/agent/patch"
 )
 
 // Deployment describes a workload with the label app=NAME and one container, "app", that meets

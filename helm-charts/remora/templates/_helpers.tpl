@@ -17,7 +17,7 @@ capabilities:
   drop: [ALL]
 {{- end }}
 
-{{/* Takes (list ROOT IMAGE) and applies the registry prefix, by the rule of internal/images. */}}
+{{/* Takes (list ROOT IMAGE) and applies the registry prefix, by the rule of internal/agent/images. */}}
 {{- define "remora.image" -}}
 {{- $prefix := (index . 0).Values.images.registryPrefix | trimSuffix "/" }}
 {{- $image := index . 1 }}

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"remora.dev/remora/internal/image"
+	"remora.dev/remora/internal/cli/oci"
 )
 
 // startRegistry serves one registry to the host and to the node, which takes it for a mirror of
@@ -36,15 +36,15 @@ func (m *machine) startRegistry() error {
 }
 
 func (m *machine) pushSandboxImage() error {
-	layer, err := image.RawLayer(image.File{Path: "/sleep", Source: "guest/busybox", Mode: 0o755})
+	layer, err := oci.RawLayer(oci.File{Path: "/sleep", Source: "guest/busybox", Mode: 0o755})
 	if err != nil {
 		return err
 	}
 	config := v1.Config{User: "65535:65535", Entrypoint: []string{"/sleep", "365d"}}
-	img, err := image.New(v1.Platform{OS: "linux", Architecture: "amd64"}, config, layer)
+	img, err := oci.New(v1.Platform{OS: "linux", Architecture: "amd64"}, config, layer)
 	if err != nil {
 		return err
 	}
-	_, err = image.Push(m.ctx, name.MustParseReference("127.0.0.1:5000/pause:1").(name.Tag), img)
+	_, err = oci.Push(m.ctx, name.MustParseReference("127.0.0.1:5000/pause:1").(name.Tag), img)
 	return err
 }

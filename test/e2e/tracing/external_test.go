@@ -21,7 +21,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/telemetry/tracing"
 	"remora.dev/remora/test/jaeger"
 	"remora.dev/remora/test/tools"
 )

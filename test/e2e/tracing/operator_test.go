@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 const (

@@ -23,7 +23,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"remora.dev/remora/internal/tracing"
+	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // tokenOf returns a token of a ServiceAccount, which it creates if need be. With no audience it is for the API server.

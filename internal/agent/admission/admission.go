@@ -1,0 +1,174 @@
+// Package admission says what happens to a new pod. The webhook and `remora inject` share it.
+package admission
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/patch"
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/operator/pki"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/targets"
+)
+
+// Input is a new pod and what its namespace holds.
+type Input struct {
+	Pod      *corev1.Pod
+	Chain    request.Chain
+	Carriers []v1alpha1.AgentCarrier
+	// Agents returns the JavaAgents of the pod's namespace. It is called only for trust-agents.
+	Agents  func(ctx context.Context) ([]v1alpha1.JavaAgent, error)
+	Options patch.Options
+}
+
+// AgentsIn returns an Input's Agents for a cluster.
+func AgentsIn(reader client.Reader, namespace string) func(context.Context) ([]v1alpha1.JavaAgent, error) {
+	return func(ctx context.Context) ([]v1alpha1.JavaAgent, error) {
+		var list v1alpha1.JavaAgentList
+		err := reader.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+		return list.Items, err
+	}
+}
+
+// InCluster gathers the Input for a pod from its metadata alone. It returns nil for a pod that asks for nothing.
+// The cache answers nearly everything; live is asked for an owner that is too new for it.
+func InCluster(ctx context.Context, cache, live client.Reader, watched targets.Watched, pod *corev1.Pod) (*Input, error) {
+	in := &Input{Pod: pod, Agents: AgentsIn(cache, pod.Namespace)}
+	var err error
+	if watched.Has(pod.Namespace) {
+		if in.Carriers, err = kube.Carriers(ctx, cache, pod.Namespace); err != nil {
+			return nil, err
+		}
+	}
+	// Where Remora has nothing to give, no owner is worth a look.
+	if len(in.Carriers) == 0 && request.Own(pod.Annotations) == nil {
+		if agents, err := in.Agents(ctx); len(agents) == 0 {
+			return nil, err
+		}
+	}
+	if in.Chain, err = request.ChainOf(ctx, kube.Lookup(cache, live), pod.Namespace, pod); err != nil || !asks(in.Chain) {
+		return nil, err
+	}
+	return in, nil
+}
+
+// Outcome is the change to a pod, and what it asked for in vain.
+type Outcome struct {
+	Operations []patch.Operation
+	Problems   []*reason.Problem
+	Plan       plan.Plan
+}
+
+// asks reports whether a pod needs a look at its spec.
+func asks(chain request.Chain) bool {
+	asked, problem := request.Read(chain)
+	trust, trustProblem := request.ReadTrust(chain)
+	return asked.Wanted() || len(trust.Agents) > 0 || problem != nil || trustProblem != nil
+}
+
+// Served reports whether a stored pod's annotations show that it got all that it asks for.
+func Served(pod metav1.Object, chain request.Chain, carriers []v1alpha1.AgentCarrier) bool {
+	asked, problem := request.Read(chain)
+	trust, trustProblem := request.ReadTrust(chain)
+	chosen, unknown := plan.Choose(asked, pod.GetNamespace(), carriers)
+	lacks := func(key string) bool { return pod.GetAnnotations()[key] == "" }
+	return problem == nil && trustProblem == nil && len(unknown) == 0 &&
+		!slices.ContainsFunc(chosen, func(carrier *v1alpha1.AgentCarrier) bool { return lacks(podstatus.Key(carrier.Name)) }) &&
+		!slices.ContainsFunc(trust.Agents, func(name string) bool { return lacks(v1alpha1.TrustedAnnotationPrefix + name) })
+}
+
+// Admit works out the change to a pod.
+func Admit(ctx context.Context, in Input) Outcome {
+	out := Outcome{Plan: plan.Make(in.Pod, in.Chain, in.Carriers)}
+	for _, refusal := range out.Plan.Refusals {
+		out.refuse(refusal.Problem)
+	}
+	// OLM sets the webhook's selector itself, and does not leave these out.
+	if targets.IsSystem(in.Pod.Namespace) {
+		if len(out.Plan.Agents) > 0 && out.Plan.Request.Mode != request.ModeLive {
+			out.refuse(reason.SystemNamespace.With("namespace %s belongs to the platform", in.Pod.Namespace))
+		}
+		return out
+	}
+	change := patch.New(in.Pod)
+	out.refuse(change.Inject(out.atStart(), in.Options))
+	out.trust(ctx, in, change)
+	if problem := change.Fits(); problem != nil {
+		out.refuse(problem)
+		return out
+	}
+	out.Operations = change.Operations
+	return out
+}
+
+// atStart is the plan without the agents that would keep the pod from starting.
+func (o *Outcome) atStart() plan.Plan {
+	planned := o.Plan
+	planned.Agents = nil
+	for _, agent := range o.Plan.Agents {
+		if agent.NotAtStart == nil {
+			planned.Agents = append(planned.Agents, agent)
+		} else if planned.Request.Mode != request.ModeLive {
+			o.refuse(agent.NotAtStart)
+		}
+	}
+	return planned
+}
+
+func (o *Outcome) refuse(problem *reason.Problem) {
+	if problem != nil && !slices.ContainsFunc(o.Problems, func(p *reason.Problem) bool { return *p == *problem }) {
+		o.Problems = append(o.Problems, problem)
+	}
+}
+
+func (o *Outcome) trust(ctx context.Context, in Input, change *patch.Patch) {
+	if _, ours := in.Pod.Labels[v1alpha1.LabelComponent]; ours {
+		return
+	}
+	wanted, problem := request.ReadTrust(in.Chain)
+	if o.refuse(problem); len(wanted.Agents) == 0 {
+		return
+	}
+	agents, err := in.Agents(ctx)
+	if err != nil {
+		o.refuse(reason.Of(err))
+		return
+	}
+	for _, name := range wanted.Agents {
+		i := slices.IndexFunc(agents, func(agent v1alpha1.JavaAgent) bool { return agent.Name == name })
+		if i < 0 {
+			o.refuse(reason.UnknownTrust.With("%s is %.80q, and namespace %s has no such JavaAgent", v1alpha1.AnnotationTrustAgents, name, in.Pod.Namespace))
+			continue
+		}
+		containers, problem := plan.Containers(in.Pod, serverContainers(in.Pod, wanted, &agents[i]))
+		if problem == nil {
+			volume, mount := pki.ServerMounts(&agents[i])
+			problem = change.Trust(name, containers, volume, mount)
+		}
+		o.refuse(problem)
+	}
+}
+
+// serverContainers falls back on the container that the JavaAgent names, or one named after its preset.
+func serverContainers(pod *corev1.Pod, wanted request.Trust, agent *v1alpha1.JavaAgent) []string {
+	if len(wanted.Containers) > 0 {
+		return wanted.Containers
+	}
+	name := agent.Spec.Preset
+	if ref := agent.Spec.Server.WorkloadRef; ref != nil && ref.Container != "" {
+		name = ref.Container
+	}
+	if slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }) {
+		return []string{name}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package patch
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/api/validation"
+
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/reason"
+)
+
+// clash finds what would make the API server refuse the patched pod, or would hide the app's files.
+func (p *Patch) clash(planned plan.Plan, targets []target) *reason.Problem {
+	volumes, containers, dirs := []string{VolumeName}, []string{InstallContainer}, []string{settings.Dir}
+	for _, agent := range planned.Agents {
+		volumes = append(volumes, secretsVolume(agent))
+		containers = append(containers, copyContainer(agent))
+		dirs = append(dirs, settings.SecretsDir(agent.Carrier.Name))
+	}
+	if i := slices.IndexFunc(volumes, p.hasVolume); i >= 0 {
+		return reason.NameClash.With("the pod has a volume named %s", volumes[i])
+	}
+	for _, list := range [][]corev1.Container{p.pod.Spec.InitContainers, p.pod.Spec.Containers} {
+		for i := range list {
+			if slices.Contains(containers, list[i].Name) {
+				return reason.NameClash.With("the pod has a container named %s", list[i].Name)
+			}
+		}
+	}
+	for _, t := range targets {
+		for _, dir := range dirs {
+			if problem := mountClash(&p.pod.Spec.Containers[t.index], dir); problem != nil {
+				return problem
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Patch) hasVolume(name string) bool {
+	return slices.ContainsFunc(p.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
+}
+
+func mountClash(container *corev1.Container, dir string) *reason.Problem {
+	var paths []string
+	for _, mount := range container.VolumeMounts {
+		paths = append(paths, mount.MountPath)
+	}
+	for _, device := range container.VolumeDevices {
+		paths = append(paths, device.DevicePath)
+	}
+	for _, used := range paths {
+		if strings.HasPrefix(path.Clean("/"+used)+"/", dir+"/") {
+			return reason.NameClash.With("container %s has a mount at %s", container.Name, used)
+		}
+	}
+	return nil
+}
+
+// helperBytes is an upper bound for the helper, the launcher and the settings.
+const helperBytes = 4 << 20
+
+// storage keeps the shared volume from getting the pod evicted: it counts toward the sum of the containers' limits.
+func (p *Patch) storage(planned plan.Plan) *reason.Problem {
+	var limit resource.Quantity
+	for i := range p.pod.Spec.Containers {
+		limit.Add(p.pod.Spec.Containers[i].Resources.Limits[corev1.ResourceEphemeralStorage])
+	}
+	need := int64(helperBytes)
+	for _, agent := range planned.Agents {
+		need += agent.Carrier.Status.Checked.Size
+	}
+	if limit.IsZero() || 2*need <= limit.Value() {
+		return nil
+	}
+	return reason.StorageLimit.With("the agent's files take %d MiB, and the pod's ephemeral-storage limit is %s", need>>20, &limit)
+}
+
+// Fits says why the patched pod's annotations would be too large, or returns nil.
+func (p *Patch) Fits() *reason.Problem {
+	// reserve is for what the attacher and the network's plugin add later.
+	const reserve = 4 << 10
+	size := 0
+	for key, value := range p.pod.Annotations {
+		size += len(key) + len(value)
+	}
+	if p.annotationBytes == 0 || size+p.annotationBytes+reserve <= validation.TotalAnnotationSizeLimitB {
+		return nil
+	}
+	return reason.AnnotationsFull.With("the pod's annotations take %d of the %d KiB that Kubernetes allows", size>>10, validation.TotalAnnotationSizeLimitB>>10)
+}

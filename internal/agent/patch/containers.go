@@ -1,0 +1,111 @@
+package patch
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"remora.dev/remora/internal/protocol/settings"
+)
+
+const (
+	// VolumeName names the volume that Remora's containers share with the app.
+	VolumeName = "remora"
+	// InstallContainer names the init container that marks a pod as injected.
+	InstallContainer = "remora-install"
+	// FallbackUID runs an added container when no one else names a user.
+	FallbackUID = 65532
+
+	tokenPath = "/var/run/secrets/kubernetes.io/serviceaccount" //nolint:gosec // A path, not a credential.
+)
+
+// Sandbox is what an added container runs with.
+type Sandbox struct {
+	Resources       corev1.ResourceRequirements
+	SecurityContext *corev1.SecurityContext
+}
+
+// Restricted passes the restricted Pod Security level. With a nil uid, the pod or the platform names the user.
+func Restricted(uid *int64) *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		RunAsUser:                uid,
+		RunAsNonRoot:             ptr.To(ptr.Deref(uid, FallbackUID) != 0),
+		AllowPrivilegeEscalation: ptr.To(false),
+		ReadOnlyRootFilesystem:   ptr.To(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+}
+
+// sandboxLike gives added containers the app's user and resources. Init containers run before the app, so the
+// pod's requests, its QoS class and its standing with quotas and limit ranges all stay as they were.
+func sandboxLike(pod *corev1.Pod, app *corev1.Container) Sandbox {
+	own := ptr.Deref(app.SecurityContext, corev1.SecurityContext{})
+	shared := ptr.Deref(pod.Spec.SecurityContext, corev1.PodSecurityContext{})
+	context := Restricted(ptr.To(ptr.Deref(own.RunAsUser, ptr.Deref(shared.RunAsUser, FallbackUID))))
+	// Where the app has no seccomp profile, a policy may refuse one: OpenShift's anyuid does.
+	context.RunAsGroup, context.SELinuxOptions, context.SeccompProfile = own.RunAsGroup, own.SELinuxOptions, own.SeccompProfile
+	return Sandbox{
+		Resources:       corev1.ResourceRequirements{Requests: standard(app.Resources.Requests), Limits: standard(app.Resources.Limits)},
+		SecurityContext: context,
+	}
+}
+
+// standard leaves out devices and huge pages.
+func standard(resources corev1.ResourceList) corev1.ResourceList {
+	kept := corev1.ResourceList{}
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
+		if quantity, ok := resources[name]; ok {
+			kept[name] = quantity
+		}
+	}
+	return kept
+}
+
+// SharedVolume is the volume named VolumeName.
+func SharedVolume() corev1.Volume {
+	return corev1.Volume{Name: VolumeName, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}
+}
+
+var sharedMount = corev1.VolumeMount{Name: VolumeName, MountPath: settings.Dir}
+
+func (s Sandbox) container(name, image string, command ...string) corev1.Container {
+	return corev1.Container{
+		Name:            name,
+		Image:           image,
+		ImagePullPolicy: corev1.PullIfNotPresent,
+		Command:         command,
+		Resources:       s.Resources,
+		SecurityContext: s.SecurityContext,
+		// Kubernetes mounts the pod's token into every container that has nothing at that path.
+		VolumeMounts: []corev1.VolumeMount{sharedMount, {Name: VolumeName, MountPath: tokenPath, ReadOnly: true}},
+	}
+}
+
+// Install is the container that puts the helper and the launcher on the shared volume.
+func (s Sandbox) Install(image string) corev1.Container {
+	return s.container(InstallContainer, image, settings.ImageHelperPath, "install")
+}
+
+// InCarrier is a container that runs the helper, and nothing else, in a carrier image.
+func (s Sandbox) InCarrier(name, image string, args ...string) corev1.Container {
+	command := []string{settings.HelperPath}
+	for _, arg := range args {
+		command = append(command, strings.ReplaceAll(arg, "$", "$$"))
+	}
+	return s.container(name, image, command...)
+}
+
+// lateEnv tells the helper what admission cannot know.
+var lateEnv = []corev1.EnvVar{
+	fromField(settings.EnvPodName, "metadata.name"),
+	fromField(settings.EnvPodUID, "metadata.uid"),
+	fromField(settings.EnvPodIP, "status.podIP"),
+	fromField(settings.EnvNodeName, "spec.nodeName"),
+	fromField(settings.EnvNodeIP, "status.hostIP"),
+}
+
+func fromField(name, path string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+}

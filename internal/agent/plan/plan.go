@@ -1,0 +1,236 @@
+// Package plan decides what a pod gets. It is pure: the webhook and the attacher carry out the same plan.
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/preset"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/reason"
+)
+
+// Plan is what one pod gets, and what it was refused. Both are empty for a pod that asks for nothing.
+type Plan struct {
+	Request  request.Request
+	Workload request.Source
+	Agents   []Agent
+	Refusals []Refusal
+
+	// settingsBytes is the size of the settings of Agents.
+	settingsBytes int
+}
+
+// Refusal says why a pod does not get an agent.
+type Refusal struct {
+	// Agent is empty when the request names no agent that could be told.
+	Agent string
+	*reason.Problem
+}
+
+// Agent is one agent for one pod.
+type Agent struct {
+	// Carrier has passed its check: Status.Checked is set.
+	Carrier *v1alpha1.AgentCarrier
+	Targets []Target
+	// Env is for containers that have not started yet.
+	Env []corev1.EnvVar
+	// NotLive says why a running JVM cannot get the agent. It is nil when it can.
+	NotLive *reason.Problem
+	// NotAtStart says the same of a pod that has not started yet.
+	NotAtStart *reason.Problem
+	// ReloadsCertificates says whether the agent reads renewed certificates.
+	ReloadsCertificates bool
+}
+
+// Target is one container that gets an agent.
+type Target struct {
+	Container string
+	// Port is where the agent listens, or 0.
+	Port     int32
+	Settings settings.Agent
+}
+
+// Make plans for a pod. It needs only the AgentCarriers of the pod's namespace, and changes none of its inputs.
+// The pod's Namespace must be set.
+func Make(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier) Plan {
+	if _, ours := pod.Labels[v1alpha1.LabelComponent]; ours {
+		return Plan{}
+	}
+	asked, problem := request.Read(chain)
+	p := Plan{Request: asked, Workload: chain.Workload()}
+	chosen, unknown := Choose(asked, pod.Namespace, carriers)
+	p.Refusals = unknown
+	if problem != nil && len(chosen) == 0 {
+		p.Refusals = append(p.Refusals, Refusal{Problem: problem})
+	}
+	if len(chosen) == 0 {
+		return p
+	}
+
+	containers, podProblem := Containers(pod, asked.Containers)
+	ports := declaredPorts(pod)
+	for _, carrier := range chosen {
+		var agent Agent
+		refusal := cmp.Or(problem, podProblem, p.held(carrier))
+		if stopped := stopped(carrier); refusal == nil && stopped == nil {
+			agent, refusal = p.agent(pod, carrier, containers, ports)
+		} else if refusal == nil {
+			// A pause hides no failure, and a paused agent takes no port or room from the others.
+			trial := p
+			_, refusal = trial.agent(pod, carrier, containers, maps.Clone(ports))
+			refusal = cmp.Or(refusal, stopped)
+		}
+		if refusal != nil {
+			p.Refusals = append(p.Refusals, Refusal{Agent: carrier.Name, Problem: refusal})
+			continue
+		}
+		p.Agents = append(p.Agents, agent)
+	}
+	return p
+}
+
+// Choose finds the carriers that a request names.
+func Choose(asked request.Request, namespace string, carriers []v1alpha1.AgentCarrier) ([]*v1alpha1.AgentCarrier, []Refusal) {
+	if !asked.Wanted() {
+		return nil, nil
+	}
+	var present []*v1alpha1.AgentCarrier
+	for i := range carriers {
+		if carriers[i].DeletionTimestamp == nil {
+			present = append(present, &carriers[i])
+		}
+	}
+	slices.SortFunc(present, byAge)
+	if asked.Default {
+		preferred := DefaultOf(carriers)
+		switch i := slices.IndexFunc(present, preferred.Is); {
+		case len(present) == 0:
+			return nil, []Refusal{{Problem: reason.UnknownAgent.With("%s asks for an agent, and namespace %s has none", asked.From, namespace)}}
+		case i < 0:
+			return nil, []Refusal{{Problem: reason.DefaultAgentGone.With("%s asks for the default agent, which was %s, and namespace %s has %s",
+				asked.From, preferred.Name, namespace, listCarriers(present))}}
+		default:
+			return present[i : i+1], nil
+		}
+	}
+
+	var chosen []*v1alpha1.AgentCarrier
+	var unknown []Refusal
+	for _, name := range asked.Agents {
+		if i := slices.IndexFunc(present, func(c *v1alpha1.AgentCarrier) bool { return c.Name == name }); i >= 0 {
+			chosen = append(chosen, present[i])
+			continue
+		}
+		unknown = append(unknown, Refusal{Agent: name, Problem: reason.UnknownAgent.With(
+			"%s asks for agent %.80q, and namespace %s has %s", asked.From, name, namespace, listCarriers(present))})
+	}
+	return chosen, unknown
+}
+
+func byAge[T metav1.Object](a, b T) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), strings.Compare(a.GetName(), b.GetName()))
+}
+
+func listCarriers(carriers []*v1alpha1.AgentCarrier) string {
+	if len(carriers) == 0 {
+		return "none"
+	}
+	names := make([]string, len(carriers))
+	for i, carrier := range carriers {
+		names[i] = carrier.Name
+	}
+	return "only " + strings.Join(names, ", ")
+}
+
+// held says why a carrier gives nothing to this workload for now.
+func (p *Plan) held(carrier *v1alpha1.AgentCarrier) *reason.Problem {
+	switch {
+	case carrier.Damage.Spec != "":
+		return reason.InvalidSpec.With("AgentCarrier %s: %s", carrier.Name, carrier.Damage.Spec)
+	case carrier.Status.Checked == nil:
+		return cmp.Or(stopped(carrier),
+			reason.CarrierNotChecked.With("the image of agent %s has not passed its check in namespace %s", carrier.Name, carrier.Namespace))
+	}
+	for _, halt := range carrier.Status.Halts {
+		if halt.Workload == p.Workload.String() && halt.Resume == p.Request.Resume && halt.SHA256 == carrier.Status.Checked.SHA256 {
+			return reason.Halted.With("agent %s is halted for %s: %s", carrier.Name, halt.Workload, halt.Message)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers []string, ports portSet) (Agent, *reason.Problem) {
+	resolved, err := preset.Resolve(&carrier.Spec, preset.Features{TLS: p.Request.TLS})
+	if err != nil {
+		return Agent{}, reason.Of(err)
+	}
+	if problem := checkEnv(resolved); problem != nil {
+		return Agent{}, problem
+	}
+	agent := Agent{
+		Carrier:             carrier,
+		Env:                 resolved.Env,
+		NotLive:             p.notLive(carrier, resolved),
+		NotAtStart:          Unavailable(carrier),
+		ReloadsCertificates: ptr.Deref(resolved.ReloadsCertificates, false),
+	}
+	size := p.settingsBytes
+	for i, container := range containers {
+		facts := facts{namespace: pod.Namespace, workload: p.Workload, container: container, carrier: carrier, tls: p.Request.TLS}
+		// A pod's containers share its ports, so each further container takes the next one.
+		if port := p.firstPort(resolved); port != 0 {
+			facts.port = port + int32(i)
+			if problem := ports.take(facts.port, carrier.Name); problem != nil {
+				return Agent{}, problem
+			}
+		}
+		agentSettings, problem := facts.settings(resolved, p.Request)
+		if problem != nil {
+			return Agent{}, problem
+		}
+		if size += sizeOf(agentSettings); size > maxPodSettingsBytes {
+			return Agent{}, reason.BadSetting.With("with agent %s the pod's settings are over the limit of %d KiB", carrier.Name, maxPodSettingsBytes>>10)
+		}
+		agent.Targets = append(agent.Targets, Target{Container: container, Port: facts.port, Settings: agentSettings})
+	}
+	p.settingsBytes = size
+	return agent, nil
+}
+
+// firstPort gives the annotation's port to the first agent that listens. Later agents keep their own.
+func (p *Plan) firstPort(resolved preset.Resolved) int32 {
+	listens := func(a Agent) bool { return a.Targets[0].Port != 0 }
+	if p.Request.Port == 0 || slices.ContainsFunc(p.Agents, listens) || (resolved.Port == 0 && !usesPort(resolved)) {
+		return resolved.Port
+	}
+	return p.Request.Port
+}
+
+// Unavailable says why a pod that got a carrier's agent at start would be stuck, or returns nil.
+func Unavailable(carrier *v1alpha1.AgentCarrier) *reason.Problem {
+	if checked := carrier.Status.Checked; checked != nil && checked.Unavailable != "" {
+		return reason.ImageUnavailable.With("new pods start without agent %s: %s", carrier.Name, checked.Unavailable)
+	}
+	return nil
+}
+
+func (p *Plan) notLive(carrier *v1alpha1.AgentCarrier, resolved preset.Resolved) *reason.Problem {
+	switch {
+	case p.Request.Mode == request.ModeStartup || p.Request.Mode == request.ModeMount:
+		return reason.NeedsRestart.With("attach-mode is %s, so only new pods get agent %s", p.Request.Mode, carrier.Name)
+	case !ptr.Deref(resolved.Live, true):
+		return reason.NeedsRestart.With("agent %s does not support loading into a running JVM", carrier.Name)
+	case carrier.Status.Checked.NoAgentClass:
+		return reason.NeedsRestart.With("the JAR of agent %s has no Agent-Class, so it cannot load into a running JVM", carrier.Name)
+	}
+	return nil
+}

@@ -1,0 +1,211 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/preset"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/reason"
+)
+
+// facts are what placeholders stand for in one container.
+type facts struct {
+	namespace string
+	workload  request.Source
+	container string
+	carrier   *v1alpha1.AgentCarrier
+	tls       bool
+	port      int32
+}
+
+var (
+	latePlaceholders = settings.Late{}.Placeholders("")
+	// ourPrefixes tell a mistyped placeholder from one that the agent expands itself.
+	ourPrefixes = []string{"pod.", "node.", "workload.", "container.", "callback.", "secrets."}
+)
+
+// value returns what a placeholder stands for. An empty value means that the user has not given it.
+func (f facts) value(name string) (value string, known bool) {
+	switch name {
+	case "pod.namespace":
+		return f.namespace, true
+	case "workload.name":
+		if f.workload.Kind == request.KindPod {
+			return "${pod.name}", true
+		}
+		return f.workload.Name, true
+	case "workload.kind":
+		return f.workload.Kind, true
+	case "workload.lowerKind":
+		return strings.ToLower(f.workload.Kind), true
+	case "container.name":
+		return f.container, true
+	case "agent.name":
+		return f.carrier.Name, true
+	case "agent.port":
+		if f.port == 0 {
+			return "", true
+		}
+		return strconv.Itoa(int(f.port)), true
+	case "server.url":
+		return f.carrier.Spec.Server.URL, true
+	case "callback.host":
+		return f.callbackHost(), true
+	case "callback.url":
+		return f.callbackURL(), true
+	}
+	return "", false
+}
+
+// callbackHost is a name that the leaf covers under TLS. Otherwise it is the IP, which needs no DNS.
+func (f facts) callbackHost() string {
+	if f.tls {
+		return "${pod.dashedIP}." + names.AgentDomain(f.carrier.Name, f.namespace)
+	}
+	return "${pod.host}"
+}
+
+func (f facts) callbackURL() string {
+	if f.port == 0 {
+		return ""
+	}
+	scheme := "http://"
+	if f.tls {
+		scheme = "https://"
+	}
+	return scheme + f.callbackHost() + ":" + strconv.Itoa(int(f.port))
+}
+
+// expander fills in placeholders and keeps the first problem.
+type expander struct {
+	facts
+	problem *reason.Problem
+	// filled counts the bytes that placeholders have given.
+	filled int
+}
+
+func (e *expander) expand(setting, text string) string {
+	return settings.Expand(text, func(name string) (string, bool) {
+		value, known := e.value(name)
+		_, late := latePlaceholders[name]
+		switch e.filled += len(value); {
+		case e.filled > maxSettingsBytes:
+			e.problem = e.tooLarge()
+			return "", true
+		case e.problem != nil || late:
+		case known && value == "":
+			e.problem = reason.BadSetting.With("%s of agent %s uses ${%s}, but %s is not set", setting, e.carrier.Name, name, sourceOf(name))
+		case !known && slices.ContainsFunc(ourPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
+			e.problem = reason.BadSetting.With("%s of agent %s uses ${%s}, which is no placeholder", setting, e.carrier.Name, name)
+		}
+		return value, known
+	})
+}
+
+func (e *expander) expandInto(expanded, properties map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		expanded[e.expand(key, key)] = e.expand(key, properties[key])
+	}
+}
+
+func sourceOf(placeholder string) string {
+	if placeholder == "server.url" {
+		return "spec.server.url"
+	}
+	return "spec.agent.port or " + v1alpha1.AnnotationPort
+}
+
+// The limits of one agent's settings and of a pod's keep them within what an environment variable can hold.
+const (
+	maxSettingsBytes    = 64 << 10
+	maxPodSettingsBytes = 120 << 10
+)
+
+func (f facts) tooLarge() *reason.Problem {
+	return reason.BadSetting.With("the settings of agent %s are over the limit of %d KiB", f.carrier.Name, maxSettingsBytes>>10)
+}
+
+func sizeOf(agent settings.Agent) int {
+	size := len(agent.Args)
+	for key, value := range agent.Properties {
+		size += len(key) + len(value)
+	}
+	return size
+}
+
+func (f facts) settings(resolved preset.Resolved, asked request.Request) (settings.Agent, *reason.Problem) {
+	e := expander{facts: f}
+	agent := settings.Agent{
+		Name:       f.carrier.Name,
+		SHA256:     f.carrier.Status.Checked.SHA256,
+		Args:       e.expand("args", resolved.Args),
+		Properties: make(map[string]string, len(resolved.Properties)+len(asked.Properties)),
+		Merge:      resolved.Merge,
+		Secrets:    resolved.Secrets,
+		MainClass:  asked.MainClass,
+		MinJava:    int(resolved.MinJavaVersion),
+	}
+	e.expandInto(agent.Properties, resolved.Properties)
+	// The author's addresses are those that stand before a workload has had its say.
+	agent.Addresses = e.addresses(resolved, agent.Properties)
+	agent.ConfigFile = resolved.ConfigFile
+	own := make(map[string]string, len(asked.Properties))
+	e.expandInto(own, asked.Properties)
+	for key, value := range own {
+		if strings.Contains(value, settings.SecretPlaceholder) {
+			return agent, reason.BadSetting.With("%.80s in %s uses ${secret:FILE}, which only the JavaAgent may", key, v1alpha1.AnnotationProperties)
+		}
+		agent.Properties[key] = value
+	}
+	if sizeOf(agent) > maxSettingsBytes {
+		return agent, f.tooLarge()
+	}
+	if resolved.Memory != nil {
+		agent.MemoryBytes = resolved.Memory.Value()
+	}
+	if check := resolved.Check; check != nil {
+		agent.CheckProperty = check.Property
+		if check.Port {
+			agent.CheckPort = int(f.port)
+		}
+	}
+	return agent, e.problem
+}
+
+// addresses is empty for an agent with no credentials to keep from other servers.
+func (e *expander) addresses(resolved preset.Resolved, properties map[string]string) (addresses []settings.Address) {
+	if !slices.Contains(resolved.Secrets, preset.CredentialsFile) {
+		return nil
+	}
+	for _, key := range resolved.Addresses {
+		address := settings.Address{Property: e.expand(key, key)}
+		address.Server = properties[address.Property]
+		name := strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(address.Property))
+		if i := slices.IndexFunc(resolved.Env, func(v corev1.EnvVar) bool { return v.Name == name }); i >= 0 {
+			address.Server = resolved.Env[i].Value
+		}
+		// The first stands for any other that the author left out.
+		if len(addresses) > 0 {
+			address.Server = cmp.Or(address.Server, addresses[0].Server)
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses
+}
+
+func usesPort(resolved preset.Resolved) bool {
+	mentions := func(text string) bool {
+		return strings.Contains(text, "${agent.port}") || strings.Contains(text, "${callback.url}")
+	}
+	return mentions(resolved.Args) || (resolved.Check != nil && resolved.Check.Port) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(resolved.Properties)), mentions)
+}

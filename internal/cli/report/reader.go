@@ -1,0 +1,122 @@
+// Package report reads a cluster for `remora status` and `remora explain`. It needs only the right to read.
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/operator/kube"
+)
+
+const pageSize = 500
+
+// Reader reads one namespace, or all. It lists each kind once.
+type Reader struct {
+	client    client.Reader
+	namespace string
+	carriers  map[string][]v1alpha1.AgentCarrier
+	strays    []Stray
+	// objects maps a kind to its objects.
+	objects map[string]map[client.ObjectKey]metav1.Object
+}
+
+// NewClient returns a client that knows Remora's kinds.
+func NewClient(config *rest.Config) (client.Client, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	return client.New(config, client.Options{Scheme: scheme})
+}
+
+// NewReader connects to a cluster. An empty namespace means all.
+func NewReader(ctx context.Context, config *rest.Config, namespace string) (*Reader, error) {
+	c, err := NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{client: c, namespace: namespace, carriers: map[string][]v1alpha1.AgentCarrier{}, objects: map[string]map[client.ObjectKey]metav1.Object{}}
+	carriers, err := kube.Carriers(ctx, c, namespace)
+	if meta.IsNoMatchError(err) {
+		return nil, errors.New("this cluster has no AgentCarrier kind: install Remora first")
+	}
+	for _, carrier := range carriers {
+		r.carriers[carrier.Namespace] = append(r.carriers[carrier.Namespace], carrier)
+	}
+	r.strays = findStrays(ctx, c, carriers)
+	return r, err
+}
+
+// lookup is a request.Lookup.
+func (r *Reader) lookup(ctx context.Context, kind, namespace, name string) (metav1.Object, error) {
+	if r.objects[kind] == nil {
+		objects, err := r.load(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		r.objects[kind] = objects
+	}
+	return r.objects[kind][client.ObjectKey{Namespace: namespace, Name: name}], nil
+}
+
+func (r *Reader) load(ctx context.Context, kind string) (map[client.ObjectKey]metav1.Object, error) {
+	objects := map[client.ObjectKey]metav1.Object{}
+	if kind != request.KindNamespace {
+		items, err := kube.List(ctx, r.client, kind, r.namespace)
+		for i := range items {
+			objects[client.ObjectKeyFromObject(&items[i])] = &items[i]
+		}
+		return objects, err
+	}
+	items, err := kube.Containing(ctx, r.client, r.namespace)
+	for i := range items {
+		objects[client.ObjectKeyFromObject(&items[i])] = &items[i]
+	}
+	if !apierrors.IsForbidden(err) {
+		return objects, err
+	}
+	// A tenant may not read its own namespace, but each carrier has a copy of what that asks for.
+	for namespace, carriers := range r.carriers {
+		if copied := carriers[0].Status.Namespace; copied != nil {
+			objects[client.ObjectKey{Name: namespace}] = &metav1.ObjectMeta{Name: namespace, UID: copied.UID, Annotations: copied.Annotations}
+		}
+	}
+	return objects, nil
+}
+
+// eachPod visits the pods that have not ended.
+func (r *Reader) eachPod(ctx context.Context, visit func(*corev1.Pod, request.Chain)) error {
+	for next := ""; ; {
+		var page corev1.PodList
+		if err := r.client.List(ctx, &page, client.InNamespace(r.namespace), client.Limit(pageSize), client.Continue(next)); err != nil {
+			return fmt.Errorf("list pods: %w", err)
+		}
+		for i := range page.Items {
+			pod := &page.Items[i]
+			if pod.DeletionTimestamp != nil || podstatus.Finished(pod) {
+				continue
+			}
+			chain, err := request.ChainOf(ctx, r.lookup, pod.Namespace, pod)
+			if err != nil {
+				return err
+			}
+			visit(pod, chain)
+		}
+		if next = page.Continue; next == "" {
+			return nil
+		}
+	}
+}

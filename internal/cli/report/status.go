@@ -1,0 +1,128 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/reason"
+)
+
+// Row is where one pod stands with one agent.
+type Row struct {
+	Namespace string          `json:"namespace"`
+	Workload  string          `json:"workload"`
+	Pod       string          `json:"pod"`
+	Agent     string          `json:"agent"`
+	State     podstatus.State `json:"state"`
+	Way       podstatus.Way   `json:"way,omitempty"`
+	Image     string          `json:"image,omitempty"`
+	// Version is the image's tag, or the start of its digest.
+	Version string `json:"version,omitempty"`
+	// Outdated says that new pods get another JAR.
+	Outdated bool   `json:"outdated,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	Message  string `json:"message,omitempty"`
+	TraceID  string `json:"traceID,omitempty"`
+}
+
+// Target is a pod or a workload. The zero Target stands for all.
+type Target struct{ Kind, Name string }
+
+func (t Target) has(pod *corev1.Pod, chain request.Chain) bool {
+	// A Deployment's ReplicaSets are not in the chain.
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return t == Target{} || (owner != nil && t == Target{owner.Kind, owner.Name}) ||
+		slices.ContainsFunc(chain, func(s request.Source) bool { return t == Target{s.Kind, s.Name} })
+}
+
+// Status lists the target's pods that ask for an agent or have one.
+func (r *Reader) Status(ctx context.Context, target Target) ([]Row, error) {
+	if target != (Target{}) {
+		if _, err := r.get(ctx, target); err != nil {
+			return nil, err
+		}
+	}
+	all := []Row{}
+	err := r.eachPod(ctx, func(pod *corev1.Pod, chain request.Chain) {
+		if target.has(pod, chain) {
+			all = append(all, r.rows(pod, chain)...)
+		}
+	})
+	slices.SortStableFunc(all, func(a, b Row) int {
+		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Workload, b.Workload), strings.Compare(a.Pod, b.Pod))
+	})
+	return all, err
+}
+
+// rows prefers what the pod's own status says. Where it has none, the plan tells what is to be expected.
+func (r *Reader) rows(pod *corev1.Pod, chain request.Chain) []Row {
+	carriers := r.carriers[pod.Namespace]
+	planned := plan.Make(pod, chain, carriers)
+	statuses := map[string]podstatus.Status{}
+	for _, refusal := range planned.Refusals {
+		statuses[refusal.Agent] = withProblem(podstatus.Failed, refusal.Problem)
+		if plan.Suspends(refusal.Problem) {
+			statuses[refusal.Agent] = withProblem(podstatus.Waiting, refusal.Problem)
+		}
+	}
+	for _, agent := range planned.Agents {
+		statuses[agent.Carrier.Name] = expected(agent)
+		if stray := r.stray(pod.Namespace, agent.Carrier.Name); stray != nil {
+			statuses[agent.Carrier.Name] = withProblem(podstatus.Waiting, stray)
+		}
+	}
+	for agent, status := range podstatus.All(pod.Annotations) {
+		if !status.Outlived(pod) {
+			statuses[agent] = status
+		}
+	}
+
+	var all []Row
+	for _, name := range slices.Sorted(maps.Keys(statuses)) {
+		s := statuses[name]
+		all = append(all, Row{
+			Namespace: pod.Namespace, Workload: chain.Workload().String(), Pod: pod.Name, Agent: name,
+			State: s.State, Way: s.Way, Image: s.Image, Version: version(s.Image), Reason: s.Reason, Message: s.Message, TraceID: s.TraceID,
+			Outdated: s.SHA256 != "" && slices.ContainsFunc(carriers, func(c v1alpha1.AgentCarrier) bool {
+				return c.Name == name && c.Status.Checked != nil && c.Status.Checked.SHA256 != s.SHA256
+			}),
+		})
+	}
+	return all
+}
+
+func withProblem(state podstatus.State, problem *reason.Problem) podstatus.Status {
+	return podstatus.Status{State: state, Reason: problem.Code, Message: problem.Error()}
+}
+
+// expected is the status of a pod that no attacher has looked at.
+func expected(agent plan.Agent) podstatus.Status {
+	attacher := meta.FindStatusCondition(agent.Carrier.Status.Conditions, v1alpha1.ConditionAttacherReady)
+	switch {
+	case agent.NotLive != nil:
+		return withProblem(podstatus.NeedsRestart, agent.NotLive)
+	case attacher != nil && attacher.Status == metav1.ConditionFalse:
+		return podstatus.Status{State: podstatus.Waiting, Reason: attacher.Reason, Message: attacher.Message}
+	}
+	return podstatus.Status{State: podstatus.Waiting}
+}
+
+func version(image string) string {
+	if image == "" {
+		return ""
+	}
+	name := images.Split(image)
+	return cmp.Or(name.Tag, name.Digest[:min(len(name.Digest), len("sha256:")+12)], "latest")
+}

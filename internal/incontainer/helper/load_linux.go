@@ -1,0 +1,156 @@
+package helper
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"strconv"
+	"time"
+
+	"remora.dev/remora/internal/incontainer/helper/atomicfile"
+	"remora.dev/remora/internal/incontainer/jvm/attach"
+	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/wire"
+	"remora.dev/remora/internal/reason"
+)
+
+const (
+	// checkTime is how long the session that loads an agent waits for its sign of life.
+	checkTime = 10 * time.Second
+	// dyingTime is how long a JVM may take between hanging up and being gone.
+	dyingTime = 2 * time.Second
+)
+
+// attach loads the agent into a JVM that has no record of it. src is set if the JAR was looked at already.
+func (s *session) attach(ctx context.Context, src source) wire.Result {
+	var problem *reason.Problem
+	if src.name == "" {
+		if src, problem = s.locate(); problem != nil {
+			return obstacle(problem)
+		}
+	}
+	if own := s.ownOption(src); own != "" && s.byDigest {
+		return wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.AtStart, SHA256: s.Agent.SHA256}
+	} else if own != "" {
+		return obstacle(reason.AgentConflict.With("%v loaded this JAR by its own option -javaagent:%s", s.jvm, own))
+	}
+	work := workDirOf(s.jvm)
+	if !s.DryRun {
+		work.sweep()
+	}
+	if problem := s.preflight(ctx, src); problem != nil {
+		// Another session's agent may have taken the port or the room by now.
+		if record, found := s.settledRecord(ctx); found && record.State != launcher.Refused {
+			return s.report(record, wire.AlreadyLoaded)
+		}
+		return obstacle(problem)
+	}
+	if s.DryRun {
+		return wire.Result{Outcome: wire.WouldLoad, SHA256: s.Agent.SHA256}
+	}
+	lock, err := work.lock(ctx)
+	if err != nil {
+		return obstacle(fileProblem(err))
+	}
+	defer lock.Close() //nolint:errcheck // closing only unlocks
+	if record, found := s.settledRecord(ctx); found && record.State != launcher.Refused {
+		return s.report(record, wire.AlreadyLoaded)
+	}
+	return s.load(ctx, work, src)
+}
+
+// load runs under the lock. It leaves nothing behind in a JVM that it did not get into.
+func (s *session) load(ctx context.Context, work workDir, src source) wire.Result {
+	id := strconv.FormatInt(time.Now().UnixNano(), 36)
+	fresh := sizeOf(s.jvm.Path(work.launcher())) < 0
+	mayBeIn, err := s.send(ctx, work, src, id)
+	var result wire.Result
+	if mayBeIn {
+		result = s.await(ctx, work, id, err)
+	} else {
+		result = obstacle(fileProblem(err))
+	}
+	if fresh && !mayBeIn || !s.jvm.Alive() {
+		_ = os.RemoveAll(work.local()) // What stays is for a later sweep.
+	}
+	return result
+}
+
+// send lays out the files and asks the JVM to load the launcher. It reports whether the JVM may have done so.
+func (s *session) send(ctx context.Context, work workDir, src source, id string) (mayBeIn bool, err error) {
+	if err := s.layOut(work, src, id); err != nil {
+		return false, err
+	}
+	s.enter(wire.PhaseLoad)
+	conn, err := attach.Dial(ctx, s.jvm)
+	if err != nil {
+		return false, err
+	}
+	err = conn.Load(ctx, work.launcher(), work.home(s.Agent.Name))
+	return !reason.DynamicLoadingDisabled.Is(err) && !reason.NoInstrumentModule.Is(err), err
+}
+
+func (s *session) layOut(work workDir, src source, id string) error {
+	name := s.Agent.Name
+	home := s.jvm.Path(work.home(name))
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return err
+	}
+	jar, err := s.place(src)
+	if err != nil {
+		return err
+	}
+	// A JVM keeps the first launcher that it loads, and has that file open.
+	if file := s.jvm.Path(work.launcher()); sizeOf(file) < 0 {
+		if err := atomicfile.Write(file, launcher.JAR, 0o400); err != nil {
+			return err
+		}
+	}
+	entry := launcher.Entry{
+		Agent: s.Agent, Late: s.Late, JAR: jar, SecretsDir: work.secrets(name),
+		Records: work.record(name), Session: id, Lease: work.lockFile(),
+	}
+	return errors.Join(writeSecrets(home, s.Secrets), atomicfile.Write(path.Join(home, launcher.SettingsName), entry.Encode(), 0o400))
+}
+
+// await follows the record, which knows more than the JVM's reply: that says only that the launcher ran.
+func (s *session) await(ctx context.Context, work workDir, id string, replyErr error) wire.Result {
+	var record launcher.Record
+	var found bool
+	attach.Poll(ctx, func() bool {
+		record, found = readRecord(s.jvm, work.record(s.Agent.Name))
+		found = found && (record.State != launcher.Refused || record.Session == id)
+		return !found || !s.isLoading(record)
+	})
+	if replyErr != nil || !found {
+		pollFor(ctx, dyingTime, func() bool { return !s.jvm.Alive() })
+	}
+	if found && record.State == launcher.Loaded {
+		pollFor(ctx, checkTime, func() bool {
+			if again, ok := readRecord(s.jvm, work.record(s.Agent.Name)); ok {
+				record = again
+			}
+			check, _ := s.check(record)
+			return check != wire.CheckFailed || !s.jvm.Alive()
+		})
+	}
+	switch {
+	case !s.jvm.Alive():
+		return wire.Result{Outcome: wire.Died, Problem: reason.JVMDied.With("%v ended while the agent was loading", s.jvm)}
+	case found && record.Session == id:
+		return s.report(record, wire.Loaded)
+	case found:
+		return s.report(record, wire.AlreadyLoaded)
+	case replyErr != nil:
+		return obstacle(reason.Of(replyErr))
+	default:
+		return obstacle(reason.AttachRejected.With("%v ran Remora's launcher, which could not write its record; a security manager may forbid that", s.jvm))
+	}
+}
+
+func pollFor(ctx context.Context, limit time.Duration, done func() bool) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	attach.Poll(ctx, done)
+}

@@ -1,0 +1,172 @@
+package helper
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"remora.dev/remora/internal/incontainer/helper/volume"
+	"remora.dev/remora/internal/incontainer/jvm"
+	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
+	"remora.dev/remora/internal/reason"
+)
+
+// premainTime is the age up to which a JVM that was told to load the agent at start is left to do so.
+const premainTime = time.Minute
+
+// recordOf returns the launcher's record of the agent in a JVM. One of a load outweighs one of a refusal.
+func (s *session) recordOf(j jvm.JVM) (refusal launcher.Record, found bool) {
+	for _, name := range s.recordFiles(j) {
+		record, ok := readRecord(j, name)
+		switch {
+		case !ok || s.byDigest && record.SHA256 != s.Agent.SHA256:
+		case record.State != launcher.Refused:
+			return record, true
+		default:
+			refusal, found = record, true
+		}
+	}
+	return refusal, found
+}
+
+// settledRecord is recordOf the session's JVM. An attach that finds another one loading the agent waits for its outcome,
+// as it would have at the lock had it come a moment sooner.
+func (s *session) settledRecord(ctx context.Context) (record launcher.Record, found bool) {
+	waits := s.Mode == wire.Attach && !s.DryRun
+	pollFor(ctx, lockTime, func() bool {
+		record, found = s.recordOf(s.jvm)
+		return !waits || !record.Live || !s.isLoading(record)
+	})
+	return record, found
+}
+
+// isLoading reports whether the record may yet turn into an outcome.
+func (s *session) isLoading(record launcher.Record) bool {
+	return record.State == launcher.Loading && time.Now().Before(record.Deadline) && s.jvm.Alive()
+}
+
+func (s *session) recordFiles(j jvm.JVM) []string {
+	agentsIn := func(dir string) []string {
+		if s.byDigest {
+			return entries(j.Path(dir))
+		}
+		return []string{s.Agent.Name}
+	}
+	var files []string
+	for _, home := range startHomes(j) {
+		for _, agent := range agentsIn(volume.Records(home, "")) {
+			files = append(files, path.Join(volume.Records(home, agent), j.Key()))
+		}
+	}
+	work := workDirOf(j)
+	if work.isOurs() {
+		for _, agent := range agentsIn(work.home("")) {
+			files = append(files, work.record(agent))
+		}
+	}
+	return files
+}
+
+// startHomes returns the directories from which the launcher loaded the JVM's agents at start.
+func startHomes(j jvm.JVM) []string {
+	var homes []string
+	for _, agent := range j.JavaAgents() {
+		if path.Base(agent.JAR) == launcher.JARName {
+			homes = append(homes, agent.Args)
+		}
+	}
+	if len(homes) > 0 {
+		return homes
+	}
+	// The option is in the environment, which only the JVM's user can read. A record's key tells whose it is.
+	for _, container := range entries(j.Path(volume.Home(settings.Dir, ""))) {
+		homes = append(homes, volume.Home(settings.Dir, container))
+	}
+	return homes
+}
+
+// dueAtStart reports whether a young JVM's own options will load the agent.
+func (s *session) dueAtStart() bool {
+	for _, agent := range s.jvm.JavaAgents() {
+		if path.Base(agent.JAR) == launcher.JARName && s.jvm.Age() < premainTime {
+			content, _ := os.ReadFile(s.jvm.Path(path.Join(agent.Args, launcher.SettingsName))) // No settings, no agent.
+			if launcher.Names(content, s.Agent.Name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func readRecord(j jvm.JVM, name string) (launcher.Record, bool) {
+	content, _ := os.ReadFile(j.Path(name)) // A missing record has no state.
+	return launcher.ParseRecord(content)
+}
+
+func entries(dir string) []string {
+	list, _ := os.ReadDir(dir) // A missing directory has none.
+	names := make([]string, len(list))
+	for i, entry := range list {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+// report turns a record into a result. loaded is the outcome for an agent that is in.
+func (s *session) report(record launcher.Record, loaded wire.Outcome) wire.Result {
+	s.jvm.Version = cmp.Or(record.Java, s.jvm.Version)
+	result := wire.Result{Outcome: loaded, Way: wire.AtStart, SHA256: record.SHA256}
+	if record.Live {
+		result.Way = wire.Live
+	}
+	switch {
+	case record.State == launcher.Refused:
+		return obstacle(record.Problem)
+	case record.State == launcher.Failed:
+		result.Outcome, result.Problem = wire.Failed, record.Problem
+	case record.State == launcher.Loading && time.Now().Before(record.Deadline):
+		result.Outcome, result.Problem = wire.Retry, reason.AgentLoading.With("%v is loading the agent", s.jvm)
+	case record.State == launcher.Loading:
+		result.Outcome, result.Problem = wire.Failed, reason.AgentHung.With("the agent has not finished starting in %v, and its time is up", s.jvm)
+	default:
+		result.LoadedCerts, result.CurrentCerts = record.Certs, s.certificates(record.SecretsDir)
+		result.Check, result.Problem = s.check(record)
+	}
+	return result
+}
+
+// check looks for the sign of life that the agent was loaded with.
+func (s *session) check(record launcher.Record) (wire.Check, *reason.Problem) {
+	switch {
+	case record.CheckPort != 0 && !s.jvm.Listens(record.CheckPort):
+		return wire.CheckFailed, reason.AgentNotWorking.With("the agent is loaded, but %v does not listen on port %d", s.jvm, record.CheckPort)
+	case record.CheckProperty != "" && !record.PropertySeen:
+		return wire.CheckFailed, reason.AgentNotWorking.With("the agent is loaded, but has not set the property %s", record.CheckProperty)
+	case record.CheckPort != 0 || record.CheckProperty != "":
+		return wire.CheckPassed, nil
+	default:
+		return "", nil
+	}
+}
+
+func (s *session) certificates(dir string) map[string]string {
+	var certs map[string]string
+	for _, name := range entries(s.jvm.Path(dir)) {
+		if !strings.HasSuffix(name, ".crt") {
+			continue
+		}
+		if pem, err := os.ReadFile(s.jvm.Path(path.Join(dir, name))); err == nil && !bytes.Contains(pem, []byte("PRIVATE KEY")) {
+			if certs == nil {
+				certs = map[string]string{}
+			}
+			certs[name] = string(pem)
+		}
+	}
+	return certs
+}

@@ -1,0 +1,178 @@
+package helper
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"remora.dev/remora/internal/incontainer/jvm"
+	"remora.dev/remora/internal/incontainer/jvm/attach"
+	"remora.dev/remora/internal/incontainer/jvm/proc"
+	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/wire"
+	"remora.dev/remora/internal/reason"
+)
+
+// startingTime is how long a session waits for a JVM that is starting, before it leaves that to its caller.
+const startingTime = 5 * time.Second
+
+// session is one request, and the JVM that it is about.
+type session struct {
+	wire.Request
+	caller wire.Caller
+	jvm    jvm.JVM
+	// byDigest is set if the request gave the agent no name.
+	byDigest bool
+}
+
+// Run serves one request in this process. As root it reaches any user's JVM: it works on a thread of its own that
+// has become that user, and the caller's JAR and OnPhase are used from there.
+func Run(ctx context.Context, req wire.Request, caller wire.Caller) wire.Result {
+	s := &session{Request: req, caller: caller, byDigest: req.Agent.Name == ""}
+	s.Agent.SHA256 = strings.ToLower(strings.TrimPrefix(s.Agent.SHA256, "sha256:"))
+	if problem := s.validate(); problem != nil {
+		return obstacle(problem)
+	}
+	s.enter(wire.PhaseFind)
+	if problem := whileStarting(ctx, s.find); problem != nil {
+		return obstacle(problem)
+	}
+	var result wire.Result
+	if problem := asUserOf(s.jvm, func(switched bool) { result = s.serve(ctx, switched) }); problem != nil {
+		result = s.asStranger(problem)
+	}
+	result.JVM = &wire.JVM{PID: s.jvm.PID, Version: s.jvm.Version, UID: s.jvm.UID, GID: s.jvm.GID, Main: s.jvm.Main}
+	return result
+}
+
+func (s *session) validate() *reason.Problem {
+	invalid := reason.AgentSettingsInvalid.With
+	agent := s.Agent
+	if s.byDigest {
+		agent.Name = digestName(agent.SHA256)
+	}
+	for name := range s.Secrets {
+		if !launcher.IsFileName(name) {
+			return invalid("the secret %q is not a plain file name", name)
+		}
+	}
+	switch {
+	case !slices.Contains([]wire.Mode{wire.Attach, wire.Inspect, wire.Refresh}, s.Mode):
+		return invalid("the mode %q is unknown", s.Mode)
+	case s.PID < 0:
+		return invalid("%d is not a process ID", s.PID)
+	case agent.SHA256 != "" && (len(agent.SHA256) != 64 || strings.Trim(agent.SHA256, "0123456789abcdef") != ""):
+		return invalid("%.80q is not a SHA-256 digest", agent.SHA256)
+	case s.Mode == wire.Attach && s.JAR.Path == "" && s.JAR.Size <= 0:
+		return invalid("the request names no JAR")
+	case s.JAR.Size > 0 && agent.SHA256 == "":
+		return invalid("a JAR that is streamed needs a digest")
+	case s.byDigest && agent.SHA256 == "" && s.JAR.Path == "":
+		return invalid("the agent has neither a name nor a digest")
+	default:
+		return launcher.Validate(agent)
+	}
+}
+
+func digestName(sha256 string) string { return "jar-" + sha256[:min(len(sha256), 12)] }
+
+func (s *session) enter(phase wire.Phase) {
+	if s.caller.OnPhase != nil {
+		s.caller.OnPhase(phase)
+	}
+}
+
+func (s *session) find() (problem *reason.Problem) {
+	if s.PID != 0 {
+		s.jvm, problem = jvm.ByPID(s.PID)
+		return problem
+	}
+	processes, err := proc.InOwnContainer()
+	if s.ContainerID != "" {
+		processes, err = proc.InOtherContainer(s.ContainerID)
+	}
+	if err != nil {
+		return reason.Of(err)
+	}
+	s.jvm, problem = jvm.Choose(processes, s.Agent.MainClass, func(j jvm.JVM) bool {
+		record, found := s.recordOf(j)
+		return found && record.State != launcher.Refused
+	})
+	return problem
+}
+
+// whileStarting repeats a step for a short while, as long as its problem is a JVM that is starting.
+func whileStarting(ctx context.Context, step func() *reason.Problem) (problem *reason.Problem) {
+	ctx, cancel := context.WithTimeout(ctx, startingTime)
+	defer cancel()
+	attach.Poll(ctx, func() bool {
+		problem = step()
+		return problem == nil || problem.Code != reason.JVMStarting.Code
+	})
+	return problem
+}
+
+// serve runs as the JVM's user.
+func (s *session) serve(ctx context.Context, switched bool) wire.Result {
+	if switched {
+		if problem := s.lookAgain(ctx); problem != nil {
+			return obstacle(problem)
+		}
+	}
+	if s.jvm.Root == "" {
+		return obstacle(reason.JVMUserMismatch.With(
+			"the files of %v are closed even to its own user, as when java has file capabilities or changed its user", s.jvm))
+	}
+	jar, problem := s.identify()
+	if problem != nil {
+		return obstacle(problem)
+	}
+	record, found := s.settledRecord(ctx)
+	switch {
+	case found && record.State != launcher.Refused:
+		return s.refresh(ctx, record)
+	case !found && s.dueAtStart():
+		return obstacle(reason.JVMStarting.With("%v has not yet come to loading the agent at start", s.jvm))
+	case s.Mode != wire.Attach:
+		return wire.Result{Outcome: wire.NotLoaded, Problem: record.Problem}
+	default:
+		return s.attach(ctx, jar)
+	}
+}
+
+// lookAgain describes the JVM with its user's rights, where root's did not do: in a container, root may not trace.
+func (s *session) lookAgain(ctx context.Context) *reason.Problem {
+	if s.jvm.Root != "" && s.jvm.Version != "" {
+		return nil
+	}
+	return whileStarting(ctx, func() *reason.Problem {
+		j, problem := jvm.ByPID(s.jvm.PID)
+		if problem == nil {
+			s.jvm = j
+		}
+		return problem
+	})
+}
+
+// asStranger answers for a JVM of another user. What it loaded at start is on record for all to read.
+func (s *session) asStranger(mismatch *reason.Problem) wire.Result {
+	if record, found := s.recordOf(s.jvm); found && record.State != launcher.Refused {
+		return s.report(record, wire.AlreadyLoaded)
+	}
+	return obstacle(mismatch)
+}
+
+// passing are the reasons that may go away with nothing changed.
+var passing = []reason.Reason{
+	reason.JVMStarting, reason.JVMStopped, reason.JVMNotAnswering, reason.AgentLoading, reason.AgentSecretsMissing,
+	reason.LowMemory, reason.DiskFull, reason.JARDigestMismatch, reason.Unexpected,
+}
+
+// obstacle is the result of a session in which the agent did not run.
+func obstacle(problem *reason.Problem) wire.Result {
+	if slices.ContainsFunc(passing, func(r reason.Reason) bool { return r.Code == problem.Code }) {
+		return wire.Result{Outcome: wire.Retry, Problem: problem}
+	}
+	return wire.Result{Outcome: wire.Refused, Problem: problem}
+}

@@ -1,0 +1,128 @@
+package jvm
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"remora.dev/remora/internal/incontainer/jvm/proc"
+	"remora.dev/remora/internal/reason"
+)
+
+const (
+	// linkingTime is how long a new process may need to map even its launcher's library.
+	linkingTime = time.Second
+	// probeTime is how long a JVM that came from an exec must have lived to be taken for the app.
+	probeTime = 15 * time.Second
+	// maxListed bounds the processes that a message names.
+	maxListed = 6
+)
+
+// ByPID returns the JVM with a process ID.
+func ByPID(pid int) (JVM, *reason.Problem) {
+	p, err := proc.Read(pid)
+	switch {
+	case err != nil || p.Ended():
+		return JVM{}, reason.NoJVM.With("there is no process %d", pid)
+	case p.Leader != pid:
+		return JVM{}, reason.NoJVM.With("%d is a thread of process %d", pid, p.Leader)
+	}
+	if j, ok := Describe(p); ok {
+		return j, nil
+	}
+	if problem := namedJava(p); problem != nil {
+		return JVM{}, problem
+	}
+	all, _ := proc.All() // They only serve a hint.
+	if children := jvmsAmong(slices.DeleteFunc(all, func(q proc.Process) bool { return q.Parent != pid })); len(children) > 0 {
+		return JVM{}, reason.NoJVM.With("process %d (%s) is not a JVM, but it started %s", pid, p.Name, list(children, withMain))
+	}
+	return JVM{}, reason.NoJVM.With("process %d (%s) is not a JVM", pid, p.Name)
+}
+
+// Choose returns the app's JVM among a container's processes. mainClass may be empty.
+// Where several remain, one that has the agent already is the one.
+func Choose(container []proc.Process, mainClass string, hasAgent func(JVM) bool) (JVM, *reason.Problem) {
+	all := jvmsAmong(container)
+	if len(all) == 0 {
+		return JVM{}, noJVM(container)
+	}
+	found := all
+	if mainClass != "" {
+		if found = filter(all, func(j JVM) bool { return j.runs(mainClass) }); len(found) == 0 {
+			return JVM{}, reason.MainClassNotFound.With("no JVM runs %s; there is %s", mainClass, list(all, withMain))
+		}
+	}
+	found = prefer(found, func(j JVM) bool { return !proc.Visitor(j.Process, container) })
+	if len(found) > 1 {
+		found = prefer(found, hasAgent)
+	}
+	switch j := found[0]; {
+	case len(found) > 1:
+		return JVM{}, reason.SeveralJVMs.With("there are %d JVMs: %s", len(found), list(found, withMain))
+	case proc.Visitor(j.Process, container) && j.Age() < probeTime:
+		return JVM{}, reason.JVMStarting.With("the only JVM, %s, has just come from an exec and may be a probe", withMain(j))
+	default:
+		return j, nil
+	}
+}
+
+func jvmsAmong(processes []proc.Process) []JVM {
+	var found []JVM
+	for _, p := range processes {
+		if j, ok := Describe(p); ok && !j.Tool {
+			found = append(found, j)
+		}
+	}
+	return found
+}
+
+func noJVM(container []proc.Process) *reason.Problem {
+	for _, p := range container {
+		if problem := namedJava(p); problem != nil {
+			return problem
+		}
+	}
+	if len(container) == 0 {
+		return reason.NoJVM.With("the container has no process")
+	}
+	return reason.NoJVM.With("the container has no JVM, only %s", list(container, func(p proc.Process) string { return p.Name }))
+}
+
+// namedJava tells the java launcher before it has loaded its JVM from a program that only has the name.
+func namedJava(p proc.Process) *reason.Problem {
+	maps, _ := p.File("maps")
+	if proc.MappedFile(maps, "libjli.so") != "" || p.Name == "java" && p.Age() < linkingTime {
+		return reason.JVMStarting.With("process %d (%s) has not yet started the app's JVM", p.PID, p.Name)
+	}
+	if p.Name == "java" {
+		return reason.NotAJVM.With("process %d is named java, but has no JVM in it", p.PID)
+	}
+	return nil
+}
+
+func filter(all []JVM, keep func(JVM) bool) []JVM {
+	return slices.DeleteFunc(slices.Clone(all), func(j JVM) bool { return !keep(j) })
+}
+
+// prefer filters, unless that would leave nothing.
+func prefer(all []JVM, better func(JVM) bool) []JVM {
+	if some := filter(all, better); len(some) > 0 {
+		return some
+	}
+	return all
+}
+
+func withMain(j JVM) string { return fmt.Sprintf("%s (PID %d)", j.Main, j.PID) }
+
+func list[T any](items []T, name func(T) string) string {
+	var names []string
+	for _, item := range items[:min(len(items), maxListed)] {
+		names = append(names, name(item))
+	}
+	if len(items) > maxListed {
+		names = append(names, fmt.Sprintf("%d more", len(items)-maxListed))
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,172 @@
+// Package carrier holds the hooks of the Helm-backed AgentCarrier.
+package carrier
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/operator/helmctl"
+	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/operator/pki"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/targets"
+	"remora.dev/remora/internal/telemetry/metrics"
+	"remora.dev/remora/internal/telemetry/tracing"
+)
+
+// Options are the operator's settings that reach carriers.
+type Options struct {
+	Watched    targets.Watched
+	Publishers targets.Publishers
+	// Namespace is the operator's own.
+	Namespace  string
+	Images     images.Set
+	LiveAttach bool
+	// Env is what attachers inherit from the operator, beside Tracing's variables.
+	Env     []corev1.EnvVar
+	Tracing *tracing.Provider
+	// Core is a client of the core API group.
+	Core rest.Interface
+}
+
+type hooks struct {
+	Options
+
+	client client.Client
+	live   client.Reader
+	// everyCarrier has all carriers reconciled.
+	everyCarrier chan event.GenericEvent
+	policy       *accountPolicy
+	// lookedForStuck maps a carrier's key to when its namespace's pending pods were last read.
+	lookedForStuck sync.Map
+	// podLists maps a namespace to its podList.
+	podLists *cache.Expiring
+}
+
+// Setup adds the AgentCarrier controller to the manager.
+func Setup(mgr manager.Manager, options Options) error {
+	h := &hooks{Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), everyCarrier: make(chan event.GenericEvent, 1), podLists: cache.NewExpiring()}
+	if err := h.setUpHeartbeat(mgr); err != nil {
+		return err
+	}
+	options.Tracing.OnEnvChange(h.reconcileAll)
+	options.Tracing.AdmitToRelay(newAttachers(h.client).authenticate)
+	prober, err := newProber(mgr, options.Core, h.reconcileAll)
+	if err != nil {
+		return err
+	}
+	h.policy = &accountPolicy{client: h.client, live: h.live}
+	if options.LiveAttach {
+		if err := mgr.Add(h.policy); err != nil {
+			return err
+		}
+	}
+	type hook = helmctl.Hook[*v1alpha1.AgentCarrier]
+	return helmctl.Setup(mgr, helmctl.Kind[*v1alpha1.AgentCarrier]{
+		Name:        v1alpha1.KindAgentCarrier,
+		New:         func() *v1alpha1.AgentCarrier { return &v1alpha1.AgentCarrier{} },
+		ReleaseName: names.Carrier,
+		Before: []hook{
+			{Name: "pause", Condition: v1alpha1.ConditionPaused, Advisory: true, Run: h.pause},
+			{Name: "JavaAgent", Condition: v1alpha1.ConditionJavaAgentFound, Run: h.findJavaAgent},
+			{Name: "default agent", Condition: v1alpha1.ConditionDefaultRecorded, Run: h.recordDefault},
+			{Name: "check", Condition: v1alpha1.ConditionImageChecked, Run: h.check},
+			{Name: "certificates", Condition: v1alpha1.ConditionSecretsCopied, Run: h.certificates},
+		},
+		Runtime: h.runtime,
+		After: []hook{
+			{Name: "attach", Condition: v1alpha1.ConditionAttacherReady, Run: h.attach},
+			{Name: "webhook", Condition: v1alpha1.ConditionWebhookReachable, Run: prober.hook},
+		},
+		Reconciled: metrics.Carrier,
+		Gone: func(key client.ObjectKey) {
+			metrics.ForgetCarrier(key)
+			h.lookedForStuck.Delete(key)
+		},
+		Watches: h.watches,
+	})
+}
+
+func (h *hooks) certificates(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
+	if key, owned := carrier.JavaAgent(); owned && h.findJavaAgent(ctx, carrier) != nil {
+		return reason.NotChecked.With("JavaAgent %s cannot be read", key)
+	}
+	return pki.Distribute(ctx, h.client, h.live, carrier)
+}
+
+func (h *hooks) reconcileAll() {
+	select {
+	case h.everyCarrier <- event.GenericEvent{Object: &corev1.Namespace{}}:
+	default:
+	}
+}
+
+func (h *hooks) watches(b *builder.Builder) {
+	inNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+		return h.requests(ctx, kube.NamespaceOf(object))
+	})
+	for _, kind := range request.SourceKinds() {
+		b.Watches(kube.Metadata(kind), inNamespace, builder.WithPredicates(annotationsChange))
+	}
+	// Carriers share their namespace's default agent.
+	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace)
+	b.Watches(&v1alpha1.JavaAgent{}, handler.EnqueueRequestsFromMapFunc(h.forAgent), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+	b.Owns(&corev1.Pod{})
+	b.Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(h.forSecret))
+	b.WatchesRawSource(source.Channel(h.everyCarrier, inNamespace))
+}
+
+var annotationsChange = predicate.Funcs{
+	CreateFunc: func(e event.CreateEvent) bool { return len(e.Object.GetAnnotations()) > 0 },
+	DeleteFunc: func(event.DeleteEvent) bool { return true },
+	UpdateFunc: func(e event.UpdateEvent) bool {
+		return !maps.Equal(e.ObjectOld.GetAnnotations(), e.ObjectNew.GetAnnotations()) ||
+			!e.ObjectOld.GetDeletionTimestamp().Equal(e.ObjectNew.GetDeletionTimestamp())
+	},
+}
+
+// forSecret maps a copy to its namespace's carrier, and an original to all of its agent's.
+func (h *hooks) forSecret(ctx context.Context, secret client.Object) []reconcile.Request {
+	name, home := secret.GetLabels()[v1alpha1.LabelAgentName], secret.GetLabels()[v1alpha1.LabelAgentNamespace]
+	if name == "" {
+		return nil
+	}
+	if secret.GetNamespace() != home {
+		return h.requests(ctx, secret.GetNamespace())
+	}
+	return h.requests(ctx, "", client.MatchingLabels{v1alpha1.LabelAgentName: name, v1alpha1.LabelAgentNamespace: home})
+}
+
+// requests names the carriers of a namespace, or with an empty one, of all.
+func (h *hooks) requests(ctx context.Context, namespace string, options ...client.ListOption) []reconcile.Request {
+	if namespace != "" && !h.Watched.Has(namespace) {
+		return nil
+	}
+	var list v1alpha1.AgentCarrierList
+	if err := h.client.List(ctx, &list, append(options, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)...); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list AgentCarriers")
+	}
+	requests := make([]reconcile.Request, len(list.Items))
+	for i := range list.Items {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&list.Items[i])
+	}
+	return requests
+}

@@ -1,0 +1,106 @@
+package carrier
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/operator/helmctl"
+	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/reason"
+)
+
+const (
+	// recheckPeriod is how long a passed check stands, unless a pod is stuck on its images.
+	recheckPeriod = time.Hour
+	// stuckPeriod is how often pending pods are read while injected pods start, and the least time between two checks.
+	stuckPeriod = 20 * time.Second
+	// startingAge is how long an injected pod counts as starting. It allows for a node that has to be added.
+	startingAge = 15 * time.Minute
+	maxPending  = 100
+)
+
+// recheck asks the registry for the images in use, past the node's cache. While they cannot be had, new pods get no agent.
+// A check that cannot run, as under a full quota, is reported and stops nothing.
+func (c *checks) recheck(ctx context.Context) error {
+	checked := c.carrier.Status.Checked
+	if due, err := c.recheckDue(ctx); err != nil || !due {
+		return err
+	}
+	again, err := c.run(ctx, *checked, corev1.PullAlways)
+	switch problem := reason.Of(err); {
+	case err == nil && again.SHA256 != checked.SHA256:
+		checked.Unavailable = "image " + checked.Pinned + " now holds another JAR"
+	case err == nil:
+		checked.Time, checked.Unavailable = again.Time, ""
+	case reason.ImagePullFailed.Is(err):
+		checked.Unavailable = problem.Clipped().Detail
+	case !reason.Checking.Is(err) && checked.Unavailable == "":
+		return err
+	}
+	if problem := plan.Unavailable(c.carrier); problem != nil {
+		return problem
+	}
+	return nil
+}
+
+func (c *checks) recheckDue(ctx context.Context) (bool, error) {
+	checked := c.carrier.Status.Checked
+	age := time.Since(checked.Time.Time).Abs()
+	if checked.Unavailable != "" || age >= recheckPeriod {
+		return true, nil
+	}
+	helmctl.RequeueAfter(ctx, recheckPeriod-age)
+	// One that a stuck pod has started goes on to its end.
+	pod, err := c.checkPod(ctx, c.carrier, *checked, corev1.PullAlways)
+	if err != nil {
+		return false, err
+	}
+	if pods, err := c.pods(ctx); err != nil || slices.ContainsFunc(pods, func(other corev1.Pod) bool { return other.Name == pod.Name }) {
+		return err == nil, err
+	}
+	return c.podIsStuck(ctx, age)
+}
+
+// podIsStuck reports whether a pod of the namespace cannot pull the checked images. The cache holds no pod's status, so
+// it reads pending pods, and only while an injected one may be among them.
+func (c *checks) podIsStuck(ctx context.Context, checkAge time.Duration) (bool, error) {
+	cached, err := kube.List(ctx, c.client, request.KindPod, c.carrier.Namespace)
+	if err != nil || !slices.ContainsFunc(cached, c.mayBeStarting) {
+		return false, err
+	}
+	helmctl.RequeueAfter(ctx, stuckPeriod)
+	key := client.ObjectKeyFromObject(c.carrier)
+	if last, looked := c.lookedForStuck.LoadOrStore(key, time.Now()); !looked || time.Since(last.(time.Time)) < stuckPeriod || checkAge < stuckPeriod {
+		return false, nil
+	}
+	c.lookedForStuck.Store(key, time.Now())
+	var pending corev1.PodList
+	err = c.live.List(ctx, &pending, client.InNamespace(key.Namespace), client.MatchingFields{"status.phase": string(corev1.PodPending)}, client.Limit(maxPending))
+	return slices.ContainsFunc(pending.Items, func(pod corev1.Pod) bool { return cannotPull(&pod, c.carrier.Status.Checked) }), err
+}
+
+func (c *checks) mayBeStarting(pod metav1.PartialObjectMetadata) bool {
+	if time.Since(pod.CreationTimestamp.Time) > startingAge {
+		return false
+	}
+	status, _ := podstatus.Get(pod.Annotations, c.carrier.Name)
+	return status.State == podstatus.Injected || status.State == podstatus.Mounted || status.Blamed
+}
+
+func cannotPull(pod *corev1.Pod, checked *v1alpha1.CheckedCarrier) bool {
+	return slices.ContainsFunc(pod.Status.InitContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.State.Waiting != nil && slices.Contains(pullFailures, status.State.Waiting.Reason) &&
+			slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
+				return c.Name == status.Name && (c.Image == checked.Pinned || c.Image == checked.HelperPinned)
+			})
+	})
+}

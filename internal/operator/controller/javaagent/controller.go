@@ -1,0 +1,127 @@
+// Package javaagent reconciles a JavaAgent into certificates and one AgentCarrier for each target namespace.
+package javaagent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agentspec"
+	"remora.dev/remora/internal/conditions"
+	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/operator/pki"
+	"remora.dev/remora/internal/strict"
+	"remora.dev/remora/internal/targets"
+	"remora.dev/remora/internal/telemetry/metrics"
+	"remora.dev/remora/internal/telemetry/tracing"
+)
+
+// problemPeriod is how soon a problem whose end causes no event, such as a missing Role, is looked at again.
+const problemPeriod = 15 * time.Second
+
+// Options are the operator's settings that reach JavaAgents.
+type Options struct {
+	Watched targets.Watched
+	// Namespace is the operator's own, which may hold JavaAgents even when it is not watched.
+	Namespace  string
+	Images     images.Set
+	Publishers targets.Publishers
+	Access     *kube.Access
+}
+
+type reconciler struct {
+	Options
+
+	client      client.Client
+	cache, live client.Reader
+	authority   *pki.Authority
+}
+
+// Reconcile brings one JavaAgent's carriers and certificates up to date.
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
+	ctx, finish := tracing.Reconcile(ctx, v1alpha1.KindJavaAgent, req.Namespace, req.Name)
+	defer func() { finish(err) }()
+
+	raw, err := r.find(ctx, req.NamespacedName)
+	if err != nil {
+		return result, err
+	} else if raw == nil {
+		return r.cleanUp(ctx, req.NamespacedName)
+	}
+	agent := &v1alpha1.JavaAgent{}
+	invalid := strict.DecodeObject(raw, agent)
+	before := agent.DeepCopy()
+	if invalid == nil {
+		invalid = agentspec.ValidateAgent(agent)
+	}
+
+	carriers, err := r.carriersOf(ctx, req.NamespacedName)
+	if err != nil {
+		return result, err
+	}
+	// The emergency stop comes first, and depends on nothing else being right.
+	if r.pause(ctx, agent, carriers) {
+		result.RequeueAfter = problemPeriod
+	}
+	if invalid != nil {
+		set(agent, v1alpha1.ConditionAgentResolved, invalid)
+	} else {
+		var again time.Duration
+		again, err = r.converge(ctx, agent, carriers)
+		result.RequeueAfter = min(again, cmp.Or(result.RequeueAfter, again))
+	}
+	agent.Status.ObservedGeneration = agent.Generation
+	conditions.Summarize(&agent.Status.Conditions, agent.Generation, v1alpha1.ConditionAgentResolved, v1alpha1.ConditionTargetsReady)
+	metrics.JavaAgent(agent)
+	if err := errors.Join(err, conditions.Patch(ctx, r.client, before, agent)); err != nil {
+		return reconcile.Result{}, err
+	}
+	return result, nil
+}
+
+func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) (again time.Duration, err error) {
+	unresolved := r.resolveImage(ctx, agent)
+	set(agent, v1alpha1.ConditionAgentResolved, unresolved)
+
+	namespaces, problems, err := r.targets(ctx, agent, carriers)
+	if err != nil {
+		set(agent, v1alpha1.ConditionTargetsReady, err)
+		set(agent, v1alpha1.ConditionTLSReady, err)
+		return 0, err
+	}
+	unreadable := r.unreadable(agent, namespaces, problems)
+	agent.Status.Targets = int32(len(namespaces) + len(problems)) //nolint:gosec // Bounded by the cluster's namespaces.
+	if confined := r.Publishers.Check(agent); confined != nil {
+		problems = append(problems, problem{agent.Namespace, confined})
+	}
+	unready := summarize(agent, append(problems, r.syncCarriers(ctx, agent, namespaces, maps.Clone(carriers))...))
+	set(agent, v1alpha1.ConditionTargetsReady, unready)
+	reportDefault(agent, carriers)
+
+	set(agent, v1alpha1.ConditionTLSReady, tracing.Step(ctx, "certificates", func(ctx context.Context) (err error) {
+		again, err = r.authority.Reconcile(ctx, agent, namespaces, unreadable)
+		return err
+	}))
+	if (unresolved != nil || unready != nil) && (again == 0 || again > problemPeriod) {
+		again = problemPeriod
+	}
+	return again, nil
+}
+
+func set(agent *v1alpha1.JavaAgent, condition string, err error) {
+	conditions.Set(&agent.Status.Conditions, agent.Generation, condition, err)
+}
+
+func newRaw() *unstructured.Unstructured {
+	raw := &unstructured.Unstructured{}
+	raw.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.KindJavaAgent))
+	return raw
+}

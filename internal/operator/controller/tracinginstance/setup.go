@@ -1,0 +1,73 @@
+// Package tracinginstance runs each TracingInstance's Helm release, provisions the operator's own
+// instance, and points the operator's spans at it.
+package tracinginstance
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/operator/helmctl"
+	"remora.dev/remora/internal/telemetry/tracing"
+)
+
+type instance = v1alpha1.TracingInstance
+
+// Options configure Setup.
+type Options struct {
+	// Provider is nil with tracing off. Users' instances are reconciled all the same.
+	Provider *tracing.Provider
+	// Namespace is the operator's own.
+	Namespace string
+	// Provision is --provision-own-instance.
+	Provision bool
+	// ExposeQuery is --expose-jaeger-query.
+	ExposeQuery bool
+	Images      images.Set
+}
+
+// runtimeValues is the chart's .Values.runtime.
+type runtimeValues struct {
+	Image            string   `json:"image"`
+	ImagePullSecrets []string `json:"imagePullSecrets,omitempty"`
+	ExposeQuery      bool     `json:"exposeQuery"`
+}
+
+// Setup adds the package's work to the manager. When it returns, the provider already has its
+// target, so that a restart does not change the attachers' variables back and forth.
+func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
+	export := &exporter{
+		provider: o.Provider, live: mgr.GetAPIReader(), cached: mgr.GetClient(), provisions: o.Provision,
+		own: types.NamespacedName{Namespace: o.Namespace, Name: v1alpha1.OwnTracingInstance},
+	}
+	exposed := func(t *instance) bool {
+		return t.Spec.ExposeQuery || (o.ExposeQuery && client.ObjectKeyFromObject(t) == export.own)
+	}
+	err := helmctl.Setup(mgr, helmctl.Kind[*instance]{
+		Name:        v1alpha1.KindTracingInstance,
+		New:         func() *instance { return &instance{} },
+		ReleaseName: names.Tracing,
+		Runtime: func(_ context.Context, t *instance) (any, error) {
+			return runtimeValues{Image: o.Images.Jaeger(), ImagePullSecrets: o.Images.PullSecrets(), ExposeQuery: exposed(t)}, nil
+		},
+		After: []helmctl.Hook[*instance]{
+			{Name: "jaeger", Condition: v1alpha1.ConditionJaegerReady, Run: reporter{mgr.GetClient(), exposed}.hook},
+			{Name: "span export", Condition: v1alpha1.ConditionSpanExport, Run: export.hook},
+		},
+		Watches: func(b *builder.Builder) { b.WatchesRawSource(export.healthChanges()) },
+	})
+	if err != nil || !export.active() {
+		return err
+	}
+	if o.Provision {
+		err = mgr.Add(provisioner{client: mgr.GetClient(), live: mgr.GetAPIReader(), own: export.own, log: mgr.GetLogger()})
+	}
+	return errors.Join(err, export.setup(ctx, mgr))
+}
