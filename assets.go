@@ -5,5 +5,5 @@ import "embed"
 
 // Assets holds watches.yaml and the charts that it names.
 //
-//go:embed watches.yaml all:helm-charts/*-* helm-charts/rbac
+//go:embed watches.yaml all:helm-charts
 var Assets embed.FS

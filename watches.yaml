@@ -1,4 +1,4 @@
-# The Helm-backed kinds. Each resource's spec is the values of its chart.
+# The Helm-backed kinds. Each resource's spec is the values of its chart. docs/architecture.md lists the fields.
 - group: remora.dev
   version: v1alpha1
   kind: AgentCarrier

@@ -1,11 +1,10 @@
 PAYLOAD_DIR ?= internal/attacher/payload/bin
 PAYLOAD_ARCHS ?= amd64 arm64
 
-# The helper is streamed into containers and must stay under 3 MB. Doing without inlining saves 7%.
 .PHONY: payload
 payload: ## Build the in-container helpers that the CLI and the attacher embed
 	@for arch in $(PAYLOAD_ARCHS); do \
-		GOOS=linux GOARCH=$$arch go build -buildvcs=false -gcflags=all=-l -ldflags='-s -w -funcalign=4' \
+		GOOS=linux GOARCH=$$arch go build -buildvcs=false -ldflags='-s -w' \
 			-o $(PAYLOAD_DIR)/remora-helper-$$arch ./cmd/remora-helper; \
 	done
 

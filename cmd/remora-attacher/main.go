@@ -68,9 +68,9 @@ func run() error {
 		if err != nil {
 			return fmt.Errorf("REMORA_DIRECT_COPY_IP: %w", err)
 		}
-		options.Depot = deliver.NewDepot(options.JAR, netip.AddrPortFrom(address, port))
+		options.JARServer = deliver.NewJARServer(options.JAR, netip.AddrPortFrom(address, port))
 	}
-	server, err := serve(log, options.Depot)
+	server, err := serve(log, options.JARServer)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func require(variable string, value *string) error {
 	return nil
 }
 
-func serve(log logr.Logger, depot *deliver.Depot) (*http.Server, error) {
+func serve(log logr.Logger, jarServer *deliver.JARServer) (*http.Server, error) {
 	listener, err := net.Listen("tcp", fmt.Sprint(":", port))
 	if err != nil {
 		return nil, err
@@ -96,8 +96,8 @@ func serve(log logr.Logger, depot *deliver.Depot) (*http.Server, error) {
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", metrics.Handler())
 	mux.HandleFunc("/healthz", func(http.ResponseWriter, *http.Request) {})
-	if depot != nil {
-		mux.Handle(deliver.DepotPath, depot)
+	if jarServer != nil {
+		mux.Handle(deliver.JARPath, jarServer)
 	}
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() {

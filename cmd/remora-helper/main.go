@@ -74,7 +74,7 @@ func warn(err error) {
 
 // install fails only if there is no launcher, when the JVM could not start anyway and a retry is the best hope.
 func install(dir string) error {
-	err := volume.Install(dir, "/proc/self/exe", os.Getenv(settings.EnvSettings), settings.Late{
+	err := volume.Install(dir, "/proc/self/exe", os.Getenv(settings.EnvSettings), settings.PodInfo{
 		PodName:  os.Getenv(settings.EnvPodName),
 		PodUID:   os.Getenv(settings.EnvPodUID),
 		PodIP:    os.Getenv(settings.EnvPodIP),

@@ -16,7 +16,7 @@ import (
 const stallLimit = 45 * time.Second
 
 func session() error {
-	stdin := impatientReader{from: os.Stdin, limit: stallLimit, giveUp: func() {
+	stdin := stallReader{from: os.Stdin, limit: stallLimit, giveUp: func() {
 		warn(fmt.Errorf("the caller sent nothing for %v", stallLimit))
 		os.Exit(1)
 	}}
@@ -25,13 +25,13 @@ func session() error {
 	})
 }
 
-type impatientReader struct {
+type stallReader struct {
 	from   io.Reader
 	limit  time.Duration
 	giveUp func()
 }
 
-func (r impatientReader) Read(p []byte) (int, error) {
+func (r stallReader) Read(p []byte) (int, error) {
 	timer := time.AfterFunc(r.limit, r.giveUp)
 	defer timer.Stop()
 	return r.from.Read(p)

@@ -20,10 +20,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
+	"remora.dev/remora/internal/attacher/canary"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/protocol/agentjar"
 	"remora.dev/remora/internal/protocol/settings"
-	"remora.dev/remora/internal/slimclient"
+	"remora.dev/remora/internal/telemetry/events"
 	"remora.dev/remora/internal/telemetry/tracing"
 	"remora.dev/remora/internal/version"
 )
@@ -37,8 +38,8 @@ type Options struct {
 	JAR string
 	// Image is Remora's own image, for ephemeral containers.
 	Image string
-	// Depot, if set, serves the JAR to pods that can reach the attacher.
-	Depot *deliver.Depot
+	// JARServer, if set, serves the JAR to pods that can reach the attacher.
+	JARServer *deliver.JARServer
 }
 
 // The queue's items for pruning the carrier's halts, and for checkStop. No pod has such a name.
@@ -47,28 +48,32 @@ const (
 	stopKey  = "/stop"
 )
 
+// runner is a deliver.Runner.
+type runner interface {
+	Run(ctx context.Context, session deliver.Session) (deliver.Result, error)
+}
+
 type attacher struct {
 	Options
 
 	core, remora rest.Interface
 	metadata     metadata.Interface
-	courier      *deliver.Courier
+	runner       runner
+	events       *events.Recorder
 	resolve      func(ctx context.Context, host string) ([]string, error)
 	jar          io.ReaderAt
 	jarInfo      settings.JAR
 
 	caches
-	queue  workqueue.TypedRateLimitingInterface[string]
-	trials *trials
-	// loads and looks are apart, so that inspecting a burst of new pods holds up no attach.
-	loads, looks *slots
-	memos        sync.Map
-	haltMu       sync.Mutex
+	queue    workqueue.TypedRateLimitingInterface[string]
+	canaries *canary.Tracker
+	// attachSlots and inspectSlots are apart, so that inspecting a burst of new pods holds up no attach.
+	attachSlots, inspectSlots *slots
+	retryStates               sync.Map
+	haltMu                    sync.Mutex
 	// attaching counts the attaches under way. wasStray is what checkStop last found.
 	attaching atomic.Int32
 	wasStray  bool
-	// idle fires once no session has run for a while.
-	idle *time.Timer
 }
 
 // Run attaches until ctx ends.
@@ -83,21 +88,25 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	defer jar.Close() //nolint:errcheck // It is only read.
 
-	a := &attacher{Options: options, jar: jar, jarInfo: info, resolve: net.DefaultResolver.LookupHost, loads: newSlots(), looks: newSlots()}
+	a := newAttacher(options, jar, info)
 	if err := a.connect(config); err != nil {
 		return fmt.Errorf("connect to the API server: %w", err)
 	}
-	a.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](200*time.Millisecond, time.Minute))
-	a.trials = newTrials(a.queue.Add)
 	context.AfterFunc(ctx, a.queue.ShutDown)
 	if a.watch(ctx) {
-		a.idle = time.AfterFunc(idleAfter, releaseMemory)
-		defer a.idle.Stop()
-		a.recallTrials(ctx)
+		a.restoreCanaries(ctx)
 		logr.FromContextOrDiscard(ctx).Info("Attacher started", "agent", a.Agent, "sha256", info.SHA256, "version", version.Version)
 		a.work(ctx)
 	}
 	return nil
+}
+
+func newAttacher(options Options, jar io.ReaderAt, info settings.JAR) *attacher {
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](200*time.Millisecond, time.Minute))
+	return &attacher{
+		Options: options, jar: jar, jarInfo: info, resolve: net.DefaultResolver.LookupHost,
+		queue: queue, canaries: canary.NewTracker(queue.Add), attachSlots: newSlots(), inspectSlots: newSlots(),
+	}
 }
 
 func (a *attacher) connect(config *rest.Config) (err error) {
@@ -105,19 +114,21 @@ func (a *attacher) connect(config *rest.Config) (err error) {
 	config.UserAgent = "remora-attacher/" + version.Version
 	config.QPS, config.Burst = 100, 200
 	config.DisableCompression = true
-	// The courier's polls would bury a trace, so only our own requests are spans.
+	// The runner's polls would bury a trace, so only our own requests are spans.
 	traced := rest.CopyConfig(config)
 	traced.Wrap(tracing.Transport)
-	if a.core, err = slimclient.Core(traced); err != nil {
+	if a.core, err = coreClient(traced); err != nil {
 		return err
 	}
-	if a.remora, err = slimclient.Remora(traced); err != nil {
+	if a.remora, err = remoraClient(traced); err != nil {
 		return err
 	}
 	if a.metadata, err = metadata.NewForConfig(config); err != nil {
 		return err
 	}
-	a.courier, err = deliver.New(config, a.Image)
+	untraced, err := coreClient(config)
+	a.runner = deliver.NewRunner(config, untraced, a.Image)
+	a.events = events.NewRecorder(a.core, events.Attacher)
 	return err
 }
 

@@ -16,15 +16,15 @@ import (
 // It stays empty during the soak, because DNS servers cache the answer to a question that came too early.
 func (v *view) callbackName() string {
 	for name, record := range v.status.Containers {
-		if target := v.target(name); target != nil && target.Port != 0 && record.State == podstatus.Loaded && record.TLS != nil && !onTrial(record) {
-			return deliver.Late(v.pod).Placeholders("")["pod.dashedIP"] + "." + names.AgentDomain(v.name(), v.pod.Namespace)
+		if target := v.target(name); target != nil && target.Port != 0 && record.State == podstatus.Loaded && record.TLS != nil && !isSoaking(record) {
+			return deliver.PodInfo(v.pod).Placeholders("")["pod.dashedIP"] + "." + names.AgentDomain(v.name(), v.pod.Namespace)
 		}
 	}
 	return ""
 }
 
 // checkCallback looks the name up until it resolves, and says when to look again.
-func (a *attacher) checkCallback(ctx context.Context, v *view, m *memo) (*reason.Problem, time.Duration) {
+func (a *attacher) checkCallback(ctx context.Context, v *view, m *retryState) (*reason.Problem, time.Duration) {
 	const (
 		lookupLimit = 5 * time.Second
 		// dnsGrace outlasts a cached negative answer.
@@ -46,7 +46,7 @@ func (a *attacher) checkCallback(ctx context.Context, v *view, m *memo) (*reason
 		if errors.As(err, &dnsErr) && dnsErr.IsNotFound && m.unresolvedSince.IsZero() {
 			m.unresolvedSince = v.now
 		}
-		m.tried(host, v.now, longestPause)
+		m.tried(host, v.now, maxBackoff)
 	}
 	if v.status.Reason == reason.CallbackUnresolved.Code || (!m.unresolvedSince.IsZero() && v.now.Sub(m.unresolvedSince) > dnsGrace) {
 		return v.unresolved(host), m.due(host, v.now)

@@ -1,40 +1,19 @@
 package attacher
 
 import (
-	"crypto/sha256"
-	"crypto/x509"
-	"encoding/hex"
-	"encoding/pem"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/preset"
 )
 
 // describeTLS reads the certificate files that one JVM uses. It returns nil if there is no leaf.
 func describeTLS(files map[string]string) *podstatus.TLS {
-	chain := parseCertificates(files[corev1.TLSCertKey])
+	chain := podstatus.ParseCertificates([]byte(files[preset.CertFile]))
 	if len(chain) == 0 {
 		return nil
 	}
-	tls := &podstatus.TLS{Issuers: []string{hex.EncodeToString(chain[0].AuthorityKeyId)}, NotAfter: chain[0].NotAfter.UTC()}
-	for _, ca := range parseCertificates(files["ca.crt"]) {
-		sum := sha256.Sum256(ca.Raw)
-		tls.Trusts = append(tls.Trusts, hex.EncodeToString(sum[:8]))
-	}
-	slices.Sort(tls.Trusts)
-	return tls
-}
-
-func parseCertificates(text string) []*x509.Certificate {
-	var certificates []*x509.Certificate
-	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			certificates = append(certificates, certificate)
-		}
-	}
-	return certificates
+	return new(podstatus.DescribeTLS(podstatus.ParseCertificates([]byte(files[preset.CAFile])), chain[0]))
 }
 
 // podTLS combines the containers' certificates. It is empty while one of them has yet to be looked at,

@@ -43,7 +43,7 @@ func TestRenewedCertificates(t *testing.T) {
 		issued(newFiles)(w)
 		w.tls.ResourceVersion = "3"
 	}
-	live, mounted := has(wire.Live, oldFiles), has(wire.AtStart, oldFiles)
+	live, mounted := has(wire.Live, oldFiles), has(wire.Startup, oldFiles)
 	notWritten := answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Problem: reason.DiskFull.With("x"), LoadedCerts: oldFiles, CurrentCerts: oldFiles}, nil)
 
 	for _, test := range []struct {
@@ -63,7 +63,7 @@ func TestRenewedCertificates(t *testing.T) {
 		{"injected, not yet seen", []change{injected}, wire.Inspect, &podstatus.TLS{}},
 		{"injected, reads once", []change{injected, mounted, renewed}, "", oldTLS},
 		{"injected, the kubelet lags", []change{reloading, injected, mounted, renewed, mounted}, wire.Inspect, oldTLS},
-		{"injected, the kubelet caught up", []change{reloading, injected, mounted, renewed, has(wire.AtStart, newFiles)}, "", newTLS},
+		{"injected, the kubelet caught up", []change{reloading, injected, mounted, renewed, has(wire.Startup, newFiles)}, "", newTLS},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			v := newWorld(append([]change{wantsTLS, labelled, issued(oldFiles)}, test.changes...)...).view()
@@ -94,7 +94,7 @@ func TestACallbackNameThatDNSLacksIsReportedAfterAWhile(t *testing.T) {
 	v := w.view()
 	checkAt := func(later time.Duration) *reason.Problem {
 		v.now = now.Add(later)
-		problem, _ := a.checkCallback(t.Context(), v, a.memoOf(v))
+		problem, _ := a.checkCallback(t.Context(), v, a.retryStateOf(v))
 		return problem
 	}
 

@@ -9,15 +9,13 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/telemetry/tracing"
+	"remora.dev/remora/internal/telemetry/events"
 )
 
 // requestLimit bounds one call to the API server.
@@ -27,7 +25,7 @@ const requestLimit = 30 * time.Second
 type notice struct {
 	code, message string
 	warning       bool
-	// run is the container's ID, for news that each restart repeats.
+	// run is the container's ID, for an Event that each restart repeats.
 	run string
 }
 
@@ -41,24 +39,24 @@ func (n notice) problem() *reason.Problem {
 	return &reason.Problem{Code: n.code, Detail: strings.TrimSuffix(n.message, fix)}
 }
 
-// unspoken holds what passes in a moment, and what the operator reports.
-var unspoken = []reason.Reason{
+// reasonsWithoutEvent are transient, or are reported by the operator.
+var reasonsWithoutEvent = []reason.Reason{
 	reason.JVMStarting, reason.AgentLoading, reason.OnePodFirst, reason.ContainerNotRunning, reason.BadAnnotation, reason.UnknownAgent,
 }
 
-// notices lists what a status has to tell.
+// notices lists the Events that a status calls for.
 func (v *view) notices(status podstatus.Status) []notice {
 	var list []notice
 	add := func(state podstatus.State, code, message string) {
 		n := notice{code: code, message: message, warning: !isOneOf(code, reason.AgentRetained, reason.Paused, reason.NeedsRestart)}
-		if code != "" && state != podstatus.Skipped && !isOneOf(code, unspoken...) && !slices.Contains(list, n) {
+		if code != "" && state != podstatus.Skipped && !isOneOf(code, reasonsWithoutEvent...) && !slices.Contains(list, n) {
 			list = append(list, n)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(status.Containers)) {
 		record := status.Containers[name]
 		add(record.State, record.Reason, record.Message)
-		if record.State == podstatus.Loaded && record.Way != podstatus.Startup {
+		if record.State == podstatus.Loaded && record.Way != wire.Startup {
 			message := fmt.Sprintf("agent %s was loaded into container %s, by way of %s.", v.name(), name, wayText[record.Way])
 			list = append(list, notice{code: reason.AgentLoaded.Code, message: message, run: record.ID})
 		}
@@ -67,19 +65,19 @@ func (v *view) notices(status podstatus.Status) []notice {
 	return list
 }
 
-var wayText = map[podstatus.Way]string{podstatus.Exec: "exec", podstatus.Ephemeral: "an ephemeral container"}
+var wayText = map[wire.Way]string{wire.Exec: "exec", wire.Ephemeral: "an ephemeral container"}
 
-// news lists what a status tells and the pod's present one does not.
-func (v *view) news(status podstatus.Status) []notice {
-	told := v.notices(v.status)
+// newNotices leaves out those that the pod's present status has had.
+func (v *view) newNotices(status podstatus.Status) []notice {
+	old := v.notices(v.status)
 	return slices.DeleteFunc(v.notices(status), func(n notice) bool {
 		// A namespace's annotation also reaches pods with no JVM, which a restart would not help.
-		return slices.Contains(told, n) || (!n.warning && n.code != reason.AgentLoaded.Code && v.request.NamespaceWide())
+		return slices.Contains(old, n) || (!n.warning && n.code != reason.AgentLoaded.Code && v.request.NamespaceWide())
 	})
 }
 
-// announce puts an Event on the pod and one on its workload. The same news of several pods makes one Event there.
-func (a *attacher) announce(ctx context.Context, v *view, n notice) {
+// recordEvents puts an Event on the pod and one on its workload. The same notice for several pods makes one Event there.
+func (a *attacher) recordEvents(ctx context.Context, v *view, n notice) {
 	a.createEvent(ctx, request.SourceOf(request.KindPod, v.pod), n, n.message, n.run)
 	if v.workload.Kind != request.KindPod {
 		a.createEvent(ctx, v.workload, n, "pod "+v.pod.Name+": "+n.message, v.request.Resume)
@@ -87,22 +85,10 @@ func (a *attacher) announce(ctx context.Context, v *view, n notice) {
 }
 
 func (a *attacher) createEvent(ctx context.Context, about request.Source, n notice, message, occasion string) {
-	const component = "remora-attacher"
-	now := metav1.Now()
-	event := &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: names.Label(about.Name) + "." + names.Hash(string(about.UID), a.Agent) + names.Hash(n.code, n.message, occasion),
-		},
-		InvolvedObject: corev1.ObjectReference{APIVersion: about.APIVersion, Kind: about.Kind, Namespace: a.Namespace, Name: about.Name, UID: about.UID},
-		Type:           corev1.EventTypeNormal, Reason: n.code, Message: tracing.Cite(ctx, message),
-		Source: corev1.EventSource{Component: component}, ReportingController: component,
-		FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	}
-	if n.warning {
-		event.Type = corev1.EventTypeWarning
-	}
-	err := a.core.Post().Namespace(a.Namespace).Resource("events").Timeout(requestLimit).Body(event).Do(ctx).Error()
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+	err := a.events.Record(ctx, events.Event{
+		About: about.Reference(a.Namespace), Reason: n.code, Message: message, Warning: n.warning, Key: names.LongHash(a.Agent, n.message, occasion),
+	})
+	if err != nil {
 		logr.FromContextOrDiscard(ctx).Error(err, "Cannot create an Event", "reason", n.code)
 	}
 }

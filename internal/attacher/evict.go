@@ -25,7 +25,7 @@ func (a *attacher) evictIfDue(ctx context.Context, v *view) (again time.Duration
 	if !v.evictable() {
 		return 0, nil
 	}
-	m := a.memoOf(v)
+	m := a.retryStateOf(v)
 	if wait := m.due(what, v.now); wait > 0 {
 		return wait, nil
 	}
@@ -39,12 +39,12 @@ func (a *attacher) evictIfDue(ctx context.Context, v *view) (again time.Duration
 	}
 	err = a.core.Post().Namespace(a.Namespace).Resource("pods").Name(v.pod.Name).SubResource("eviction").
 		SetHeader("Content-Type", "application/json").MaxRetries(0).Timeout(requestLimit).Body(body).Do(ctx).Error()
-	m.tried(what, v.now, longestPause)
+	m.tried(what, v.now, maxBackoff)
 	switch {
 	case err == nil:
-		a.announce(ctx, v, warningOf(reason.InjectedPodEvicted.With("pod %s has agent %s and never became ready, so it was evicted", v.pod.Name, a.Agent)))
+		a.recordEvents(ctx, v, warningOf(reason.InjectedPodEvicted.With("pod %s has agent %s and never became ready, so it was evicted", v.pod.Name, a.Agent)))
 	case !apierrors.IsNotFound(err):
-		a.announce(ctx, v, warningOf(reason.EvictionRefused.With("pod %s has agent %s and never became ready, but cannot be evicted: %v", v.pod.Name, a.Agent, err)))
+		a.recordEvents(ctx, v, warningOf(reason.EvictionRefused.With("pod %s has agent %s and never became ready, but cannot be evicted: %v", v.pod.Name, a.Agent, err)))
 		return m.due(what, v.now), nil
 	}
 	return 0, nil

@@ -10,6 +10,7 @@ import (
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
 )
 
 const (
@@ -113,7 +114,7 @@ func recorded(record podstatus.Container) change {
 
 // attached is a live attach that ended a while ago.
 func attached(since time.Duration, survived bool) change {
-	return recorded(podstatus.Container{State: podstatus.Loaded, Way: podstatus.Exec, SHA256: digest, Ran: true, Touched: ago(since).Time, Survived: survived})
+	return recorded(podstatus.Container{State: podstatus.Loaded, Way: wire.Exec, SHA256: digest, Ran: true, AttachTime: ago(since).Time, Survived: survived})
 }
 
 func injected(w *world) {
@@ -124,7 +125,7 @@ func injected(w *world) {
 		{Name: "remora-copy-other", VolumeMounts: mounts, Command: []string{settings.HelperPath, "copy", "/agent.jar", settings.JARPath("other")}},
 		{Name: "migrate"},
 	}
-	w.status = podstatus.Status{State: podstatus.Injected, Way: podstatus.Startup, Image: "probe:1", SHA256: digest}
+	w.status = podstatus.Status{State: podstatus.Injected, Way: wire.Startup, Image: "probe:1", SHA256: digest}
 }
 
 func annotated(name, value string) change { return func(w *world) { w.workload[name] = value } }

@@ -38,7 +38,7 @@ func (v *view) harm(peers func() []*corev1.Pod) *reason.Problem {
 			return problem
 		}
 	}
-	if v.status.Blamed || !v.carriesCurrentJAR() {
+	if v.status.CausedHalt || !v.carriesCurrentJAR() {
 		return nil
 	}
 	for _, name := range v.containers() {
@@ -60,7 +60,7 @@ func (v *view) carriesCurrentJAR() bool {
 	return (v.atStart() || v.status.State == podstatus.Mounted) && v.status.SHA256 == v.carrier.Status.Checked.SHA256
 }
 
-// diedOfAttach blames a JVM's end on the agent if it came before the soak was over, or was for lack of memory,
+// diedOfAttach attributes a JVM's exit to the agent if it came before the soak was over, or was for missing of memory,
 // or is the second in a row to follow an attach closely.
 func (v *view) diedOfAttach(name string) *reason.Problem {
 	record := v.status.Containers[name]
@@ -71,8 +71,8 @@ func (v *view) diedOfAttach(name string) *reason.Problem {
 	if end == nil {
 		return nil
 	}
-	atOnce := !record.Survived && (!record.Ran || (end.ExitCode != exitSIGTERM && end.FinishedAt.Sub(record.Touched) < grace))
-	if atOnce || end.Reason == "OOMKilled" || v.status.Strikes > 0 {
+	atOnce := !record.Survived && (!record.Ran || (end.ExitCode != exitSIGTERM && end.FinishedAt.Sub(record.AttachTime) < grace))
+	if atOnce || end.Reason == "OOMKilled" || v.status.EarlyExits > 0 {
 		return reason.JVMDied.With("container %s of pod %s ended soon after it got the agent (%s)", name, v.pod.Name, describeEnd(end))
 	}
 	return nil
@@ -91,26 +91,26 @@ func (v *view) endOf(name string) *corev1.ContainerStateTerminated {
 
 // earlyEnd is endOf for a run that failed soon after a live attach.
 func (v *view) earlyEnd(name string) *corev1.ContainerStateTerminated {
-	end, touched := v.endOf(name), v.status.Containers[name].Touched
-	if end == nil || touched.IsZero() || v.completed(end) || end.FinishedAt.Sub(touched) > shortRun {
+	end, attachTime := v.endOf(name), v.status.Containers[name].AttachTime
+	if end == nil || attachTime.IsZero() || v.completed(end) || end.FinishedAt.Sub(attachTime) > shortRun {
 		return nil
 	}
 	return end
 }
 
-// strikes is the pod's count once the records of ended runs are dropped.
-func (v *view) strikes() int {
-	strikes := v.status.Strikes
+// earlyExits is the pod's count once the records of ended runs are dropped.
+func (v *view) earlyExits() int {
+	earlyExits := v.status.EarlyExits
 	for name, record := range v.status.Containers {
 		switch {
 		case v.ended(name):
 		case v.earlyEnd(name) != nil:
-			return v.status.Strikes + 1
-		case v.endOf(name) != nil && !record.Touched.IsZero():
-			strikes = 0
+			return v.status.EarlyExits + 1
+		case v.endOf(name) != nil && !record.AttachTime.IsZero():
+			earlyExits = 0
 		}
 	}
-	return strikes
+	return earlyExits
 }
 
 // crashed returns the end of an injected container that is down after a short, recent run.
@@ -121,7 +121,7 @@ func (v *view) crashed(name string) *corev1.ContainerStateTerminated {
 		end = status.LastTerminationState.Terminated
 	}
 	if end == nil || !v.injected(name) || v.status.Containers[name].State == podstatus.Skipped || v.completed(end) ||
-		end.FinishedAt.Sub(end.StartedAt.Time) > shortRun || v.now.Sub(end.FinishedAt.Time) > patience {
+		end.FinishedAt.Sub(end.StartedAt.Time) > shortRun || v.now.Sub(end.FinishedAt.Time) > retryWindow {
 		return nil
 	}
 	return end
@@ -137,7 +137,7 @@ func (v *view) crashes(name string, peers func() []*corev1.Pod) (count int) {
 		if other := metav1.GetControllerOfNoCopy(pod); other != nil && other.UID == owner.UID && !disrupted(pod) {
 			peer := view{now: v.now, pod: pod, carrier: v.carrier}
 			peer.status, _ = podstatus.Get(pod.Annotations, v.name())
-			if peer.carriesCurrentJAR() && !peer.status.Blamed && peer.crashed(name) != nil {
+			if peer.carriesCurrentJAR() && !peer.status.CausedHalt && peer.crashed(name) != nil {
 				count++
 			}
 		}

@@ -34,7 +34,7 @@ func TestHarm(t *testing.T) {
 	var (
 		deleted     = func(w *world) { w.pod.DeletionTimestamp = new(ago(0)) }
 		outOfMemory = func(w *world) { w.app().State.Terminated.Reason = "OOMKilled" }
-		struck      = func(w *world) { w.status.Strikes = 1 }
+		struck      = func(w *world) { w.status.EarlyExits = 1 }
 		newJAR      = func(w *world) { w.carrier.Status.Checked.SHA256 = "d2" }
 		died        = answers(wire.Died, reason.JVMDied.With("gone"))
 	)
@@ -46,8 +46,8 @@ func TestHarm(t *testing.T) {
 		want  reason.Reason
 	}{
 		{name: "alive", changes: []change{attached(time.Second, false)}},
-		{name: "died while loading", changes: []change{touched(time.Second), exited(3, time.Hour)}, want: reason.JVMDied},
-		{name: "died while loading, and was restarted since", changes: []change{touched(time.Second), exited(3, time.Hour), restarted}, want: reason.JVMDied},
+		{name: "died while loading", changes: []change{attachBegun(time.Second), exited(3, time.Hour)}, want: reason.JVMDied},
+		{name: "died while loading, and was restarted since", changes: []change{attachBegun(time.Second), exited(3, time.Hour), restarted}, want: reason.JVMDied},
 		{name: "died under a wrapper", changes: []change{died}, want: reason.JVMDied},
 		{name: "died in the soak", changes: []change{attached(time.Second, false), exited(1, time.Hour)}, want: reason.JVMDied},
 		{name: "a service exits with 0 in the soak", changes: []change{attached(time.Second, false), exited(0, time.Hour)}, want: reason.JVMDied},
@@ -56,11 +56,11 @@ func TestHarm(t *testing.T) {
 		{name: "died again after the soak", changes: []change{attached(time.Minute, true), exited(1, time.Hour), struck}, want: reason.JVMDied},
 		{name: "died much later", changes: []change{attached(time.Hour, false), exited(1, time.Hour), struck}},
 		{name: "was told to end", changes: []change{attached(time.Second, false), exited(exitSIGTERM, time.Hour)}},
-		{name: "a rollout", changes: []change{touched(time.Second), exited(137, time.Hour), deleted}},
-		{name: "a node shuts down", changes: []change{touched(time.Second), exited(137, time.Hour), condition(corev1.DisruptionTarget, corev1.ConditionTrue, 0)}},
-		{name: "a Job completes", changes: []change{ofJob, touched(time.Second), exited(0, time.Hour)}},
+		{name: "a rollout", changes: []change{attachBegun(time.Second), exited(137, time.Hour), deleted}},
+		{name: "a node shuts down", changes: []change{attachBegun(time.Second), exited(137, time.Hour), condition(corev1.DisruptionTarget, corev1.ConditionTrue, 0)}},
+		{name: "a Job completes", changes: []change{ofJob, attachBegun(time.Second), exited(0, time.Hour)}},
 		{name: "a Job's JVM ends under a wrapper", changes: []change{ofJob, died}},
-		{name: "a Job fails of the attach", changes: []change{ofJob, touched(time.Second), exited(3, time.Hour)}, want: reason.JVMDied},
+		{name: "a Job fails of the attach", changes: []change{ofJob, attachBegun(time.Second), exited(3, time.Hour)}, want: reason.JVMDied},
 
 		{name: "two crashes at start", changes: []change{injected, exited(1, time.Second), restarts(1)}},
 		{name: "three crashes at start", changes: []change{injected, exited(1, time.Second), restarts(2)}, want: reason.CrashLoop},
@@ -104,7 +104,7 @@ func TestHarm(t *testing.T) {
 func TestAStrikeOutlivesTheRecordOfItsRun(t *testing.T) {
 	for since, want := range map[time.Duration]int{time.Minute: 1, time.Hour: 0} {
 		w := newWorld(attached(since, true), exited(1, time.Hour), restarted, answers(wire.Loaded, nil))
-		assert.Equal(t, want, w.status.Strikes, "a death %s after the attach", since)
+		assert.Equal(t, want, w.status.EarlyExits, "a death %s after the attach", since)
 	}
 }
 
@@ -119,14 +119,14 @@ func TestEvictable(t *testing.T) {
 		changes []change
 		want    bool
 	}{
-		"never ready":                    {[]change{injected, halted, neverReady}, true},
-		"ready only for lack of a probe": {[]change{injected, halted, onceReady, exited(1, time.Second)}, true},
-		"once passed its probe":          {[]change{injected, halted, onceReady, exited(1, time.Second), probed}, false},
-		"ready":                          {[]change{injected, halted, condition(corev1.PodReady, corev1.ConditionTrue, time.Hour)}, false},
-		"not halted":                     {[]change{injected, neverReady}, false},
-		"clean":                          {[]change{halted, neverReady}, false},
-		"a Job would count it as failed": {[]change{injected, halted, neverReady, ofJob}, false},
-		"no controller would replace it": {[]change{injected, halted, neverReady, ownerless}, false},
+		"never ready":                       {[]change{injected, halted, neverReady}, true},
+		"ready only for missing of a probe": {[]change{injected, halted, onceReady, exited(1, time.Second)}, true},
+		"once passed its probe":             {[]change{injected, halted, onceReady, exited(1, time.Second), probed}, false},
+		"ready":                             {[]change{injected, halted, condition(corev1.PodReady, corev1.ConditionTrue, time.Hour)}, false},
+		"not halted":                        {[]change{injected, neverReady}, false},
+		"clean":                             {[]change{halted, neverReady}, false},
+		"a Job would count it as failed":    {[]change{injected, halted, neverReady, ofJob}, false},
+		"no controller would replace it":    {[]change{injected, halted, neverReady, ownerless}, false},
 	} {
 		assert.Equal(t, test.want, newWorld(test.changes...).view().evictable(), name)
 	}

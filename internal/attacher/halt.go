@@ -49,7 +49,7 @@ func (a *attacher) guard(ctx context.Context, v *view) (acted bool, err error) {
 		return false, err
 	}
 	metrics.Halt(harm.Code)
-	a.announce(ctx, v, warningOf(harm))
+	a.recordEvents(ctx, v, warningOf(harm))
 	return true, a.report(ctx, v, v.afterHalt(harm))
 }
 
@@ -66,11 +66,11 @@ func containsHalt(halts []v1alpha1.Halt, halt v1alpha1.Halt) bool {
 	})
 }
 
-// afterHalt is the pod's status with the evidence used up, so that it does not halt the workload again after a resume.
+// afterHalt is the pod's status without the failures that caused the halt, so that they do not halt the workload again after a resume.
 func (v *view) afterHalt(harm *reason.Problem) podstatus.Status {
 	status := v.status
-	status.AtStart, status.Strikes = v.atStart(), 0
-	status.Blamed = status.Blamed || reason.CrashLoop.Is(harm)
+	status.AtStart, status.EarlyExits = v.atStart(), 0
+	status.CausedHalt = status.CausedHalt || reason.CrashLoop.Is(harm)
 	status.Containers = maps.Clone(status.Containers)
 	maps.DeleteFunc(status.Containers, func(name string, _ podstatus.Container) bool { return v.diedOfAttach(name) != nil })
 	if status.State != podstatus.Mounted {
@@ -116,7 +116,7 @@ func (a *attacher) changeHalts(ctx context.Context, change func([]v1alpha1.Halt)
 // pruneHalts drops the halts that hold nothing any more.
 func (a *attacher) pruneHalts(ctx context.Context) error {
 	carrier := a.carriers.get(a.Agent)
-	if !a.current(carrier) || len(carrier.Status.Halts) == 0 {
+	if !a.servesCheckedJAR(carrier) || len(carrier.Status.Halts) == 0 {
 		return nil
 	}
 	resumes := map[string][]string{}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/attacher/canary"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -23,8 +24,8 @@ func (a *attacher) reconcile(ctx context.Context, name string) (again time.Durat
 			return 0, err
 		}
 		if v == nil || (!v.asks() && v.status.State == "") {
-			a.trials.note(name, standing{})
-			a.memos.Delete(name)
+			a.canaries.Update(name, canary.State{})
+			a.retryStates.Delete(name)
 			return 0, nil
 		}
 		if young := cacheLag - v.now.Sub(v.pod.CreationTimestamp.Time); !v.asks() && young > 0 && v.status.Containers == nil {
@@ -50,20 +51,20 @@ func (a *attacher) reconcile(ctx context.Context, name string) (again time.Durat
 			return 0, a.run(ctx, v, steps, due)
 		}
 		// The wait can be long, and the agent may be paused or halted by its end. So look again.
-		defer a.slotsFor(steps[due].mode).take(v.workload.String(), cmp.Or(int(v.carrier.Spec.Attacher.Concurrency), defaultConcurrency))()
+		defer a.slotsFor(steps[due].mode).take(v.workload.String(), cmp.Or(int(v.carrier.Spec.Attacher.Concurrency), canary.DefaultConcurrency))()
 	}
 }
 
 func (a *attacher) slotsFor(mode wire.Mode) *slots {
 	if mode == wire.Attach {
-		return a.loads
+		return a.attachSlots
 	}
-	return a.looks
+	return a.inspectSlots
 }
 
 // schedule returns the index of a step whose session may start now, or -1 and the time until one may.
 func (a *attacher) schedule(v *view, steps []step) (due int, again time.Duration) {
-	m := a.memoOf(v)
+	m := a.retryStateOf(v)
 	for i := range steps {
 		s := &steps[i]
 		if s.mode == "" {
@@ -71,8 +72,8 @@ func (a *attacher) schedule(v *view, steps []step) (due int, again time.Duration
 		}
 		wait := max(s.wait, m.due(v.attemptKey(*s), v.now))
 		if wait <= 0 && s.mode == wire.Attach {
-			if first := a.trials.enter(v.pod.Name, v.standingOf(v.status), v.now); first != "" {
-				wait = trialLimit / 10
+			if a.canaries.Enter(v.pod.Name, v.canaryState(v.status), v.now) == canary.Wait {
+				wait = canary.Timeout / 10
 				if s.record.Inputs != v.inputs(s.container) {
 					s.record = with(s.record, podstatus.Waiting, reason.OnePodFirst.With("another JVM of %s gets agent %s first", v.workload, v.name()))
 				}
@@ -93,12 +94,12 @@ func (v *view) attemptKey(s step) string {
 
 // settle reports on a pod that needs no session now.
 func (a *attacher) settle(ctx context.Context, v *view, steps []step, again time.Duration) (time.Duration, error) {
-	remark, recheck := a.checkCallback(ctx, v, a.memoOf(v))
-	status := v.summarize(steps, remark)
+	callbackProblem, recheck := a.checkCallback(ctx, v, a.retryStateOf(v))
+	status := v.summarize(steps, callbackProblem)
 	if err := a.reportTraced(ctx, v, status); err != nil {
 		return 0, err
 	}
-	a.trials.note(v.pod.Name, v.standingOf(status))
+	a.canaries.Update(v.pod.Name, v.canaryState(status))
 	evictAgain, err := a.evictIfDue(ctx, v)
 	return sooner(again, recheck, evictAgain, v.initDeadline()), err
 }

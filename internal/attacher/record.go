@@ -10,25 +10,25 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// touching is a container's record from just before its JVM is touched. With it, whoever finds
+// beforeAttach is a container's record from just before the attach. With it, whoever finds
 // the JVM dead knows why, even an attacher that has since been restarted.
-func (v *view) touching(s step) podstatus.Container {
+func (v *view) beforeAttach(s step) podstatus.Container {
 	record := with(s.record, podstatus.Waiting, reason.AgentLoading.With("agent %s is being loaded into container %s", v.name(), s.container))
-	record.Touched, record.Survived = v.stamp(), false
+	record.AttachTime, record.Survived = v.timestamp(), false
 	record.Files = v.files(v.request.TLS).version
 	return record
 }
 
-// stamp is the time as a record keeps it.
-func (v *view) stamp() time.Time { return v.now.UTC().Truncate(time.Millisecond) }
+// timestamp is the time as a record keeps it.
+func (v *view) timestamp() time.Time { return v.now.UTC().Truncate(time.Millisecond) }
 
 // after is a container's record after a session. With err, the helper gave no answer.
 func (v *view) after(s step, result deliver.Result, err error) podstatus.Container {
 	record := s.record
 	if s.mode == wire.Attach {
 		record.Inputs = v.inputs(s.container)
-		if !record.Touched.IsZero() {
-			record.Touched = v.stamp()
+		if !record.AttachTime.IsZero() {
+			record.AttachTime = v.timestamp()
 		}
 	}
 	switch {
@@ -52,8 +52,8 @@ func (v *view) unanswered(s step, record podstatus.Container, problem *reason.Pr
 		return record
 	case !isOneOf(problem.Code, reason.ExecFailed, reason.ContainerNotRunning, reason.Unexpected):
 		return with(record, podstatus.Failed, problem)
-	case s.mode == wire.Attach && !record.Touched.IsZero():
-		// The container's status, or the next look, will tell whether the JVM died.
+	case s.mode == wire.Attach && !record.AttachTime.IsZero():
+		// The container's status, or the next inspection, will tell whether the JVM died.
 		return record
 	}
 	return with(record, podstatus.Waiting, problem)
@@ -61,16 +61,16 @@ func (v *view) unanswered(s step, record podstatus.Container, problem *reason.Pr
 
 func (v *view) ran(s step, record podstatus.Container, result deliver.Result) podstatus.Container {
 	record.Ran, record.SHA256 = true, cmp.Or(result.SHA256, record.SHA256)
-	if result.Way == wire.AtStart {
-		record.Way = podstatus.Startup
+	if result.Way == wire.Startup {
+		record.Way = wire.Startup
 	} else if record.Way == "" {
 		record.Way = result.Via
 	}
 	switch {
 	case s.mode != wire.Attach:
-		record.Survived = !record.Touched.IsZero()
+		record.Survived = !record.AttachTime.IsZero()
 	case result.Outcome == wire.Loaded:
-		record.Touched = v.stamp()
+		record.AttachTime = v.timestamp()
 	}
 
 	certificates := result.LoadedCerts
@@ -80,8 +80,8 @@ func (v *view) ran(s step, record podstatus.Container, result deliver.Result) po
 	record.TLS = describeTLS(certificates)
 	files := v.files(v.hasTLS(record))
 	refreshFailed := result.HasAgent() && result.Problem != nil && result.Check != wire.CheckFailed
-	sent := s.mode != wire.Inspect && record.Way != podstatus.Startup && !refreshFailed
-	if sent || (record.Way == podstatus.Startup && files.match(result.CurrentCerts)) {
+	sent := s.mode != wire.Inspect && record.Way != wire.Startup && !refreshFailed
+	if sent || (record.Way == wire.Startup && files.match(result.CurrentCerts)) {
 		record.Files = files.version
 	}
 
@@ -89,7 +89,7 @@ func (v *view) ran(s step, record podstatus.Container, result deliver.Result) po
 	case result.Outcome == wire.Failed:
 		return with(record, podstatus.Failed, result.Problem)
 	case result.Check == wire.CheckFailed && v.since(s.container, record) < grace:
-		return with(record, podstatus.Waiting, reason.AgentLoading.With("agent %s is loaded, and has yet to show its sign of life", v.name()))
+		return with(record, podstatus.Waiting, reason.AgentLoading.With("agent %s is loaded, and has yet to pass its port or property check", v.name()))
 	case result.Check == wire.CheckFailed:
 		return with(record, podstatus.Failed, result.Problem)
 	}
@@ -98,11 +98,11 @@ func (v *view) ran(s step, record podstatus.Container, result deliver.Result) po
 
 func (v *view) notRun(s step, record podstatus.Container, result deliver.Result) podstatus.Container {
 	problem := result.Problem
-	gone := result.Outcome == wire.NotLoaded || (problem != nil && isAbsence(problem.Code))
+	gone := result.Outcome == wire.NotLoaded || (problem != nil && isNoJVM(problem.Code))
 	switch {
 	case result.Outcome == wire.Died:
 		return with(record, podstatus.Failed, problem)
-	case gone && s.mode != wire.Attach && onTrial(record) && (record.Ran || result.Outcome != wire.NotLoaded):
+	case gone && s.mode != wire.Attach && isSoaking(record) && (record.Ran || result.Outcome != wire.NotLoaded):
 		return with(record, podstatus.Failed, reason.JVMDied.With("the JVM in container %s ended within seconds of getting agent %s", s.container, v.name()))
 	case gone && record.Ran:
 		// A wrapper has started another JVM.
@@ -113,13 +113,13 @@ func (v *view) notRun(s step, record podstatus.Container, result deliver.Result)
 		return v.notYet(record, problem)
 	}
 
-	wasTouched := !record.Touched.IsZero()
-	record.Touched, record.Files = time.Time{}, ""
+	attachBegan := !record.AttachTime.IsZero()
+	record.AttachTime, record.Files = time.Time{}, ""
 	switch {
-	case result.Outcome == wire.NotLoaded && wasTouched:
+	case result.Outcome == wire.NotLoaded && attachBegan:
 		return with(record, podstatus.Waiting, reason.AgentLoading.With("the attach to container %s broke off, and will be made again", s.container))
 	case result.Outcome == wire.NotLoaded:
-		return v.passedOver(s.container, record, problem)
+		return v.startedWithoutAgent(s.container, record, problem)
 	case result.Outcome == wire.Retry:
 		return v.notYet(record, problem)
 	case gone && v.age(s.container) < grace:
@@ -137,15 +137,15 @@ func (v *view) notYet(record podstatus.Container, problem *reason.Problem) podst
 	return with(record, podstatus.Waiting, problem)
 }
 
-// passedOver is the record of an injected container whose JVM runs without the agent.
-func (v *view) passedOver(container string, record podstatus.Container, problem *reason.Problem) podstatus.Container {
+// startedWithoutAgent is the record of an injected container whose JVM runs without the agent.
+func (v *view) startedWithoutAgent(container string, record podstatus.Container, problem *reason.Problem) podstatus.Container {
 	if problem == nil {
 		if v.age(container) < grace {
 			return record
 		}
 		problem = reason.StartedWithoutAgent.With("the JVM in container %s started without agent %s", container, v.name())
 	}
-	record.Passed = true
+	record.StartedWithoutAgent = true
 	if reason.AgentSecretsMissing.Is(problem) || (v.agent != nil && v.agent.NotLive == nil) {
 		return with(record, podstatus.Waiting, problem)
 	}

@@ -19,23 +19,23 @@ import (
 
 // reportTraced is report for a change that no session led to. A new warning still gets a span that shows its cause.
 func (a *attacher) reportTraced(ctx context.Context, v *view, status podstatus.Status) error {
-	news := v.news(status)
-	if i := slices.IndexFunc(news, func(n notice) bool { return n.warning }); i >= 0 {
+	notices := v.newNotices(status)
+	if i := slices.IndexFunc(notices, func(n notice) bool { return n.warning }); i >= 0 {
 		traced, span := v.startSpan(ctx, string(wire.Attach))
-		defer tracing.End(span, news[i].problem())
+		defer tracing.End(span, notices[i].problem())
 		ctx = traced
 	}
 	return a.report(ctx, v, status)
 }
 
-// report writes a pod's status if it changed, with an Event for each piece of news.
-// The Events go first: their names make them safe to repeat, while the status marks them as told.
+// report writes a pod's status if it changed, with an Event for each new notice.
+// The Events go first: their names make them safe to repeat, while the status marks them as reported.
 func (a *attacher) report(ctx context.Context, v *view, status podstatus.Status) error {
 	if status.String() == v.status.String() {
 		return nil
 	}
-	for _, n := range v.news(status) {
-		a.announce(ctx, v, n)
+	for _, n := range v.newNotices(status) {
+		a.recordEvents(ctx, v, n)
 	}
 	patch := podPatch{Annotations: map[string]*string{podstatus.Key(a.Agent): nil}}
 	if status.State != v.status.State || status.Reason != v.status.Reason {

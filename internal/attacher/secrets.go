@@ -38,8 +38,8 @@ func (v *view) files(tls bool) secretFiles {
 	return files
 }
 
-// lack says which Secret or needed file is missing, or returns nil.
-func (f secretFiles) lack(needed []string) *reason.Problem {
+// missing says which Secret or needed file is missing, or returns nil.
+func (f secretFiles) missing(needed []string) *reason.Problem {
 	if f.absent != "" {
 		return reason.AgentSecretsMissing.With("Secret %s does not exist yet, and the agent is not loaded without it", f.absent)
 	}

@@ -20,8 +20,6 @@ import (
 func (a *attacher) run(ctx context.Context, v *view, steps []step, due int) error {
 	s, began := &steps[due], time.Now()
 	key := v.attemptKey(*s)
-	a.idle.Stop()
-	defer a.idle.Reset(idleAfter)
 	ctx, span := v.startSpan(ctx, string(s.mode))
 	span.SetAttributes(tracing.KeyContainer.String(s.container))
 
@@ -30,7 +28,7 @@ func (a *attacher) run(ctx context.Context, v *view, steps []step, due int) erro
 	if s.mode == wire.Attach {
 		result, err = a.attach(ctx, v, steps, due)
 	} else {
-		result, err = a.courier.Run(ctx, a.session(v, *s))
+		result, err = a.runner.Run(ctx, a.session(v, *s))
 	}
 	if ctx.Err() != nil {
 		span.End()
@@ -42,17 +40,17 @@ func (a *attacher) run(ctx context.Context, v *view, steps []step, due int) erro
 	}
 	v.now = time.Now()
 	s.record = v.after(*s, result, err)
-	a.memoOf(v).tried(key, v.now, pauseLimit(s.record, err))
+	a.retryStateOf(v).tried(key, v.now, backoffLimit(s.record, err))
 	if s.mode == wire.Attach {
 		count(result, problem, v.now.Sub(began))
 	}
 
-	err = a.report(ctx, v, v.summarize(steps, v.standingRemark()))
+	err = a.report(ctx, v, v.summarize(steps, v.lastCallbackProblem()))
 	tracing.End(span, problem)
 	return err
 }
 
-// attach runs a session that may load the agent. The pod's status says so before the JVM is touched.
+// attach runs a session that may load the agent. The pod's status says so before the JVM gets any signal.
 func (a *attacher) attach(ctx context.Context, v *view, steps []step, due int) (deliver.Result, error) {
 	if v.request.TLS && !v.labelled() {
 		if err := a.patchPod(ctx, v, podPatch{Labels: map[string]*string{v1alpha1.TLSLabelPrefix + a.Agent: new("true")}}); err != nil {
@@ -76,16 +74,16 @@ func (a *attacher) attach(ctx context.Context, v *view, steps []step, due int) (
 		copied = copied || next == wire.PhaseCopy
 		phase.End()
 		_, phase = tracing.Start(ctx, string(next))
-		if s.record.Touched.IsZero() {
+		if s.record.AttachTime.IsZero() {
 			v.now = time.Now()
-			s.record = v.touching(*s)
+			s.record = v.beforeAttach(*s)
 			if unrecorded = a.report(ctx, v, v.summarize(steps, nil)); unrecorded != nil {
 				cancel()
 			}
 		}
 	}
 	before := s.record
-	result, err := a.courier.Run(sessionCtx, session)
+	result, err := a.runner.Run(sessionCtx, session)
 	if unrecorded != nil {
 		err = unrecorded
 	}
@@ -105,9 +103,9 @@ func (a *attacher) attach(ctx context.Context, v *view, steps []step, due int) (
 
 func (a *attacher) session(v *view, s step) deliver.Session {
 	request := wire.Request{
-		Mode:  s.mode,
-		Agent: settings.Agent{Name: a.Agent, MainClass: v.mainClass},
-		Late:  deliver.Late(v.pod),
+		Mode:    s.mode,
+		Agent:   settings.Agent{Name: a.Agent, MainClass: v.mainClass},
+		PodInfo: deliver.PodInfo(v.pod),
 	}
 	if target := v.target(s.container); target != nil {
 		request.Agent = target.Settings
@@ -123,7 +121,7 @@ func (a *attacher) session(v *view, s step) deliver.Session {
 	case wire.Inspect:
 	}
 	return deliver.Session{
-		Pod: v.pod, Container: s.container, Request: request, JAR: a.jar, Depot: a.Depot, Speculative: v.request.NamespaceWide(),
+		Pod: v.pod, Container: s.container, Request: request, JAR: a.jar, JARServer: a.JARServer, Speculative: v.request.NamespaceWide(),
 	}
 }
 
@@ -139,21 +137,21 @@ func (v *view) startSpan(ctx context.Context, name string) (context.Context, tra
 		tracing.KeyWorkload.String(v.workload.String()), tracing.KeyAgent.String(v.name()))
 }
 
-// standingRemark keeps what checkCallback last said.
-func (v *view) standingRemark() *reason.Problem {
+// lastCallbackProblem keeps what checkCallback last said.
+func (v *view) lastCallbackProblem() *reason.Problem {
 	if host := v.callbackName(); host != "" && v.status.Reason == reason.CallbackUnresolved.Code {
 		return v.unresolved(host)
 	}
 	return nil
 }
 
-// pauseLimit keeps looking often where the helper answers and only time is missing.
-func pauseLimit(record podstatus.Container, err error) time.Duration {
-	passing := record.State == podstatus.Loaded || record.State == podstatus.Injected || isOneOf(record.Reason, reason.JVMStarting, reason.AgentLoading)
-	if passing && err == nil {
-		return shortPause
+// backoffLimit retries sooner where the helper answers and the problem is transient.
+func backoffLimit(record podstatus.Container, err error) time.Duration {
+	transient := record.State == podstatus.Loaded || record.State == podstatus.Injected || isOneOf(record.Reason, reason.JVMStarting, reason.AgentLoading)
+	if transient && err == nil {
+		return shortBackoff
 	}
-	return longestPause
+	return maxBackoff
 }
 
 func count(result deliver.Result, problem *reason.Problem, took time.Duration) {
@@ -164,7 +162,7 @@ func count(result deliver.Result, problem *reason.Problem, took time.Duration) {
 	switch {
 	case result.Outcome == wire.Loaded:
 		outcome = metrics.Loaded
-	case result.Outcome == wire.AlreadyLoaded, result.Outcome == wire.Retry, isAbsence(code):
+	case result.Outcome == wire.AlreadyLoaded, result.Outcome == wire.Retry, isNoJVM(code):
 		outcome = metrics.Skipped
 	}
 	metrics.Attach(string(result.Via), outcome, code, took)

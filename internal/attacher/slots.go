@@ -6,7 +6,6 @@ import (
 )
 
 const (
-	defaultConcurrency = 4
 	// stalledAfter is when a session stops counting against other workloads.
 	stalledAfter = 20 * time.Second
 )

@@ -7,6 +7,7 @@ import (
 
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/attacher/canary"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/protocol/wire"
@@ -14,12 +15,10 @@ import (
 )
 
 const (
-	// soak is how long a JVM must outlive an attach before the rest of its workload follows.
-	soak = 5 * time.Second
-	// grace is how long a JVM, or an agent's sign of life, may take to appear before its absence is reported.
+	// grace is how long a JVM, or an agent's port or property, may take to appear before that is a failure.
 	grace = 30 * time.Second
-	// patience is how long Remora goes on looking for it.
-	patience = 10 * time.Minute
+	// retryWindow is how long Remora goes on checking for it.
+	retryWindow = 10 * time.Minute
 )
 
 // step is what one container needs next.
@@ -52,7 +51,7 @@ func (v *view) steps() []step {
 		case v.injected(name):
 			s.record.State = podstatus.Injected
 		default:
-			if s.record = v.barred(name, podstatus.Container{}); s.record.State == "" && v.target(name) != nil {
+			if s.record = v.blocked(name, podstatus.Container{}); s.record.State == "" && v.target(name) != nil {
 				s.record = with(s.record, podstatus.Waiting, reason.ContainerNotRunning.With("container %s is not running", name))
 			}
 		}
@@ -65,12 +64,12 @@ func (v *view) running(name string, record podstatus.Container) step {
 	s := step{container: name, record: record}
 	switch {
 	case record.Reason == reason.JVMDied.Code:
-		// The guard has the next word.
-	case onTrial(record):
-		s.mode, s.wait = wire.Inspect, record.Touched.Add(soak).Sub(v.now)
+		// The guard decides whether to halt.
+	case isSoaking(record):
+		s.mode, s.wait = wire.Inspect, record.AttachTime.Add(canary.Soak).Sub(v.now)
 	case record.Ran:
-		s.mode = v.upkeep(name, record)
-	case v.injected(name) && !record.Passed:
+		s.mode = v.followUp(name, record)
+	case v.injected(name) && !record.StartedWithoutAgent:
 		if record.State == "" {
 			s.record.State = podstatus.Injected
 		}
@@ -84,11 +83,11 @@ func (v *view) running(name string, record podstatus.Container) step {
 }
 
 func (v *view) attachStep(name string, record podstatus.Container) step {
-	s := step{container: name, record: v.barred(name, record)}
+	s := step{container: name, record: v.blocked(name, record)}
 	switch {
 	case s.record.State != "":
 	case v.target(name) == nil:
-		if record.Passed {
+		if record.StartedWithoutAgent {
 			s.record = record
 		}
 	case record.Inputs != v.inputs(name) || v.mayChange(name, record):
@@ -99,9 +98,9 @@ func (v *view) attachStep(name string, record podstatus.Container) step {
 	return s
 }
 
-// barred returns the record of a container that may not be attached now, or one with no State.
-func (v *view) barred(name string, record podstatus.Container) podstatus.Container {
-	if plan.Suspends(v.refusal) && record.State == podstatus.Failed && (record.Inputs != "" || record.Passed) {
+// blocked returns the record of a container that may not be attached now, or one with no State.
+func (v *view) blocked(name string, record podstatus.Container) podstatus.Container {
+	if plan.Suspends(v.refusal) && record.State == podstatus.Failed && (record.Inputs != "" || record.StartedWithoutAgent) {
 		// A pause does not mend what an attach or a start found.
 		return record
 	}
@@ -111,13 +110,13 @@ func (v *view) barred(name string, record podstatus.Container) podstatus.Contain
 	case v.refusal != nil:
 		return with(record, v.refusedState(), v.refusal)
 	case target == nil:
-	case v.agent.NotLive != nil && record.Passed && record.State == podstatus.Failed:
+	case v.agent.NotLive != nil && record.StartedWithoutAgent && record.State == podstatus.Failed:
 		// A restart would go the same way.
 		return record
 	case v.agent.NotLive != nil:
 		return with(record, podstatus.NeedsRestart, v.agent.NotLive)
 	default:
-		if missing := v.files(v.request.TLS).lack(target.Settings.Secrets); missing != nil {
+		if missing := v.files(v.request.TLS).missing(target.Settings.Secrets); missing != nil {
 			return with(record, podstatus.Waiting, missing)
 		}
 	}
@@ -134,15 +133,15 @@ func (v *view) refusedState() podstatus.State {
 	return podstatus.Failed
 }
 
-// upkeep is the session that a JVM with the agent needs: another look, or renewed files.
-func (v *view) upkeep(name string, record podstatus.Container) wire.Mode {
+// followUp is the session that a JVM with the agent needs: another inspection, or renewed files.
+func (v *view) followUp(name string, record podstatus.Container) wire.Mode {
 	if isOneOf(record.Reason, reason.AgentThrew) {
 		return ""
 	}
 	files := v.files(v.hasTLS(record))
-	stale := files.lack(nil) == nil && files.version != "" && files.version != record.Files
+	stale := files.missing(nil) == nil && files.version != "" && files.version != record.Files
 	switch {
-	case stale && record.Way != podstatus.Startup:
+	case stale && record.Way != wire.Startup:
 		return wire.Refresh
 	case stale && v.reloads, v.mayChange(name, record):
 		return wire.Inspect
@@ -151,7 +150,7 @@ func (v *view) upkeep(name string, record podstatus.Container) wire.Mode {
 }
 
 func (v *view) hasTLS(record podstatus.Container) bool {
-	return record.TLS != nil || (record.Way == podstatus.Startup && v.labelled())
+	return record.TLS != nil || (record.Way == wire.Startup && v.labelled())
 }
 
 // mayChange reports whether the same session could end differently, with nothing changed on our side.
@@ -161,18 +160,18 @@ func (v *view) mayChange(name string, record podstatus.Container) bool {
 		return true
 	case isOneOf(record.Reason, reason.ExecForbidden, reason.EphemeralForbidden, reason.EphemeralFailed):
 		return true
-	case isAbsence(record.Reason), isOneOf(record.Reason, reason.SeveralJVMs, reason.AgentNotWorking, reason.AgentHung):
-		return v.since(name, record) < patience
+	case isNoJVM(record.Reason), isOneOf(record.Reason, reason.SeveralJVMs, reason.AgentNotWorking, reason.AgentHung):
+		return v.since(name, record) < retryWindow
 	}
 	return false
 }
 
 // since is the time since the agent could first have run in a container.
 func (v *view) since(name string, record podstatus.Container) time.Duration {
-	if record.Touched.IsZero() {
+	if record.AttachTime.IsZero() {
 		return v.age(name)
 	}
-	return v.now.Sub(record.Touched)
+	return v.now.Sub(record.AttachTime)
 }
 
 // inputs is a digest of all that a user can change to make a refused attach work.
@@ -185,10 +184,12 @@ func (v *view) inputs(name string) string {
 	return names.Hash(string(text), v.request.Resume, v.request.From.Kind)
 }
 
-// onTrial reports whether a JVM was touched and has not been seen alive since.
-func onTrial(record podstatus.Container) bool { return !record.Touched.IsZero() && !record.Survived }
+// isSoaking reports whether a JVM was attached to, and has not been seen alive since.
+func isSoaking(record podstatus.Container) bool {
+	return !record.AttachTime.IsZero() && !record.Survived
+}
 
-func isAbsence(code string) bool {
+func isNoJVM(code string) bool {
 	return isOneOf(code, reason.NoJVM, reason.NotAJVM, reason.MainClassNotFound)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/attacher/canary"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -28,13 +29,13 @@ func answersWith(result wire.Result, err error) change {
 		if steps[0].mode == "" {
 			panic("no session is due")
 		}
-		steps[0].record = v.after(steps[0], deliver.Result{Result: result, Via: podstatus.Exec}, err)
+		steps[0].record = v.after(steps[0], deliver.Result{Result: result, Via: wire.Exec}, err)
 		w.status = v.summarize(steps, nil)
 	}
 }
 
-func touched(since time.Duration) change {
-	return recorded(podstatus.Container{State: podstatus.Waiting, Reason: reason.AgentLoading.Code, Touched: ago(since).Time})
+func attachBegun(since time.Duration) change {
+	return recorded(podstatus.Container{State: podstatus.Waiting, Reason: reason.AgentLoading.Code, AttachTime: ago(since).Time})
 }
 
 func TestWhatAPodNeedsNext(t *testing.T) {
@@ -42,7 +43,7 @@ func TestWhatAPodNeedsNext(t *testing.T) {
 		noJVM       = reason.NoJVM.With("no JVM")
 		disabled    = reason.AttachDisabled.With("disabled")
 		noSecret    = reason.AgentSecretsMissing.With("no tls.crt")
-		atStart     = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.AtStart}, nil)
+		atStart     = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Startup}, nil)
 		silent      = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Check: wire.CheckFailed, Problem: reason.AgentNotWorking.With("no port")}, nil)
 		broken      = answersWith(wire.Result{}, reason.ExecFailed.With("broken pipe"))
 		notStarted  = func(w *world) { w.app().State = corev1.ContainerState{} }
@@ -77,21 +78,21 @@ func TestWhatAPodNeedsNext(t *testing.T) {
 		{name: "no credentials yet", changes: []change{credentials}, state: podstatus.Waiting, reason: reason.AgentSecretsMissing},
 
 		{name: "just loaded", changes: []change{answers(wire.Loaded, nil)}, mode: wire.Inspect, state: podstatus.Loaded},
-		{name: "soaked", changes: []change{attached(soak, false), answers(wire.AlreadyLoaded, nil)}, state: podstatus.Loaded},
+		{name: "soaked", changes: []change{attached(canary.Soak, false), answers(wire.AlreadyLoaded, nil)}, state: podstatus.Loaded},
 		{name: "loaded, then paused", changes: []change{attached(time.Hour, true), paused}, state: podstatus.Loaded},
 		{name: "loaded, then new settings", changes: []change{attached(time.Hour, true), annotated(v1alpha1.AnnotationProperties, "a=b")}, state: podstatus.Loaded},
 		{name: "loaded, then asks for TLS", changes: []change{attached(time.Hour, true), wantsTLS}, state: podstatus.NeedsRestart, reason: reason.LoadedWithoutTLS},
 		{name: "loaded, then restarted", changes: []change{attached(time.Hour, true), exited(1, time.Hour), restarted}, mode: wire.Attach},
 		{name: "threw", changes: []change{answers(wire.Failed, reason.AgentThrew.With("x")), annotated(v1alpha1.AnnotationProperties, "a=b")}, state: podstatus.Failed, reason: reason.AgentThrew},
-		{name: "no sign of life yet", changes: []change{attached(soak, false), silent}, mode: wire.Inspect, state: podstatus.Waiting, reason: reason.AgentLoading},
-		{name: "no sign of life", changes: []change{attached(grace, false), silent}, mode: wire.Inspect, state: podstatus.Failed, reason: reason.AgentNotWorking},
-		{name: "no sign of life for good", changes: []change{attached(patience, false), silent}, state: podstatus.Failed, reason: reason.AgentNotWorking},
+		{name: "check not passed yet", changes: []change{attached(canary.Soak, false), silent}, mode: wire.Inspect, state: podstatus.Waiting, reason: reason.AgentLoading},
+		{name: "port check fails", changes: []change{attached(grace, false), silent}, mode: wire.Inspect, state: podstatus.Failed, reason: reason.AgentNotWorking},
+		{name: "port check fails for good", changes: []change{attached(retryWindow, false), silent}, state: podstatus.Failed, reason: reason.AgentNotWorking},
 
-		{name: "killed in mid-attach", changes: []change{touched(time.Minute)}, mode: wire.Inspect, state: podstatus.Waiting, reason: reason.AgentLoading},
-		{name: "killed in mid-copy", changes: []change{touched(time.Minute), answers(wire.NotLoaded, nil)}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.AgentLoading},
-		{name: "gone during the soak", changes: []change{attached(soak, false), answers(wire.Refused, noJVM)}, state: podstatus.Failed, reason: reason.JVMDied},
+		{name: "killed in mid-attach", changes: []change{attachBegun(time.Minute)}, mode: wire.Inspect, state: podstatus.Waiting, reason: reason.AgentLoading},
+		{name: "killed in mid-copy", changes: []change{attachBegun(time.Minute), answers(wire.NotLoaded, nil)}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.AgentLoading},
+		{name: "gone during the soak", changes: []change{attached(canary.Soak, false), answers(wire.Refused, noJVM)}, state: podstatus.Failed, reason: reason.JVMDied},
 		{name: "exec fails", changes: []change{broken}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.ExecFailed},
-		{name: "exec fails after the load", changes: []change{attached(soak, false), broken}, mode: wire.Inspect, state: podstatus.Loaded},
+		{name: "exec fails after the load", changes: []change{attached(canary.Soak, false), broken}, mode: wire.Inspect, state: podstatus.Loaded},
 		{name: "the API server fails", changes: []change{answersWith(wire.Result{}, errors.New("503"))}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.Unexpected},
 
 		{name: "not yet", changes: []change{answers(wire.Retry, reason.LowMemory.With("x"))}, mode: wire.Attach, state: podstatus.Waiting, reason: reason.LowMemory},
@@ -171,7 +172,7 @@ func TestNewsIsToldOnce(t *testing.T) {
 		want   []string
 	}{
 		"loaded":           {event: answers(wire.Loaded, nil), want: []string{"AgentLoaded"}},
-		"soaked":           {before: []change{attached(soak, false)}, event: answers(wire.AlreadyLoaded, nil)},
+		"soaked":           {before: []change{attached(canary.Soak, false)}, event: answers(wire.AlreadyLoaded, nil)},
 		"no JVM":           {event: answers(wire.Refused, reason.NoJVM.With("x")), want: []string{"NoJVM"}},
 		"no JVM, quietly":  {before: []change{byNamespace}, event: answers(wire.Refused, reason.NoJVM.With("x"))},
 		"still starting":   {event: answers(wire.Retry, reason.JVMStarting.With("x"))},
@@ -183,7 +184,7 @@ func TestNewsIsToldOnce(t *testing.T) {
 			v := w.view()
 			test.event(w)
 			var codes []string
-			for _, n := range v.news(w.status) {
+			for _, n := range v.newNotices(w.status) {
 				codes = append(codes, n.code)
 			}
 			require.Equal(t, test.want, codes)

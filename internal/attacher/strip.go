@@ -2,57 +2,36 @@ package attacher
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/attacher/deliver"
 )
 
 // The caches keep only what packages plan and deliver, and the guard, read.
 // Stripping a stripped object changes nothing.
 
-func stripMeta(meta metav1.ObjectMeta) metav1.ObjectMeta {
-	return metav1.ObjectMeta{
-		Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID, ResourceVersion: meta.ResourceVersion, Generation: meta.Generation,
-		CreationTimestamp: meta.CreationTimestamp, DeletionTimestamp: meta.DeletionTimestamp, OwnerReferences: meta.OwnerReferences,
-		Labels: relevant(meta.Labels), Annotations: relevant(meta.Annotations),
-	}
-}
-
-func relevant(all map[string]string) map[string]string {
-	var kept map[string]string
-	for key, value := range all {
-		if strings.Contains(key, v1alpha1.AnnotationPrefix) || key == "kubectl.kubernetes.io/default-container" {
-			if kept == nil {
-				kept = map[string]string{}
-			}
-			kept[key] = value
-		}
-	}
-	return kept
-}
-
 func stripWorkload(workload *metav1.PartialObjectMetadata) *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{ObjectMeta: stripMeta(workload.ObjectMeta)}
+	return &metav1.PartialObjectMetadata{ObjectMeta: request.Trim(workload.ObjectMeta)}
 }
 
 func stripSecret(secret *corev1.Secret) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: stripMeta(secret.ObjectMeta), Data: secret.Data}
+	return &corev1.Secret{ObjectMeta: request.Trim(secret.ObjectMeta), Data: secret.Data}
 }
 
 func stripCarrier(carrier *v1alpha1.AgentCarrier) *v1alpha1.AgentCarrier {
 	status := carrier.Status
 	status.ReleaseStatus, status.Pods = v1alpha1.ReleaseStatus{}, v1alpha1.PodCounts{}
-	return &v1alpha1.AgentCarrier{ObjectMeta: stripMeta(carrier.ObjectMeta), Spec: carrier.Spec, Status: status, Damage: carrier.Damage}
+	return &v1alpha1.AgentCarrier{ObjectMeta: request.Trim(carrier.ObjectMeta), Spec: carrier.Spec, Status: status, Damage: carrier.Damage}
 }
 
 func stripPod(pod *corev1.Pod) *corev1.Pod {
 	spec, status := &pod.Spec, &pod.Status
 	slim := &corev1.Pod{
-		ObjectMeta: stripMeta(pod.ObjectMeta),
+		ObjectMeta: request.Trim(pod.ObjectMeta),
 		Spec: corev1.PodSpec{
 			Containers: stripContainers(spec.Containers), InitContainers: stripContainers(spec.InitContainers), EphemeralContainers: spec.EphemeralContainers,
 			RestartPolicy: spec.RestartPolicy, SecurityContext: spec.SecurityContext, HostNetwork: spec.HostNetwork,

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -14,27 +15,27 @@ var severity = []podstatus.State{
 }
 
 // summarize makes a pod's status of its containers' records. A status with no State is to be removed.
-// The remark, which may be nil, is added to a pod that has the agent and nothing worse to tell.
-func (v *view) summarize(steps []step, remark *reason.Problem) podstatus.Status {
+// The callbackProblem, which may be nil, is added to a pod that has the agent and no worse problem.
+func (v *view) summarize(steps []step, callbackProblem *reason.Problem) podstatus.Status {
 	old := v.status
 	old.Finished = podstatus.Finished(v.pod)
-	if old.State == podstatus.Mounted && v.asks() && !old.Blamed && (v.agent == nil || v.agent.NotLive != nil) {
+	if old.State == podstatus.Mounted && v.asks() && !old.CausedHalt && (v.agent == nil || v.agent.NotLive != nil) {
 		return old
 	}
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return s.record.State == "" || (!v.asks() && !mayHaveAgent(s.record)) })
-	worst := v.worst(steps, remark)
+	worst := v.worst(steps, callbackProblem)
 	if worst.State == "" {
 		return podstatus.Status{}
 	}
 
 	status := podstatus.Status{
 		State: worst.State, Way: worst.Way, Reason: worst.Reason, Message: worst.Message,
-		TraceID: old.TraceID, SpanID: old.SpanID, Finished: old.Finished, Blamed: old.Blamed, Strikes: v.strikes(), TLS: v.podTLS(steps),
+		TraceID: old.TraceID, SpanID: old.SpanID, Finished: old.Finished, CausedHalt: old.CausedHalt, EarlyExits: v.earlyExits(), TLS: v.podTLS(steps),
 		// Injected says as much, and so the webhook's own status needs no rewrite.
 		AtStart: v.atStart() && worst.State != podstatus.Injected,
 	}
 	if v.atStart() {
-		status.Way, status.Image, status.SHA256 = cmp.Or(status.Way, podstatus.Startup), old.Image, old.SHA256
+		status.Way, status.Image, status.SHA256 = cmp.Or(status.Way, wire.Startup), old.Image, old.SHA256
 	}
 	for _, s := range steps {
 		if s.record.Ran && s.record.SHA256 != "" {
@@ -63,10 +64,10 @@ func (v *view) imageOf(sha256 string) string {
 // mayHaveAgent reports whether a JVM holds an agent that works, or may yet prove to.
 func mayHaveAgent(record podstatus.Container) bool {
 	failed := isOneOf(record.Reason, reason.AgentThrew, reason.JVMDied)
-	return record.State == podstatus.Injected || (!failed && (record.Ran || !record.Touched.IsZero()))
+	return record.State == podstatus.Injected || (!failed && (record.Ran || !record.AttachTime.IsZero()))
 }
 
-func (v *view) worst(steps []step, remark *reason.Problem) podstatus.Container {
+func (v *view) worst(steps []step, callbackProblem *reason.Problem) podstatus.Container {
 	var worst podstatus.Container
 	for _, s := range steps {
 		record := s.record
@@ -81,12 +82,12 @@ func (v *view) worst(steps []step, remark *reason.Problem) podstatus.Container {
 	switch {
 	case !v.asks() && len(steps) > 0:
 		return with(worst, podstatus.Retained, reason.AgentRetained.With("the pod no longer asks for agent %s, but a JVM cannot unload an agent", v.name()))
-	case v.refusal != nil && (len(steps) == 0 || (worst.State == podstatus.Injected && v.status.Blamed)):
+	case v.refusal != nil && (len(steps) == 0 || (worst.State == podstatus.Injected && v.status.CausedHalt)):
 		return with(worst, v.refusedState(), v.refusal)
 	case worst.State == podstatus.Loaded && v.refusal != nil && !held:
 		return with(worst, podstatus.Loaded, v.refusal)
-	case worst.State == podstatus.Loaded && remark != nil:
-		return with(worst, podstatus.Loaded, remark)
+	case worst.State == podstatus.Loaded && callbackProblem != nil:
+		return with(worst, podstatus.Loaded, callbackProblem)
 	}
 	return worst
 }

@@ -41,7 +41,7 @@ type view struct {
 // observe returns nil for a pod that is gone or going, and while our JAR is not the carrier's checked one.
 func (a *attacher) observe(ctx context.Context, name string) (*view, error) {
 	pod, carrier := a.pods.get(name), a.carriers.get(a.Agent)
-	if pod == nil || pod.DeletionTimestamp != nil || !a.current(carrier) {
+	if pod == nil || pod.DeletionTimestamp != nil || !a.servesCheckedJAR(carrier) {
 		return nil, nil
 	}
 	chain, err := request.ChainOf(ctx, a.lookup, a.Namespace, pod)
@@ -59,7 +59,7 @@ func (a *attacher) observe(ctx context.Context, name string) (*view, error) {
 	return v, nil
 }
 
-func (a *attacher) current(carrier *v1alpha1.AgentCarrier) bool {
+func (a *attacher) servesCheckedJAR(carrier *v1alpha1.AgentCarrier) bool {
 	return carrier != nil && carrier.DeletionTimestamp == nil && carrier.Status.Checked != nil && carrier.Status.Checked.SHA256 == a.jarInfo.SHA256
 }
 

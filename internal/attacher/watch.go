@@ -20,10 +20,10 @@ import (
 )
 
 type caches struct {
-	pods             mirror[*corev1.Pod]
-	carriers         mirror[*v1alpha1.AgentCarrier]
-	tls, credentials mirror[*corev1.Secret]
-	workloads        map[string]*mirror[*metav1.PartialObjectMetadata]
+	pods             store[*corev1.Pod]
+	carriers         store[*v1alpha1.AgentCarrier]
+	tls, credentials store[*corev1.Secret]
+	workloads        map[string]*store[*metav1.PartialObjectMetadata]
 }
 
 // watch fills the caches. It returns false if ctx ends first.
@@ -36,10 +36,10 @@ func (a *attacher) watch(ctx context.Context) bool {
 		a.watchSecret(ctx, &a.tls, names.TLSSecret(a.Agent)),
 		a.watchSecret(ctx, &a.credentials, names.CredentialsSecret(a.Agent)),
 	}
-	a.workloads = map[string]*mirror[*metav1.PartialObjectMetadata]{}
+	a.workloads = map[string]*store[*metav1.PartialObjectMetadata]{}
 	for kind, resource := range request.Workloads {
 		client := a.metadata.Resource(resource).Namespace(a.Namespace)
-		a.workloads[kind] = &mirror[*metav1.PartialObjectMetadata]{strip: stripWorkload, changed: a.workloadChanged}
+		a.workloads[kind] = &store[*metav1.PartialObjectMetadata]{strip: stripWorkload, changed: a.workloadChanged}
 		synced = append(synced, a.workloads[kind].run(ctx, &cache.ListWatch{
 			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 				return client.List(ctx, options)
@@ -55,7 +55,7 @@ func (a *attacher) watch(ctx context.Context) bool {
 	}) == nil
 }
 
-func (a *attacher) watchSecret(ctx context.Context, secret *mirror[*corev1.Secret], name string) cache.InformerSynced {
+func (a *attacher) watchSecret(ctx context.Context, secret *store[*corev1.Secret], name string) cache.InformerSynced {
 	secret.strip, secret.changed = stripSecret, func(_, _ *corev1.Secret) { a.enqueueAll() }
 	return secret.run(ctx, cache.NewListWatchFromClient(a.core, "secrets", a.Namespace, fields.OneTermEqualSelector("metadata.name", name)), &corev1.Secret{})
 }

@@ -17,22 +17,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/attacher/canary"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
-)
-
-const (
-	// attachSoak is how long the first JVM must outlive its attach.
-	attachSoak        = 5 * time.Second
-	attachConcurrency = 4
 )
 
 // podAttach is one `remora attach` on a cluster.
 type podAttach struct {
 	*cluster
 
-	courier   *deliver.Courier
+	runner    *deliver.Runner
 	container string
 	request   wire.Request
 	jar       io.ReaderAt
@@ -53,12 +48,9 @@ func (o *attachOptions) attachPods(command *cobra.Command, target target, reques
 	if err != nil {
 		return err
 	}
-	courier, err := deliver.New(cluster.config, o.image)
-	if err != nil {
-		return err
-	}
+	runner := deliver.NewRunner(cluster.config, cluster.client.CoreV1().RESTClient(), o.image)
 	a := &podAttach{
-		cluster: cluster, courier: courier, container: o.container, request: request, jar: jar,
+		cluster: cluster, runner: runner, container: o.container, request: request, jar: jar,
 		progress: newAttachProgress(command.OutOrStdout(), command.ErrOrStderr(), request.JAR.Size*int64(len(pods))),
 	}
 	a.all(ctx, pods)
@@ -76,22 +68,28 @@ func (o *attachOptions) attachPods(command *cobra.Command, target target, reques
 	}
 }
 
-// all takes pods one by one until a JVM has survived the agent, and the rest a few at a time.
+// all attaches the pods in order, each when the canary allows it.
 func (a *podAttach) all(ctx context.Context, pods []corev1.Pod) {
-	var rest errgroup.Group
-	rest.SetLimit(attachConcurrency)
-	proven := a.request.DryRun
+	const workload = "target"
+	woken := make(chan struct{}, len(pods))
+	canaries := canary.NewTracker(func(string) { woken <- struct{}{} })
+	// A dry run can do no harm, so it needs no canary.
+	canaries.Update("", canary.State{Workload: workload, Survived: a.request.DryRun})
+	var running errgroup.Group
+	running.SetLimit(canary.DefaultConcurrency)
 	for i := range pods {
-		if !proven {
-			proven = a.one(ctx, &pods[i], i+1 < len(pods))
-			continue
+		enter := func() canary.Turn { return canaries.Enter(pods[i].Name, canary.State{Workload: workload}, time.Now()) }
+		turn := enter()
+		for ; turn == canary.Wait; turn = enter() {
+			<-woken
 		}
-		rest.Go(func() error {
-			a.one(ctx, &pods[i], false)
+		running.Go(func() error {
+			loaded := a.one(ctx, &pods[i], turn == canary.First && i+1 < len(pods))
+			canaries.Update(pods[i].Name, canary.State{Workload: workload, Survived: loaded})
 			return nil
 		})
 	}
-	_ = rest.Wait()
+	_ = running.Wait()
 }
 
 func (a *podAttach) one(ctx context.Context, pod *corev1.Pod, soak bool) (loaded bool) {
@@ -120,24 +118,24 @@ func (a *podAttach) attach(ctx context.Context, pod *corev1.Pod, soak bool) (del
 	if err != nil {
 		return deliver.Result{}, err
 	}
-	touched := false
+	loadBegan := false
 	session := deliver.Session{Pod: pod, Container: container, Request: a.request, OnPhase: func(phase wire.Phase) {
-		touched = touched || phase == wire.PhaseLoad
+		loadBegan = loadBegan || phase == wire.PhaseLoad
 		a.progress.describe(pod.Name + ": " + string(phase))
 	}}
-	session.Request.Late = deliver.Late(pod)
+	session.Request.PodInfo = deliver.PodInfo(pod)
 	if a.jar != nil {
 		jar := &countedJAR{ReaderAt: a.jar, progress: a.progress}
 		defer func() { a.progress.add(max(a.request.JAR.Size-jar.read, 0)) }()
 		session.JAR = jar
 	}
 	a.progress.describe(pod.Name + ": connect")
-	result, err := a.courier.Run(ctx, session)
+	result, err := a.runner.Run(ctx, session)
 	switch {
-	case err != nil && touched:
-		// Whatever became of the JVM, the other pods should not find out.
+	case err != nil && loadBegan:
+		// Whatever became of the JVM, the other pods must not risk the same.
 		a.harmed.Store(true)
-		return result, cmp.Or(a.awaitEnd(ctx, pod, container, 3*attachSoak), err)
+		return result, cmp.Or(a.awaitEnd(ctx, pod, container, 3*canary.Soak), err)
 	case err == nil && soak && result.Outcome == wire.Loaded:
 		a.progress.describe(pod.Name + ": watch")
 		err = a.soak(ctx, session, result)
@@ -147,17 +145,17 @@ func (a *podAttach) attach(ctx context.Context, pod *corev1.Pod, soak bool) (del
 
 // soak watches the container for a while, and then asks the JVM itself, which need not be its main process.
 func (a *podAttach) soak(ctx context.Context, session deliver.Session, loaded deliver.Result) error {
-	if err := a.awaitEnd(ctx, session.Pod, session.Container, attachSoak); err != nil {
+	if err := a.awaitEnd(ctx, session.Pod, session.Container, canary.Soak); err != nil {
 		return err
 	}
 	session.Request.Mode, session.Request.Agent.SHA256, session.OnPhase = wire.Inspect, loaded.SHA256, nil
-	result, err := a.courier.Run(ctx, session)
+	result, err := a.runner.Run(ctx, session)
 	if err == nil && result.HasAgent() {
 		return nil
 	}
 	a.harmed.Store(true)
 	if err != nil {
-		return cmp.Or(a.awaitEnd(ctx, session.Pod, session.Container, 3*attachSoak), err)
+		return cmp.Or(a.awaitEnd(ctx, session.Pod, session.Container, 3*canary.Soak), err)
 	}
 	return reason.JVMDied.With("the JVM in container %s ended within seconds of getting the agent", session.Container)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/protocol/wire"
 )
@@ -33,9 +32,9 @@ func describeAttach(result deliver.Result) (string, error) {
 		return "", fmt.Errorf("the agent is not in the JVM (%s)", result.Outcome)
 	}
 	switch result.Via {
-	case podstatus.Exec:
+	case wire.Exec:
 		text += " by exec"
-	case podstatus.Ephemeral:
+	case wire.Ephemeral:
 		text += " through an ephemeral container"
 	}
 	return text + describeJVM(result.JVM), nil

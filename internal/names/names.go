@@ -48,11 +48,20 @@ func Carrier(agent string) string { return fit(CarrierPrefix+agent, maxRelease) 
 // Tracing names a TracingInstance's Helm release.
 func Tracing(instance string) string { return fit("remora-tracing-"+instance, maxRelease) }
 
+// Release names the Helm release of a resource of any other kind in watches.yaml.
+func Release(kind, resource string) string { return fit("remora-"+kind+"-"+resource, maxRelease) }
+
 // TLSSecret names the Secret in a target namespace that holds an agent's leaf and trust files.
 func TLSSecret(agent string) string { return Carrier(agent) + "-tls" }
 
 // CredentialsSecret names the Secret in a target namespace that holds an agent's credentials.
 func CredentialsSecret(agent string) string { return Carrier(agent) + "-credentials" }
+
+// TrustSecret names the Secret beside a JavaAgent that holds the agents' CAs and the server's key pair.
+func TrustSecret(agent string) string { return Carrier(agent) + TrustSuffix }
+
+// TrustSuffix ends every name that TrustSecret gives.
+const TrustSuffix = ".trust"
 
 // DefaultRecord names the ConfigMap, in the operator's namespace, that records a target namespace's default agent.
 func DefaultRecord(namespace string) string { return "remora-default-agent." + namespace }

@@ -22,8 +22,8 @@ import (
 	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"remora.dev/remora"
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/agent/admission"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/operator/controller/carrier"
@@ -34,6 +34,7 @@ import (
 	"remora.dev/remora/internal/operator/helmctl"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/pki"
+	"remora.dev/remora/internal/operator/webhook"
 	"remora.dev/remora/internal/telemetry/events"
 	"remora.dev/remora/internal/telemetry/metrics"
 	"remora.dev/remora/internal/telemetry/tracing"
@@ -47,18 +48,22 @@ type operator struct {
 	log     logr.Logger
 	tracing *tracing.Provider
 	images  images.Set
+	watches []helmctl.Watch
 	config  *rest.Config
 	mgr     manager.Manager
 	events  *events.Recorder
 	newPods kube.NewPods
 	access  kube.Access
-	dryRun  admission.DryRun
+	dryRun  webhook.DryRun
 }
 
 // Run runs the operator until ctx ends.
 func Run(ctx context.Context, options Options, logs io.Writer) (err error) {
 	o := &operator{Options: options, images: images.FromEnv()}
 	if err := o.Validate(); err != nil {
+		return err
+	}
+	if o.watches, err = helmctl.ReadWatches(remora.Assets); err != nil {
 		return err
 	}
 	if o.log, err = setUpLog(logs, o.LogLevel); err != nil {
@@ -142,7 +147,7 @@ func (o *operator) createManager(ctx context.Context) error {
 		return err
 	}
 	o.dryRun.Core = core.RESTClient()
-	o.events = events.NewRecorder(o.mgr.GetClient())
+	o.events = events.NewRecorder(core.RESTClient(), events.Operator)
 	if keeper != nil {
 		if err := o.mgr.Add(keeper); err != nil {
 			return err
@@ -152,15 +157,22 @@ func (o *operator) createManager(ctx context.Context) error {
 }
 
 func (o *operator) setUpControllers(ctx context.Context) error {
+	// This one comes first: it settles where attachers send their spans.
+	instances, err := tracinginstance.Setup(ctx, o.mgr, tracinginstance.Options{
+		Provider: o.tracing, Namespace: o.Namespace, Provision: o.ProvisionOwnInstance, ExposeQuery: o.ExposeJaegerQuery, Images: o.images,
+	})
+	if err != nil {
+		return err
+	}
+	carriers, err := carrier.Setup(o.mgr, carrier.Options{
+		Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace,
+		Images: o.images, LiveAttach: o.LiveAttach, Env: o.inherited(), Tracing: o.tracing, Core: o.dryRun.Core,
+	})
+	if err != nil {
+		return err
+	}
 	return cmp.Or(
-		// This one comes first: it settles where attachers send their spans.
-		tracinginstance.Setup(ctx, o.mgr, tracinginstance.Options{
-			Provider: o.tracing, Namespace: o.Namespace, Provision: o.ProvisionOwnInstance, ExposeQuery: o.ExposeJaegerQuery, Images: o.images,
-		}),
-		carrier.Setup(o.mgr, carrier.Options{
-			Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace,
-			Images: o.images, LiveAttach: o.LiveAttach, Env: o.inherited(), Tracing: o.tracing, Core: o.dryRun.Core,
-		}),
+		helmctl.Setup(o.mgr, o.watches, o.events, instances, carriers),
 		javaagent.Setup(o.mgr, javaagent.Options{Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace, Images: o.images, Access: &o.access}),
 		requests.Setup(o.mgr, requests.Options{Watched: o.watched(), LiveAttach: o.LiveAttach, Events: o.events}),
 		newpods.Setup(o.mgr, newpods.Options{Pods: &o.newPods, Watched: o.watched(), Patch: o.patchOptions(), DryRun: o.dryRun, Events: o.events}),

@@ -9,8 +9,9 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/request"
-	"remora.dev/remora/internal/targets"
+	"remora.dev/remora/internal/operator/kube"
 )
 
 // Options are the operator's settings. Each is a flag and an environment variable.
@@ -84,10 +85,10 @@ func ReadEnvironment(flags *pflag.FlagSet) (err error) {
 }
 
 // watched reads WatchNamespace.
-func (o *Options) watched() targets.Watched { return request.List(o.WatchNamespace) }
+func (o *Options) watched() kube.Watched { return request.List(o.WatchNamespace) }
 
 // publishers reads PublisherNamespaces, once Namespace is known.
-func (o *Options) publishers() targets.Publishers {
+func (o *Options) publishers() plan.Publishers {
 	return request.List(o.Namespace + "," + o.PublisherNamespaces)
 }
 

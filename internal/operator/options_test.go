@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"remora.dev/remora/internal/targets"
+	"remora.dev/remora/internal/operator/kube"
 )
 
 func TestFlagWinsOverVariable(t *testing.T) {
@@ -22,7 +22,7 @@ func TestFlagWinsOverVariable(t *testing.T) {
 	assert.Equal(t, "debug", o.LogLevel)
 	assert.False(t, o.TracingEnabled)
 	assert.True(t, o.ProvisionOwnInstance)
-	assert.Equal(t, targets.Watched{"a", "b"}, o.watched())
+	assert.Equal(t, kube.Watched{"a", "b"}, o.watched())
 }
 
 func TestBadValueNamesItself(t *testing.T) {

@@ -111,7 +111,7 @@ var (
 		"The JVM already runs this agent, in another build or from its own options, and cannot unload it.",
 		"Restart the JVM without the other copy.")
 	AgentNotWorking = declare("AgentNotWorking",
-		"The agent loaded, but does not show its sign of life.",
+		"The agent loaded, but failed its port or property check.",
 		"Read the app's log for the agent's own error.")
 	AttachRejected = declare("AttachRejected",
 		"The JVM answered the attach with an error.",

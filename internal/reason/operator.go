@@ -11,6 +11,9 @@ var (
 	ReleaseFailed = declare("ReleaseFailed",
 		"Helm could not install, upgrade or repair the resource's release.",
 		"Remove the cause that the message names; Remora retries.")
+	OverrideValuesInUse = declare("OverrideValuesInUse",
+		"The operator was built with overrideValues, which win over the resource's spec.",
+		"To set those values in the spec, remove them from watches.yaml.")
 	Clash = declare("Clash",
 		"An object or Helm release that Remora needs exists and belongs to someone else. Remora leaves it alone.",
 		"Rename or remove that object, or give the resource another name.")

@@ -29,7 +29,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"remora.dev/remora/api/v1alpha1"
-	remoraadmission "remora.dev/remora/internal/agent/admission"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/webhook"
@@ -119,7 +118,7 @@ func podWebhook(b *testing.B, e *env.Env) (server, *atomic.Int64) {
 	require.True(b, caches.WaitForCacheSync(b.Context()))
 	live, err := env.NewClient(config)
 	require.NoError(b, err)
-	preflight := webhook.NewPreflight(remoraadmission.DryRun{Core: kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient()})
+	preflight := webhook.NewPreflight(webhook.DryRun{Core: kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient()})
 	return serve(b, &webhook.Pods{Cache: caches, Live: live, Preflight: preflight, Options: patch.Options{Image: "example.com/remora:1"}}), calls
 }
 

@@ -57,7 +57,7 @@ func timeFirstAttach(b *testing.B, command func(pid int) *exec.Cmd) func() time.
 	}
 }
 
-// BenchmarkJVMHelperAttach is the helper's first attach of a trivial agent beside jattach's. The goal is 0.5.
+// BenchmarkJVMHelperAttach is the helper's first attach of a trivial agent beside jattach's.
 func BenchmarkJVMHelperAttach(b *testing.B) {
 	tools.Debian(b, "jattach")
 	helper, err := jvms.BuildHelper(b.TempDir())
@@ -97,7 +97,7 @@ func BenchmarkJVMStart(b *testing.B) {
 		pod, err := json.Marshal(settings.Pod{Containers: map[string][]settings.Agent{name: {{Name: "byteman", Args: args}}}})
 		require.NoError(b, err)
 		home := volume.Home(dir, name)
-		require.NoError(b, volume.Install(dir, "/dev/null", string(pod), settings.Late{}))
+		require.NoError(b, volume.Install(dir, "/dev/null", string(pod), settings.PodInfo{}))
 		require.NoError(b, volume.Copy(byteman, volume.JAR(home, "byteman"), ""))
 		b.Run(name, func(b *testing.B) {
 			compareOnJVMs(b, startPairs, func() time.Duration {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os/exec"
+	"slices"
 	"testing"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"remora.dev/remora"
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/operator/controller/tracinginstance"
 	"remora.dev/remora/internal/operator/helmctl"
@@ -126,7 +128,12 @@ func startTracingController(b *testing.B, e *env.Env) {
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	})
 	require.NoError(b, err)
-	require.NoError(b, tracinginstance.Setup(b.Context(), mgr, tracinginstance.Options{Namespace: env.Namespace}))
+	hooks, err := tracinginstance.Setup(b.Context(), mgr, tracinginstance.Options{Namespace: env.Namespace})
+	require.NoError(b, err)
+	watches, err := helmctl.ReadWatches(remora.Assets)
+	require.NoError(b, err)
+	watches = slices.DeleteFunc(watches, func(w helmctl.Watch) bool { return w.Kind != v1alpha1.KindTracingInstance })
+	require.NoError(b, helmctl.Setup(mgr, watches, nil, hooks))
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)
 	go func() { stopped <- mgr.Start(ctx) }()

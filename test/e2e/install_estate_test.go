@@ -17,6 +17,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/test/rig"
 )
 
@@ -72,7 +73,7 @@ func (e *estate) serve() corev1.Pod {
 	createInjected(e.Rig, e.started)
 
 	running := e.Ready(e.live)[0]
-	assert.Equal(t, podstatus.Exec, e.WaitStatus(running, e.agent.Name, podstatus.Loaded).Way)
+	assert.Equal(t, wire.Exec, e.WaitStatus(running, e.agent.Name, podstatus.Loaded).Way)
 	e.WaitByteman(running)
 
 	injected := e.Ready(e.started)[0]

@@ -20,6 +20,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/cli/oci"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/certmanager"
 	"remora.dev/remora/test/rig"
@@ -95,7 +96,7 @@ func TestInstallUpgrade(t *testing.T) {
 	assert.Equal(t, &v1alpha1.DefaultAgent{Name: agent.Name, Namespace: ns}, kept.Status.Default)
 	checkAccountGuarded(t, r, ns)
 	sameRun(t, r, shop, pod)
-	assert.Equal(t, podstatus.Startup, r.WaitStatus(pod, agent.Name, podstatus.Loaded).Way)
+	assert.Equal(t, wire.Startup, r.WaitStatus(pod, agent.Name, podstatus.Loaded).Way)
 	r.WaitByteman(pod)
 
 	r.Eventually("new pods to get the new image", func() error {

@@ -23,6 +23,7 @@ import (
 	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/ratio"
 	"remora.dev/remora/test/rig"
+	"remora.dev/remora/test/scrape"
 )
 
 const jdkAttachSource = `
@@ -93,9 +94,7 @@ func BenchmarkLiveAttach(b *testing.B) {
 	// The two parts of an attach that no tuning removes: one exec, and the JAR's digest.
 	ratio.Compare(b, "digest-", "s", pairs,
 		timeShell(r, hung, "/tmp/.remora-helper-* check /tmp/.remora-jvm-*/agents/*/jar-*/agent.jar"), timeShell(r, hung, "true"))
-	// The attacher frees its memory ten seconds after its last work.
-	time.Sleep(15 * time.Second)
-	b.ReportMetric(attacherMetric(b, r, ns, "process_resident_memory_bytes")/(1<<20), "attacher-MiB")
+	b.ReportMetric(attacherMetric(b, r, ns, scrape.Series{Name: "process_resident_memory_bytes"})/(1<<20), "attacher-MiB")
 }
 
 func timeShell(r *rig.Rig, pod corev1.Pod, script string) func() float64 {

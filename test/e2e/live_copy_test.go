@@ -8,15 +8,16 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/prometheus/common/model"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/test/rig"
+	"remora.dev/remora/test/scrape"
 )
 
 // TestLiveCopyRoutes runs alone, since a copy that stalls on a busy node rightly changes its route.
@@ -35,21 +36,17 @@ func TestLiveCopyRoutes(t *testing.T) {
 			annotateLive(r, ns, "pod/shop", "inject-agent=true")
 			r.WaitStatus(pod, witness, podstatus.Loaded)
 			require.Equal(t, "agentmain", r.Ask(pod, "/property/"+witness))
-			require.EqualValues(t, 1, attacherMetric(t, r, ns, `remora_jar_copies_total{route="`+route+`"}`))
+			require.EqualValues(t, 1, attacherMetric(t, r, ns, scrape.Series{Name: "remora_jar_copies_total", Labels: model.LabelSet{"route": model.LabelValue(route)}}))
 			requireUnharmed(t, r, pod)
 		})
 	}
 }
 
-func attacherMetric(t testing.TB, r *rig.Rig, namespace, series string) float64 {
+func attacherMetric(t testing.TB, r *rig.Rig, namespace string, series scrape.Series) float64 {
 	t.Helper()
 	metrics, err := r.Get("http://" + r.WaitPods(namespace, attacherSelector, 1)[0].Status.PodIP + ":8080/metrics")
 	require.NoError(t, err)
-	match := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(series) + ` (\S+)`).FindStringSubmatch(metrics)
-	require.NotNil(t, match, "the attacher does not report %s:\n%s", series, metrics)
-	value, err := strconv.ParseFloat(match[1], 64)
-	require.NoError(t, err)
-	return value
+	return scrape.Sum(t, metrics, series)
 }
 
 // padded returns a copy of a JAR with size bytes that do not compress.

@@ -20,6 +20,7 @@ import (
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/cli/oci"
 	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/rig"
@@ -68,7 +69,7 @@ func testLiveAtStart(t *testing.T) {
 		r := env.For(t)
 		pod := readyPod(r, several)
 		status := r.WaitStatus(pod, witness, podstatus.Loaded)
-		require.Equal(t, podstatus.Startup, status.Way)
+		require.Equal(t, wire.Startup, status.Way)
 		require.Len(t, status.Containers, 2)
 		for _, agent := range []string{witness, "second"} {
 			require.Equal(t, "premain", r.Ask(pod, "/property/"+agent))

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -49,7 +50,7 @@ func testLiveWays(t *testing.T) {
 	t.Run("distroless, with a user that only the image states", func(t *testing.T) {
 		r := env.For(t)
 		pod := readyPod(r, distroless)
-		require.Equal(t, podstatus.Ephemeral, r.WaitStatus(pod, witness, podstatus.Loaded).Way)
+		require.Equal(t, wire.Ephemeral, r.WaitStatus(pod, witness, podstatus.Loaded).Way)
 		require.Equal(t, "agentmain", r.Ask(pod, "/property/"+witness))
 		require.Contains(t, r.WaitEvent(ns, pod.Name, reason.AgentLoaded.Code).Message, "ephemeral container")
 		requireUnharmed(t, r, pod)
@@ -58,7 +59,7 @@ func testLiveWays(t *testing.T) {
 	t.Run("arbitrary UID, read-only root, shared processes, wrapper script", func(t *testing.T) {
 		r := env.For(t)
 		pod := readyPod(r, shared)
-		require.Equal(t, podstatus.Exec, r.WaitStatus(pod, witness, podstatus.Loaded).Way)
+		require.Equal(t, wire.Exec, r.WaitStatus(pod, witness, podstatus.Loaded).Way)
 		require.Equal(t, "agentmain", askSecondJVM(t, r, pod, witness))
 		require.Empty(t, r.Ask(pod, "/property/"+witness), "the JVM of the container that was not named")
 

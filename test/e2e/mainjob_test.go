@@ -13,6 +13,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/rig"
 )
@@ -68,7 +69,7 @@ func (j mainJob) annotate(t *testing.T, r *rig.Rig) {
 
 	for _, pod := range before {
 		assert.Regexp(t, `^\d+\.\d+`, r.WaitByteman(pod))
-		assert.Equal(t, podstatus.Exec, r.WaitStatus(pod, "byteman", podstatus.Loaded).Way)
+		assert.Equal(t, wire.Exec, r.WaitStatus(pod, "byteman", podstatus.Loaded).Way)
 		assert.True(t, j.wasAttached(r, pod))
 		j.assertUndisturbed(t, r, pod)
 	}
@@ -83,7 +84,7 @@ func (j mainJob) newReplica(t *testing.T, r *rig.Rig) {
 
 	assert.Contains(t, r.Ask(pod, "/args"), "-javaagent:")
 	r.WaitByteman(pod)
-	assert.Equal(t, podstatus.Startup, r.WaitStatus(pod, "byteman", podstatus.Loaded).Way)
+	assert.Equal(t, wire.Startup, r.WaitStatus(pod, "byteman", podstatus.Loaded).Way)
 	assert.False(t, j.wasAttached(r, pod))
 	j.assertUndisturbed(t, r, pod)
 }

@@ -17,9 +17,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/operator/pki"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/certmanager"
 	"remora.dev/remora/test/jvms"
@@ -38,7 +39,7 @@ func TestTLSWithAnAgentThatReloads(t *testing.T) {
 	shop := rig.Deployment(s.shop, "shop", r.AppImage(), 1)
 	r.Create(s.agent, shop)
 	s.waitIssued()
-	server := s.server(pki.ServerDir + "peer")
+	server := s.server(patch.ServerDir + "peer")
 	r.Create(server)
 
 	t.Log("Agent and server call each other, live and at start")
@@ -46,8 +47,8 @@ func TestTLSWithAnAgentThatReloads(t *testing.T) {
 	s.annotate(shop)
 	r.WaitAdmission(shop, true)
 	started := r.Grow(shop)
-	assert.Equal(t, podstatus.Exec, r.WaitStatus(live, "peer", podstatus.Loaded).Way)
-	assert.Equal(t, podstatus.Startup, r.WaitStatus(started, "peer", podstatus.Loaded).Way)
+	assert.Equal(t, wire.Exec, r.WaitStatus(live, "peer", podstatus.Loaded).Way)
+	assert.Equal(t, wire.Startup, r.WaitStatus(started, "peer", podstatus.Loaded).Way)
 	serverPod := r.Ready(server)[0]
 	s.waitCalls(live, started)
 
@@ -55,7 +56,7 @@ func TestTLSWithAnAgentThatReloads(t *testing.T) {
 	strangers := s.strangers()
 	s.assertAdmitsOnly(s.serverHost(), rig.AppPort, s.pair(s.shop, names.TLSSecret("peer")), strangers)
 	for _, pod := range []corev1.Pod{live, started} {
-		s.assertAdmitsOnly(s.podHost(pod), tlsAgentPort, s.pair(s.home, pki.TrustSecret("peer")), strangers)
+		s.assertAdmitsOnly(s.podHost(pod), tlsAgentPort, s.pair(s.home, names.TrustSecret("peer")), strangers)
 	}
 
 	t.Log("Leaves are renewed three times")
@@ -107,13 +108,13 @@ func TestTLSWithCryostatsContract(t *testing.T) {
 	s.waitIssued()
 	server := s.server("/tls", "/truststore")
 	template := &server.Spec.Template.Spec
-	template.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: pki.TrustSecret("peer")}}}}
+	template.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: names.TrustSecret("peer")}}}}
 	template.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "tls", MountPath: "/tls"}}
 	r.Create(server)
 
 	app := r.Ready(shop)[0]
 	s.annotate(shop)
-	assert.Equal(t, podstatus.Exec, r.WaitStatus(app, "peer", podstatus.Loaded).Way)
+	assert.Equal(t, wire.Exec, r.WaitStatus(app, "peer", podstatus.Loaded).Way)
 	s.waitCalls(app)
 	assert.Equal(t, "none", s.property(app, "cryostat.agent.authorization.type"))
 	s.assertAdmitsOnly(s.serverHost(), rig.AppPort, s.pair(s.shop, names.TLSSecret("peer")), s.strangers())

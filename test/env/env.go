@@ -40,6 +40,8 @@ type Env struct {
 
 	server *envtest.Environment
 	dir    string
+	// helperImage is the image of the operator that was last started.
+	helperImage string
 }
 
 // SetLogger is not safe for concurrent use, and tests start their servers side by side.
@@ -141,7 +143,9 @@ func (e *Env) PassCheck(t testing.TB, namespace, name string) {
 		require.NoError(c, e.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &carrier))
 		before := carrier.DeepCopy()
 		image := carrier.Spec.Agent.Image
-		carrier.Status.Checked = &v1alpha1.CheckedCarrier{Image: image, Pinned: image, Path: cmp.Or(carrier.Spec.Agent.Path, "/agent.jar"), SHA256: "0123", Time: metav1.Now()}
+		carrier.Status.Checked = &v1alpha1.CheckedCarrier{
+			Image: image, Pinned: image, HelperImage: e.helperImage, Path: cmp.Or(carrier.Spec.Agent.Path, "/agent.jar"), SHA256: "0123", Time: metav1.Now(),
+		}
 		require.NoError(c, e.Status().Patch(t.Context(), &carrier, client.MergeFrom(before)))
 	})
 }

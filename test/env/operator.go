@@ -22,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/test/ports"
 	"remora.dev/remora/test/tools"
 )
@@ -99,6 +100,7 @@ func (e *Env) StartOperator(ctx context.Context, values []string, variables ...s
 		"WEBHOOK_HOST=127.0.0.1", "WEBHOOK_PORT="+port, "WEBHOOK_CERT_DIR="+filepath.Join(e.dir, "none"),
 		"METRICS_BIND_ADDRESS="+metrics.String(), "HEALTH_PROBE_BIND_ADDRESS="+health.String(),
 	), variables...)
+	e.helperImage = images.Parse(o.environ).Remora()
 	return o, o.Start(ctx)
 }
 

@@ -26,9 +26,10 @@ type apiServer struct {
 	kubeconfig string
 }
 
+func init() { ctrllog.SetLogger(logr.Discard()) }
+
 func startAPIServer(t *testing.T, namespaces ...string) apiServer {
 	t.Helper()
-	ctrllog.SetLogger(logr.Discard())
 	env := &envtest.Environment{
 		BinaryAssetsDirectory:    tools.Path(t, "envtest"),
 		UseExistingCluster:       new(false),

@@ -15,6 +15,7 @@ import (
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/cli"
 	"remora.dev/remora/internal/cli/report"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/test/env"
 )
 
@@ -54,7 +55,7 @@ func TestStatusAndExplain(t *testing.T) {
 	old, wrong := pod.DeepCopy(), newPod(namespace, map[string]string{v1alpha1.AnnotationInjectAgent: "other"})
 	create(t, shared, old, wrong)
 	annotate(t, shared, deployment, v1alpha1.AnnotationInjectAgent, "true")
-	annotate(t, shared, old, podstatus.Key(agentName), podstatus.Status{State: podstatus.Loaded, Way: podstatus.Exec, Image: "example.com/probe:0.9", SHA256: "old"}.String())
+	annotate(t, shared, old, podstatus.Key(agentName), podstatus.Status{State: podstatus.Loaded, Way: wire.Exec, Image: "example.com/probe:0.9", SHA256: "old"}.String())
 	awaitInjected(t, shared, pod, true)
 	create(t, shared, pod)
 
@@ -81,7 +82,7 @@ func TestStatusAndExplain(t *testing.T) {
 	assert.Len(t, list.Items, 2)
 	assert.Contains(t, list.Items, report.Row{
 		Namespace: namespace, Workload: "Deployment/cart", Pod: old.Name, Agent: agentName,
-		State: podstatus.Loaded, Way: podstatus.Exec, Image: "example.com/probe:0.9", Version: "0.9", Outdated: true,
+		State: podstatus.Loaded, Way: wire.Exec, Image: "example.com/probe:0.9", Version: "0.9", Outdated: true,
 	})
 
 	_, err = remora(t, "explain", "deployment/none", "-n", namespace)

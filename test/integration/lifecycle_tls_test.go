@@ -18,7 +18,6 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/operator/pki"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/certmanager"
 	"remora.dev/remora/test/env"
@@ -52,7 +51,7 @@ func verifies(presenter, peer *corev1.Secret) error {
 func requireTLS(t *testing.T, e *env.Env, agent *v1alpha1.JavaAgent) *corev1.Secret {
 	t.Helper()
 	awaitCondition(t, e, agent, v1alpha1.ConditionTLSReady, v1alpha1.ConditionTLSReady)
-	server := secretIn(agent.Namespace, pki.TrustSecret(agentName))
+	server := secretIn(agent.Namespace, names.TrustSecret(agentName))
 	require.NoError(t, e.Get(t.Context(), client.ObjectKeyFromObject(server), server))
 	for _, namespace := range agent.Spec.TargetNamespaces {
 		leaf := secretIn(namespace, names.TLSSecret(agentName))
@@ -154,7 +153,7 @@ func TestLifecycleAnUnreadableTargetKeepsItsCA(t *testing.T) {
 	phase(v1alpha1.RotationSwitching, "for pod "+hidden+"/"+second.Name+" to present")
 	stillTrusted := func() {
 		t.Helper()
-		server := secretIn(env.Namespace, pki.TrustSecret(agentName))
+		server := secretIn(env.Namespace, names.TrustSecret(agentName))
 		require.Never(t, func() bool {
 			return e.Get(t.Context(), client.ObjectKeyFromObject(server), server) != nil || verifies(oldLeaf, server) != nil
 		}, 4*time.Second, 100*time.Millisecond, "the old CA was dropped")

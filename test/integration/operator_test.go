@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/operator/pki"
+	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/servingcert"
 	"remora.dev/remora/test/env"
 )
@@ -104,7 +104,7 @@ func TestIdleCarrierAndUnrelatedPodMakeNoRequest(t *testing.T) {
 	awaitAtRest(t, shared, namespace)
 	assert.Empty(t, slices.DeleteFunc(shared.Requests(t, namespace)[seen:], func(r env.Request) bool {
 		// The webhook's probe goes by the clock, and the JavaAgent's own reconcile reads its trust Secret.
-		return strings.Contains(r.URI, "dryRun=") || r.IsHeartbeat() || (r.Verb == "get" && strings.HasSuffix(r.URI, pki.TrustSecret(agentName)))
+		return strings.Contains(r.URI, "dryRun=") || r.IsHeartbeat() || (r.Verb == "get" && strings.HasSuffix(r.URI, names.TrustSecret(agentName)))
 	}))
 }
 

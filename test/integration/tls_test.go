@@ -15,7 +15,6 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/operator/pki"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/certmanager"
 	"remora.dev/remora/test/env"
@@ -116,7 +115,7 @@ func TestCryostatSampleGetsCertificates(t *testing.T) {
 	server := newPod(agent.Namespace, sample.Annotations)
 	server.Spec = sample.Spec.Template.Spec
 	create(t, e, server)
-	assert.Equal(t, pki.TrustSecret("cryostat"), server.Spec.Volumes[1].Secret.SecretName, "the sample's own mount")
+	assert.Equal(t, names.TrustSecret("cryostat"), server.Spec.Volumes[1].Secret.SecretName, "the sample's own mount")
 	assert.Equal(t, "true", server.Annotations[v1alpha1.TrustedAnnotationPrefix+"cryostat"])
 	assert.True(t, slices.ContainsFunc(server.Spec.Containers[0].VolumeMounts, func(m corev1.VolumeMount) bool {
 		return strings.HasPrefix(m.MountPath, "/truststore/")

@@ -140,7 +140,6 @@ func TestTrustTheImageCheckIsRepeated(t *testing.T) {
 	awaitExists(t, shared, carrier)
 	before := carrier.DeepCopy()
 	carrier.Status.Checked.Pinned, carrier.Status.Checked.Time = pinned, metav1.NewTime(time.Now().Add(-time.Hour))
-	carrier.Status.Checked.HelperImage = awaitAttacher(t, shared, namespace, 0).Spec.Template.Spec.Containers[0].Image
 	require.NoError(t, shared.Status().Patch(t.Context(), carrier, client.MergeFrom(before)))
 
 	var pods corev1.PodList

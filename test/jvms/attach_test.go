@@ -279,7 +279,7 @@ func TestAttachSettingsAndSecrets(t *testing.T) {
 	cmd.Env = []string{"OWN_VARIABLE=app"}
 	app := jvms.StartCommand(t, cmd)
 	c := probe(t, app.PID)
-	c.Late = settings.Late{PodIP: "fd00::1"}
+	c.PodInfo = settings.PodInfo{PodIP: "fd00::1"}
 	c.Secrets = map[string][]byte{"tls.crt": []byte("first"), "tls.key": []byte("key 1"), "password": []byte("hunter2\n")}
 	c.Agent.Secrets, c.Agent.Merge = []string{"tls.key"}, []string{"list"}
 	c.Agent.Args = "password=${secret:password},url=https://${pod.host}"

@@ -179,14 +179,14 @@ func TestTheRealOpenTelemetryAgentTakesItsCredentialsByFile(t *testing.T) {
 
 func TestTheRealJolokiaTakesItsPasswordByFile(t *testing.T) {
 	t.Parallel()
-	for _, way := range []wire.Way{wire.AtStart, wire.Live} {
+	for _, way := range []wire.Way{wire.Startup, wire.Live} {
 		t.Run(string(way), func(t *testing.T) {
 			t.Parallel()
 			port := freePort(t)
 			spec := v1alpha1.AgentCarrierSpec{Preset: "jolokia", Agent: v1alpha1.Agent{Port: int32(port), Args: "host=127.0.0.1,config=" + fileWith(t, "agentContext=/own")}}
 			agent := planned(t, tools.Path(t, "jolokia"), spec, "")
 			var app *jvms.Process
-			if way == wire.AtStart {
+			if way == wire.Startup {
 				app = startWith(t, agent, token)
 			} else {
 				app = jvms.Start(t, 17)

@@ -10,18 +10,21 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/attacher/payload"
+	"remora.dev/remora/internal/incontainer/launcher"
 	"remora.dev/remora/test/jvms"
 )
 
-func TestTheHelperIsStaticAndUnder3MB(t *testing.T) {
+func TestTheHelperIsStaticAndWithinTheStorageThatAdmissionAllowsFor(t *testing.T) {
 	t.Parallel()
+	const settingsBytes = 120 << 10
 	for _, arch := range payload.Architectures {
 		path, err := jvms.BuildHelperFor(t.TempDir(), arch)
 		require.NoError(t, err)
 		info, err := os.Stat(path)
 		require.NoError(t, err)
-		assert.Less(t, info.Size(), int64(3_000_000), arch)
+		assert.Less(t, info.Size()+int64(len(launcher.JAR))+settingsBytes, int64(patch.HelperBytes), arch)
 
 		binary, err := elf.Open(path)
 		require.NoError(t, err)

@@ -101,7 +101,7 @@ func TestStartLoadsEachAgentOnce(t *testing.T) {
 		for _, c := range []*call{inspecting("byteman", app.PID), probe(t, app.PID)} {
 			result := c.through(t)
 			requireOutcome(t, wire.AlreadyLoaded, result)
-			assert.Equal(t, wire.AtStart, result.Way)
+			assert.Equal(t, wire.Startup, result.Way)
 			assert.Equal(t, wire.CheckPassed, result.Check)
 			assert.Len(t, result.SHA256, 64)
 		}

@@ -7,17 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
-	"remora.dev/remora/internal/operator/kube"
-	"remora.dev/remora/internal/operator/pki"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/targets"
 )
 
 // Input is a new pod and what its namespace holds.
@@ -30,37 +26,6 @@ type Input struct {
 	Options patch.Options
 }
 
-// AgentsIn returns an Input's Agents for a cluster.
-func AgentsIn(reader client.Reader, namespace string) func(context.Context) ([]v1alpha1.JavaAgent, error) {
-	return func(ctx context.Context) ([]v1alpha1.JavaAgent, error) {
-		var list v1alpha1.JavaAgentList
-		err := reader.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
-		return list.Items, err
-	}
-}
-
-// InCluster gathers the Input for a pod from its metadata alone. It returns nil for a pod that asks for nothing.
-// The cache answers nearly everything; live is asked for an owner that is too new for it.
-func InCluster(ctx context.Context, cache, live client.Reader, watched targets.Watched, pod *corev1.Pod) (*Input, error) {
-	in := &Input{Pod: pod, Agents: AgentsIn(cache, pod.Namespace)}
-	var err error
-	if watched.Has(pod.Namespace) {
-		if in.Carriers, err = kube.Carriers(ctx, cache, pod.Namespace); err != nil {
-			return nil, err
-		}
-	}
-	// Where Remora has nothing to give, no owner is worth a look.
-	if len(in.Carriers) == 0 && request.Own(pod.Annotations) == nil {
-		if agents, err := in.Agents(ctx); len(agents) == 0 {
-			return nil, err
-		}
-	}
-	if in.Chain, err = request.ChainOf(ctx, kube.Lookup(cache, live), pod.Namespace, pod); err != nil || !asks(in.Chain) {
-		return nil, err
-	}
-	return in, nil
-}
-
 // Outcome is the change to a pod, and what it asked for in vain.
 type Outcome struct {
 	Operations []patch.Operation
@@ -68,8 +33,8 @@ type Outcome struct {
 	Plan       plan.Plan
 }
 
-// asks reports whether a pod needs a look at its spec.
-func asks(chain request.Chain) bool {
+// Asks reports whether a pod needs a look at its spec.
+func Asks(chain request.Chain) bool {
 	asked, problem := request.Read(chain)
 	trust, trustProblem := request.ReadTrust(chain)
 	return asked.Wanted() || len(trust.Agents) > 0 || problem != nil || trustProblem != nil
@@ -93,7 +58,7 @@ func Admit(ctx context.Context, in Input) Outcome {
 		out.refuse(refusal.Problem)
 	}
 	// OLM sets the webhook's selector itself, and does not leave these out.
-	if targets.IsSystem(in.Pod.Namespace) {
+	if plan.IsSystemNamespace(in.Pod.Namespace) {
 		if len(out.Plan.Agents) > 0 && out.Plan.Request.Mode != request.ModeLive {
 			out.refuse(reason.SystemNamespace.With("namespace %s belongs to the platform", in.Pod.Namespace))
 		}
@@ -151,8 +116,7 @@ func (o *Outcome) trust(ctx context.Context, in Input, change *patch.Patch) {
 		}
 		containers, problem := plan.Containers(in.Pod, serverContainers(in.Pod, wanted, &agents[i]))
 		if problem == nil {
-			volume, mount := pki.ServerMounts(&agents[i])
-			problem = change.Trust(name, containers, volume, mount)
+			problem = change.Trust(&agents[i], containers)
 		}
 		o.refuse(problem)
 	}

@@ -62,8 +62,8 @@ func mountClash(container *corev1.Container, dir string) *reason.Problem {
 	return nil
 }
 
-// helperBytes is an upper bound for the helper, the launcher and the settings.
-const helperBytes = 4 << 20
+// HelperBytes is an upper bound for the helper, the launcher and the settings.
+const HelperBytes = 4 << 20
 
 // storage keeps the shared volume from getting the pod evicted: it counts toward the sum of the containers' limits.
 func (p *Patch) storage(planned plan.Plan) *reason.Problem {
@@ -71,7 +71,7 @@ func (p *Patch) storage(planned plan.Plan) *reason.Problem {
 	for i := range p.pod.Spec.Containers {
 		limit.Add(p.pod.Spec.Containers[i].Resources.Limits[corev1.ResourceEphemeralStorage])
 	}
-	need := int64(helperBytes)
+	need := int64(HelperBytes)
 	for _, agent := range planned.Agents {
 		need += agent.Carrier.Status.Checked.Size
 	}

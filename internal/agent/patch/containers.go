@@ -97,8 +97,8 @@ func (s Sandbox) InCarrier(name, image string, args ...string) corev1.Container 
 	return s.container(name, image, command...)
 }
 
-// lateEnv tells the helper what admission cannot know.
-var lateEnv = []corev1.EnvVar{
+// podInfoEnv tells the helper what admission cannot know.
+var podInfoEnv = []corev1.EnvVar{
 	fromField(settings.EnvPodName, "metadata.name"),
 	fromField(settings.EnvPodUID, "metadata.uid"),
 	fromField(settings.EnvPodIP, "status.podIP"),

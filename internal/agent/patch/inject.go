@@ -16,6 +16,7 @@ import (
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -135,7 +136,7 @@ func (p *Patch) install(sandbox Sandbox, targets []target, image string) (corev1
 		return corev1.Container{}, reason.BadSetting.With("the pod's agent settings take %d bytes, and the limit is %d", len(value), maxSettingsBytes)
 	}
 	install := sandbox.Install(image)
-	install.Env = append(slices.Clip(lateEnv), corev1.EnvVar{Name: settings.EnvSettings, Value: value})
+	install.Env = append(slices.Clip(podInfoEnv), corev1.EnvVar{Name: settings.EnvSettings, Value: value})
 	return install, nil
 }
 
@@ -232,7 +233,7 @@ func PullSecrets(carrier *v1alpha1.AgentCarrier, own []string) []corev1.LocalObj
 func status(agent plan.Agent, asked request.Request, options Options) podstatus.Status {
 	checked := agent.Carrier.Status.Checked
 	s := podstatus.Status{
-		State: podstatus.Injected, Way: podstatus.Startup,
+		State: podstatus.Injected, Way: wire.Startup,
 		Image: checked.Image, SHA256: checked.SHA256,
 		TraceID: options.TraceID, SpanID: options.SpanID,
 	}

@@ -6,10 +6,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/reason"
 )
 
-const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
+const defaultContainerAnnotation = request.AnnotationDefaultContainer
 
 // sidecars are containers that meshes and other injectors add, often in first place.
 var sidecars = []string{

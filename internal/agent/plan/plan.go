@@ -85,8 +85,8 @@ func Make(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier
 			agent, refusal = p.agent(pod, carrier, containers, ports)
 		} else if refusal == nil {
 			// A pause hides no failure, and a paused agent takes no port or room from the others.
-			trial := p
-			_, refusal = trial.agent(pod, carrier, containers, maps.Clone(ports))
+			scratch := p
+			_, refusal = scratch.agent(pod, carrier, containers, maps.Clone(ports))
 			refusal = cmp.Or(refusal, stopped)
 		}
 		if refusal != nil {

@@ -28,7 +28,7 @@ type facts struct {
 }
 
 var (
-	latePlaceholders = settings.Late{}.Placeholders("")
+	latePlaceholders = settings.PodInfo{}.Placeholders("")
 	// ourPrefixes tell a mistyped placeholder from one that the agent expands itself.
 	ourPrefixes = []string{"pod.", "node.", "workload.", "container.", "callback.", "secrets."}
 )

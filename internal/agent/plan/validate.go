@@ -16,8 +16,8 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// Validate finds the mistakes in a carrier's spec that would refuse every pod.
-func Validate(carrier *v1alpha1.AgentCarrier) error {
+// validateSettings finds the mistakes in a carrier's spec that would refuse every pod.
+func validateSettings(carrier *v1alpha1.AgentCarrier) error {
 	resolved, err := preset.Resolve(&carrier.Spec, preset.Features{})
 	if err != nil {
 		return err
@@ -26,9 +26,9 @@ func Validate(carrier *v1alpha1.AgentCarrier) error {
 		return problem
 	}
 	// A pod can bring the port, so any will do here.
-	trial := *carrier
-	trial.Status.Checked = &v1alpha1.CheckedCarrier{}
-	f := facts{namespace: "any", workload: request.Source{Kind: "Any", Name: "any"}, container: "any", carrier: &trial, port: 1}
+	scratch := *carrier
+	scratch.Status.Checked = &v1alpha1.CheckedCarrier{}
+	f := facts{namespace: "any", workload: request.Source{Kind: "Any", Name: "any"}, container: "any", carrier: &scratch, port: 1}
 	maps.Copy(resolved.Properties, carrier.Spec.Agent.TLSProperties)
 	if _, problem := f.settings(resolved, request.Request{}); problem != nil {
 		return problem

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/protocol/wire"
 )
 
 // State is where a pod stands with one agent.
@@ -32,20 +33,10 @@ const (
 	Skipped State = "Skipped"
 )
 
-// Way is how an agent got in.
-type Way string
-
-// The ways in.
-const (
-	Startup   Way = "startup"
-	Exec      Way = "exec"
-	Ephemeral Way = "ephemeral"
-)
-
 // Status is a pod's state for one agent. With several containers it is that of the worst.
 type Status struct {
-	State State `json:"state"`
-	Way   Way   `json:"way,omitempty"`
+	State State    `json:"state"`
+	Way   wire.Way `json:"way,omitempty"`
 	// Image and SHA256 name the carrier and the JAR that the pod got.
 	Image  string `json:"image,omitempty"`
 	SHA256 string `json:"sha256,omitempty"`
@@ -62,10 +53,10 @@ type Status struct {
 	AtStart bool `json:"atStart,omitempty"`
 	// Finished says that the pod has ended for good, which the operator cannot tell from its metadata.
 	Finished bool `json:"finished,omitempty"`
-	// Blamed says that this pod's crash loop has caused a halt, so it causes no second one after a resume.
-	Blamed bool `json:"blamed,omitempty"`
-	// Strikes counts the runs in a row that ended soon after a live attach.
-	Strikes int `json:"strikes,omitempty"`
+	// CausedHalt says that this pod's crash loop has caused a halt, so it causes no second one after a resume.
+	CausedHalt bool `json:"blamed,omitempty"`
+	// EarlyExits counts the consecutive runs that exited soon after a live attach.
+	EarlyExits int `json:"strikes,omitempty"`
 	// Containers holds the attacher's record of each target container, by name.
 	Containers map[string]Container `json:"containers,omitempty"`
 }
@@ -73,34 +64,24 @@ type Status struct {
 // Container is the attacher's record of one run of a container. A restarted container has a new ID and so no record.
 type Container struct {
 	// ID is the start of the runtime's container ID.
-	ID      string `json:"id,omitempty"`
-	State   State  `json:"state"`
-	Way     Way    `json:"way,omitempty"`
-	SHA256  string `json:"sha256,omitempty"`
-	Reason  string `json:"reason,omitempty"`
-	Message string `json:"message,omitempty"`
+	ID      string   `json:"id,omitempty"`
+	State   State    `json:"state"`
+	Way     wire.Way `json:"way,omitempty"`
+	SHA256  string   `json:"sha256,omitempty"`
+	Reason  string   `json:"reason,omitempty"`
+	Message string   `json:"message,omitempty"`
 	// Ran says that the agent was started in this JVM, so it is never loaded again.
 	Ran bool `json:"ran,omitempty"`
-	// Passed says that the JVM started without the agent that the webhook added.
-	Passed bool `json:"passed,omitempty"`
-	// Touched is when a live load began, or ended once it has. Survived says that the JVM was seen alive a while later.
-	Touched  time.Time `json:"touched,omitzero"`
-	Survived bool      `json:"survived,omitempty"`
+	// StartedWithoutAgent says that the JVM started without the agent that the webhook added.
+	StartedWithoutAgent bool `json:"passed,omitempty"`
+	// AttachTime is when a live load began, or ended once it has. Survived says that the JVM was seen alive a while later.
+	AttachTime time.Time `json:"touched,omitzero"`
+	Survived   bool      `json:"survived,omitempty"`
 	// Inputs is a digest of what was last tried. A refusal stands until it changes.
 	Inputs string `json:"inputs,omitempty"`
 	// Files is a digest of the versions of the Secrets whose files the container has.
 	Files string `json:"files,omitempty"`
 	TLS   *TLS   `json:"tls,omitempty"`
-}
-
-// TLS says which certificates a pod's JVMs use. It is empty until the attacher has looked.
-type TLS struct {
-	// Trusts holds the fingerprints of the CAs that every JVM of the pod has loaded.
-	Trusts []string `json:"trusts,omitempty"`
-	// Issuers holds the hex authority key IDs of the leaves that the JVMs present.
-	Issuers []string `json:"issuers,omitempty"`
-	// NotAfter is when the first of those leaves expires.
-	NotAfter time.Time `json:"notAfter,omitzero"`
 }
 
 // Key is the name of the annotation for an agent.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -60,6 +61,11 @@ type Source struct {
 
 // String gives KIND/NAME.
 func (s Source) String() string { return s.Kind + "/" + s.Name }
+
+// Reference names the object for an Event in a namespace.
+func (s Source) Reference(namespace string) corev1.ObjectReference {
+	return corev1.ObjectReference{APIVersion: s.APIVersion, Kind: s.Kind, Namespace: namespace, Name: s.Name, UID: s.UID}
+}
 
 // SourceOf makes a Source of a pod, a workload or a namespace.
 func SourceOf(kind string, object metav1.Object) Source {

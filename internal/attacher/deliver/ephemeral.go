@@ -26,11 +26,11 @@ const (
 )
 
 // byEphemeral runs the session in a container of Remora's image that shares the app's processes.
-func (c *Courier) byEphemeral(ctx context.Context, s Session, why *noExecError) (wire.Result, error) {
+func (r *Runner) byEphemeral(ctx context.Context, s Session, why *noExecError) (wire.Result, error) {
 	app := spec(s.Pod, s.Container)
 	s.Request.ContainerID = RunningID(s.Pod, s.Container)
 	if !hasEphemeral(s.Pod, s.Request.ContainerID) {
-		if s.Speculative && !c.showsJava(ctx, s) {
+		if s.Speculative && !r.showsJava(ctx, s) {
 			return refused(reason.NoJVM.With("container %s %s, and no java on its PATH; annotate its workload to have Remora look closer", app.Name, why.cause)), nil
 		}
 		if why.tmpReadOnly || nothingWritable(app) {
@@ -39,13 +39,13 @@ func (c *Courier) byEphemeral(ctx context.Context, s Session, why *noExecError) 
 	}
 
 	guess := guessUser(s.Pod, app, s.Request.ContainerID, why.user)
-	result, err := c.asUser(ctx, s, why, guess)
+	result, err := r.asUser(ctx, s, why, guess)
 	if err != nil || !reason.JVMUserMismatch.Is(result.Problem) || result.JVM == nil {
 		return result, err
 	}
 	// Only the image, or the app itself, knew the JVM's user.
 	if actual := (user{uid: int64(result.JVM.UID), gid: int64(result.JVM.GID)}); actual != guess {
-		return c.asUser(ctx, s, why, actual)
+		return r.asUser(ctx, s, why, actual)
 	}
 	return result, nil
 }
@@ -55,11 +55,11 @@ func refused(problem *reason.Problem) wire.Result {
 }
 
 // showsJava asks the java launcher for its version string, which it prints without starting a JVM.
-func (c *Courier) showsJava(ctx context.Context, s Session) bool {
+func (r *Runner) showsJava(ctx context.Context, s Session) bool {
 	if MentionsJava(spec(s.Pod, s.Container)) {
 		return true
 	}
-	p := start(ctx, c.exec, s.Pod, s.Container, []string{"java", "-fullversion"})
+	p := start(ctx, r.exec, s.Pod, s.Container, []string{"java", "-fullversion"})
 	defer p.close()
 	_, _ = io.Copy(io.Discard, p.stdout)
 	select {
@@ -70,9 +70,9 @@ func (c *Courier) showsJava(ctx context.Context, s Session) bool {
 	}
 }
 
-func (c *Courier) asUser(ctx context.Context, s Session, why *noExecError, as user) (wire.Result, error) {
+func (r *Runner) asUser(ctx context.Context, s Session, why *noExecError, as user) (wire.Result, error) {
 	// Another agent's attacher may just have added one.
-	pod, err := c.getPod(ctx, s.Pod)
+	pod, err := r.getPod(ctx, s.Pod)
 	if err != nil {
 		return wire.Result{}, err
 	}
@@ -84,7 +84,7 @@ func (c *Courier) asUser(ctx context.Context, s Session, why *noExecError, as us
 		if count := countEphemeral(pod); count >= MaxEphemeral {
 			return wire.Result{}, reason.EphemeralLimit.With("container %s %s, and pod %s already has %d ephemeral containers of Remora's", s.Container, why.cause, pod.Name, count)
 		}
-		err := c.add(ctx, pod, ephemeralContainer(spec(pod, s.Container), name, c.image, s.Request.ContainerID, as), s.Request.DryRun)
+		err := r.add(ctx, pod, ephemeralContainer(spec(pod, s.Container), name, r.image, s.Request.ContainerID, as), s.Request.DryRun)
 		switch {
 		case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsMethodNotSupported(err):
 			return wire.Result{}, reason.EphemeralForbidden.With("container %s %s, and an ephemeral container was refused: %v", s.Container, why.cause, err)
@@ -95,20 +95,20 @@ func (c *Courier) asUser(ctx context.Context, s Session, why *noExecError, as us
 		}
 	}
 	if RunningID(pod, name) == "" {
-		if err := c.awaitStart(ctx, pod, name); err != nil {
-			return wire.Result{}, reason.EphemeralFailed.With("container %s %s, and ephemeral container %s (%s) did not start: %v", s.Container, why.cause, name, c.image, err)
+		if err := r.awaitStart(ctx, pod, name); err != nil {
+			return wire.Result{}, reason.EphemeralFailed.With("container %s %s, and ephemeral container %s (%s) did not start: %v", s.Container, why.cause, name, r.image, err)
 		}
 	}
-	return c.call(ctx, s, name, settings.ImageHelperPath)
+	return r.call(ctx, s, name, settings.ImageHelperPath)
 }
 
-func (c *Courier) getPod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {
+func (r *Runner) getPod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {
 	var fresh corev1.Pod
-	err := c.core.Get().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).Do(ctx).Into(&fresh)
+	err := r.core.Get().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).Do(ctx).Into(&fresh)
 	return &fresh, err
 }
 
-func (c *Courier) add(ctx context.Context, pod *corev1.Pod, container corev1.EphemeralContainer, dryRun bool) error {
+func (r *Runner) add(ctx context.Context, pod *corev1.Pod, container corev1.EphemeralContainer, dryRun bool) error {
 	var patch struct {
 		Spec struct {
 			EphemeralContainers []corev1.EphemeralContainer `json:"ephemeralContainers"`
@@ -119,7 +119,7 @@ func (c *Courier) add(ctx context.Context, pod *corev1.Pod, container corev1.Eph
 	if err != nil {
 		return err
 	}
-	request := c.core.Patch(types.StrategicMergePatchType).Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("ephemeralcontainers")
+	request := r.core.Patch(types.StrategicMergePatchType).Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("ephemeralcontainers")
 	if dryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
@@ -137,9 +137,9 @@ func CannotStart(state corev1.ContainerState) bool {
 	return state.Waiting != nil && slices.Contains(cannotStart, state.Waiting.Reason)
 }
 
-func (c *Courier) awaitStart(ctx context.Context, pod *corev1.Pod, name string) error {
+func (r *Runner) awaitStart(ctx context.Context, pod *corev1.Pod, name string) error {
 	err := wait.PollUntilContextTimeout(ctx, startPoll, startLimit, false, func(ctx context.Context) (bool, error) {
-		fresh, err := c.getPod(ctx, pod)
+		fresh, err := r.getPod(ctx, pod)
 		state := StatusOf(fresh, name).State
 		switch {
 		case err != nil:

@@ -49,7 +49,7 @@ func start(ctx context.Context, exec execFunc, pod *corev1.Pod, container string
 func (p *process) session(ctx context.Context, s Session) (wire.Result, error) {
 	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
-	s = s.Depot.offerTo(ctx, s)
+	s = s.JARServer.offerTo(ctx, s)
 	caller := wire.Caller{OnPhase: s.OnPhase}
 	if s.JAR != nil {
 		caller.JAR = io.NewSectionReader(s.JAR, 0, s.Request.JAR.Size)

@@ -41,10 +41,10 @@ type fullError struct{ dir string }
 func (e fullError) Error() string { return e.dir + " is full" }
 
 // byShell streams the helper in and runs its session, all in one exec.
-func (c *Courier) byShell(ctx context.Context, s Session) (wire.Result, error) {
+func (r *Runner) byShell(ctx context.Context, s Session) (wire.Result, error) {
 	dirs := helperDirs(s.Pod, spec(s.Pod, s.Container))
 	for {
-		result, err := c.tryShell(ctx, s, dirs)
+		result, err := r.tryShell(ctx, s, dirs)
 		var full fullError
 		if !errors.As(err, &full) {
 			return result, err
@@ -58,9 +58,9 @@ func (c *Courier) byShell(ctx context.Context, s Session) (wire.Result, error) {
 	}
 }
 
-func (c *Courier) tryShell(ctx context.Context, s Session, dirs []string) (wire.Result, error) {
+func (r *Runner) tryShell(ctx context.Context, s Session, dirs []string) (wire.Result, error) {
 	token := rand.Text()
-	p := start(ctx, c.exec, s.Pod, s.Container, append([]string{"sh", "-c", bootstrap, "remora", token}, dirs...))
+	p := start(ctx, r.exec, s.Pod, s.Container, append([]string{"sh", "-c", bootstrap, "remora", token}, dirs...))
 	defer p.close()
 
 	var (
@@ -72,7 +72,7 @@ func (c *Courier) tryShell(ctx context.Context, s Session, dirs []string) (wire.
 		word, rest, err := p.nextWord()
 		switch word {
 		case "hello":
-			helper, err = c.greet(p, rest, &blocked)
+			helper, err = r.greet(p, rest, &blocked)
 		case "send":
 			if helper == nil {
 				return wire.Result{}, errors.New("the shell asked for the helper before it said hello")
@@ -103,7 +103,7 @@ func (c *Courier) tryShell(ctx context.Context, s Session, dirs []string) (wire.
 }
 
 // greet notes what the script found, and tells it which helper it needs.
-func (c *Courier) greet(p *process, hello string, learned *noExecError) (io.Reader, error) {
+func (r *Runner) greet(p *process, hello string, learned *noExecError) (io.Reader, error) {
 	facts := strings.Fields(hello)
 	if len(facts) != 4 {
 		return nil, fmt.Errorf("the shell answered %.100q", hello)
@@ -122,7 +122,7 @@ func (c *Courier) greet(p *process, hello string, learned *noExecError) (io.Read
 	if !slices.Contains(append([]string{"x86_64", "aarch64"}, payload.Architectures...), arch) {
 		return nil, reason.UnsupportedArchitecture.With("the container runs on %.40s", arch)
 	}
-	helper, err := c.helper(arch)
+	helper, err := r.helper(arch)
 	if err != nil {
 		return nil, err
 	}

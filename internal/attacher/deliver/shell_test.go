@@ -59,9 +59,9 @@ func (l *localShell) Write(p []byte) (int, error) {
 // ask has the helper look at the test's own process, which is no JVM.
 func (l *localShell) ask(t *testing.T, dirs ...string) (wire.Result, error) {
 	t.Helper()
-	courier := &Courier{exec: l.exec, helper: payload.Helper}
+	runner := &Runner{exec: l.exec, helper: payload.Helper}
 	request := wire.Request{Mode: wire.Inspect, PID: os.Getpid(), Agent: settings.Agent{Name: "probe"}}
-	return courier.tryShell(t.Context(), Session{Pod: &corev1.Pod{}, Request: request}, dirs)
+	return runner.tryShell(t.Context(), Session{Pod: &corev1.Pod{}, Request: request}, dirs)
 }
 
 func entries(t *testing.T, dir string) []os.DirEntry {

@@ -18,9 +18,6 @@ import (
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/agent/request"
-	"remora.dev/remora/internal/agentspec"
-	"remora.dev/remora/internal/strict"
-	"remora.dev/remora/internal/targets"
 )
 
 type key struct{ kind, namespace, name string }
@@ -63,7 +60,7 @@ func newCluster(objects []Object, mirrors images.Set) (*cluster, error) {
 		if err != nil {
 			return nil, fmt.Errorf("JavaAgent %s: %w", c.agents[i].Name, err)
 		}
-		c.offers = append(c.offers, agentspec.Carrier(&c.agents[i], image))
+		c.offers = append(c.offers, plan.CarrierSpec(&c.agents[i], image))
 	}
 	return c, nil
 }
@@ -78,20 +75,20 @@ func (c *cluster) add(object Object, created metav1.Time) error {
 	switch {
 	case ours && object.Kind == v1alpha1.KindJavaAgent:
 		var agent v1alpha1.JavaAgent
-		if err := strict.Decode(object.raw, &agent); err != nil {
+		if err := v1alpha1.DecodeStrict(object.raw, &agent); err != nil {
 			return err
 		}
 		complete(&agent.ObjectMeta)
 		c.agents = append(slices.DeleteFunc(c.agents, func(a v1alpha1.JavaAgent) bool { return a.Namespace == agent.Namespace && a.Name == agent.Name }), agent)
-		return agentspec.ValidateAgent(&agent)
+		return plan.ValidateAgent(&agent)
 	case ours && object.Kind == v1alpha1.KindAgentCarrier:
 		var carrier v1alpha1.AgentCarrier
-		if err := strict.Decode(object.raw, &carrier); err != nil {
+		if err := v1alpha1.DecodeStrict(object.raw, &carrier); err != nil {
 			return err
 		}
 		complete(&carrier.ObjectMeta)
 		c.standalone = append(c.standalone, carrier)
-		return agentspec.ValidateCarrier(&carrier)
+		return plan.ValidateCarrier(&carrier)
 	case strings.HasPrefix(object.APIVersion, v1alpha1.GroupVersion.Group) && (!ours || object.Kind != v1alpha1.KindTracingInstance):
 		return fmt.Errorf("%s has no such kind; a JavaAgent is in %s", object.APIVersion, v1alpha1.GroupVersion)
 	case isWorkload && object.APIVersion == resource.GroupVersion().String(),
@@ -156,11 +153,11 @@ func (c *cluster) image(agent *v1alpha1.JavaAgent) (string, error) {
 			server = s.pod.Spec.Containers
 		}
 	}
-	image, _, err := agentspec.Image(agent, server, c.images)
+	image, _, err := plan.CarrierImage(agent, server, c.images)
 	if err != nil && ref != nil && server == nil {
 		alone := agent.DeepCopy()
 		alone.Spec.Server.WorkloadRef = nil
-		if image, _, err = agentspec.Image(alone, nil, c.images); err == nil {
+		if image, _, err = plan.CarrierImage(alone, nil, c.images); err == nil {
 			c.notes = append(c.notes, fmt.Sprintf("JavaAgent %s: its server %s is not in the input, so the image is %s", agent.Name, ref.Name, image))
 		}
 	}
@@ -184,7 +181,7 @@ func (c *cluster) carriers(namespace string) ([]v1alpha1.AgentCarrier, error) {
 	var offered []*v1alpha1.JavaAgent
 	for i := range c.agents {
 		agent := &c.agents[i]
-		targeted, err := targets.Matches(agent, namespace, labels)
+		targeted, err := plan.TargetsNamespace(agent, namespace, labels)
 		if err != nil {
 			return nil, err
 		}

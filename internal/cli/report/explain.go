@@ -78,7 +78,7 @@ func (r *Reader) Explain(ctx context.Context, target Target) (*Explanation, erro
 		return nil, err
 	}
 	carriers := r.carriers[r.namespace]
-	out := admission.Admit(ctx, admission.Input{Pod: pod, Chain: chain, Carriers: carriers, Agents: admission.AgentsIn(r.client, r.namespace)})
+	out := admission.Admit(ctx, admission.Input{Pod: pod, Chain: chain, Carriers: carriers, Agents: kube.AgentsIn(r.client, r.namespace)})
 	e := &Explanation{Target: strings.ToLower(target.Kind) + "/" + target.Name, Namespace: r.namespace}
 	e.Request = e.describe(out.Plan, chain, target, carriers)
 	for _, source := range chain {

@@ -16,6 +16,7 @@ import (
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -26,7 +27,7 @@ type Row struct {
 	Pod       string          `json:"pod"`
 	Agent     string          `json:"agent"`
 	State     podstatus.State `json:"state"`
-	Way       podstatus.Way   `json:"way,omitempty"`
+	Way       wire.Way        `json:"way,omitempty"`
 	Image     string          `json:"image,omitempty"`
 	// Version is the image's tag, or the start of its digest.
 	Version string `json:"version,omitempty"`

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// checkTime is how long the session that loads an agent waits for its sign of life.
+	// checkTime is how long the session that loads an agent waits for its port or property check.
 	checkTime = 10 * time.Second
-	// dyingTime is how long a JVM may take between hanging up and being gone.
-	dyingTime = 2 * time.Second
+	// exitTime is how long a JVM may take between hanging up and being gone.
+	exitTime = 2 * time.Second
 )
 
 // attach loads the agent into a JVM that has no record of it. src is set if the JAR was looked at already.
@@ -31,7 +31,7 @@ func (s *session) attach(ctx context.Context, src source) wire.Result {
 		}
 	}
 	if own := s.ownOption(src); own != "" && s.byDigest {
-		return wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.AtStart, SHA256: s.Agent.SHA256}
+		return wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Startup, SHA256: s.Agent.SHA256}
 	} else if own != "" {
 		return obstacle(reason.AgentConflict.With("%v loaded this JAR by its own option -javaagent:%s", s.jvm, own))
 	}
@@ -108,7 +108,7 @@ func (s *session) layOut(work workDir, src source, id string) error {
 		}
 	}
 	entry := launcher.Entry{
-		Agent: s.Agent, Late: s.Late, JAR: jar, SecretsDir: work.secrets(name),
+		Agent: s.Agent, PodInfo: s.PodInfo, JAR: jar, SecretsDir: work.secrets(name),
 		Records: work.record(name), Session: id, Lease: work.lockFile(),
 	}
 	return errors.Join(writeSecrets(home, s.Secrets), atomicfile.Write(path.Join(home, launcher.SettingsName), entry.Encode(), 0o400))
@@ -124,7 +124,7 @@ func (s *session) await(ctx context.Context, work workDir, id string, replyErr e
 		return !found || !s.isLoading(record)
 	})
 	if replyErr != nil || !found {
-		pollFor(ctx, dyingTime, func() bool { return !s.jvm.Alive() })
+		pollFor(ctx, exitTime, func() bool { return !s.jvm.Alive() })
 	}
 	if found && record.State == launcher.Loaded {
 		pollFor(ctx, checkTime, func() bool {

@@ -121,7 +121,7 @@ func entries(dir string) []string {
 // report turns a record into a result. loaded is the outcome for an agent that is in.
 func (s *session) report(record launcher.Record, loaded wire.Outcome) wire.Result {
 	s.jvm.Version = cmp.Or(record.Java, s.jvm.Version)
-	result := wire.Result{Outcome: loaded, Way: wire.AtStart, SHA256: record.SHA256}
+	result := wire.Result{Outcome: loaded, Way: wire.Startup, SHA256: record.SHA256}
 	if record.Live {
 		result.Way = wire.Live
 	}
@@ -141,7 +141,7 @@ func (s *session) report(record launcher.Record, loaded wire.Outcome) wire.Resul
 	return result
 }
 
-// check looks for the sign of life that the agent was loaded with.
+// check runs the port or property check that the agent was loaded with.
 func (s *session) check(record launcher.Record) (wire.Check, *reason.Problem) {
 	switch {
 	case record.CheckPort != 0 && !s.jvm.Listens(record.CheckPort):

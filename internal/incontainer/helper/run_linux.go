@@ -40,7 +40,7 @@ func Run(ctx context.Context, req wire.Request, caller wire.Caller) wire.Result 
 	}
 	var result wire.Result
 	if problem := asUserOf(s.jvm, func(switched bool) { result = s.serve(ctx, switched) }); problem != nil {
-		result = s.asStranger(problem)
+		result = s.asOtherUser(problem)
 	}
 	result.JVM = &wire.JVM{PID: s.jvm.PID, Version: s.jvm.Version, UID: s.jvm.UID, GID: s.jvm.GID, Main: s.jvm.Main}
 	return result
@@ -116,7 +116,7 @@ func whileStarting(ctx context.Context, step func() *reason.Problem) (problem *r
 // serve runs as the JVM's user.
 func (s *session) serve(ctx context.Context, switched bool) wire.Result {
 	if switched {
-		if problem := s.lookAgain(ctx); problem != nil {
+		if problem := s.describeAsUser(ctx); problem != nil {
 			return obstacle(problem)
 		}
 	}
@@ -141,8 +141,8 @@ func (s *session) serve(ctx context.Context, switched bool) wire.Result {
 	}
 }
 
-// lookAgain describes the JVM with its user's rights, where root's did not do: in a container, root may not trace.
-func (s *session) lookAgain(ctx context.Context) *reason.Problem {
+// describeAsUser describes the JVM with its user's rights, where root's did not do: in a container, root may not trace.
+func (s *session) describeAsUser(ctx context.Context) *reason.Problem {
 	if s.jvm.Root != "" && s.jvm.Version != "" {
 		return nil
 	}
@@ -155,23 +155,23 @@ func (s *session) lookAgain(ctx context.Context) *reason.Problem {
 	})
 }
 
-// asStranger answers for a JVM of another user. What it loaded at start is on record for all to read.
-func (s *session) asStranger(mismatch *reason.Problem) wire.Result {
+// asOtherUser answers for a JVM of another user. What it loaded at start is on record for all to read.
+func (s *session) asOtherUser(mismatch *reason.Problem) wire.Result {
 	if record, found := s.recordOf(s.jvm); found && record.State != launcher.Refused {
 		return s.report(record, wire.AlreadyLoaded)
 	}
 	return obstacle(mismatch)
 }
 
-// passing are the reasons that may go away with nothing changed.
-var passing = []reason.Reason{
+// transient are the reasons that may go away with nothing changed.
+var transient = []reason.Reason{
 	reason.JVMStarting, reason.JVMStopped, reason.JVMNotAnswering, reason.AgentLoading, reason.AgentSecretsMissing,
 	reason.LowMemory, reason.DiskFull, reason.JARDigestMismatch, reason.Unexpected,
 }
 
 // obstacle is the result of a session in which the agent did not run.
 func obstacle(problem *reason.Problem) wire.Result {
-	if slices.ContainsFunc(passing, func(r reason.Reason) bool { return r.Code == problem.Code }) {
+	if slices.ContainsFunc(transient, func(r reason.Reason) bool { return r.Code == problem.Code }) {
 		return wire.Result{Outcome: wire.Retry, Problem: problem}
 	}
 	return wire.Result{Outcome: wire.Refused, Problem: problem}

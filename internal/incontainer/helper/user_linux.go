@@ -26,7 +26,7 @@ func asUserOf(j jvm.JVM, work func(switched bool)) *reason.Problem {
 			join(j, "net")
 			join(j, "ipc")
 		}
-		if !become(j) {
+		if !setThreadIDs(j) {
 			done <- reason.JVMUserMismatch.With("%v runs as UID %d and GID %d, and the attach as UID %d and GID %d", j, j.UID, j.GID, uid, gid)
 			return
 		}
@@ -36,8 +36,8 @@ func asUserOf(j jvm.JVM, work func(switched bool)) *reason.Problem {
 	return <-done
 }
 
-// become changes this thread's effective IDs. Go's own wrappers would change those of every thread.
-func become(j jvm.JVM) bool {
+// setThreadIDs changes this thread's effective IDs. Go's own wrappers would change those of every thread.
+func setThreadIDs(j jvm.JVM) bool {
 	const unchanged = ^uintptr(0)
 	// Only root may, and the JVM does not check them: they matter just for reading a JAR in place.
 	_ = unix.Setgroups(j.Groups)

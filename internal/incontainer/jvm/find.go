@@ -54,14 +54,14 @@ func Choose(container []proc.Process, mainClass string, hasAgent func(JVM) bool)
 			return JVM{}, reason.MainClassNotFound.With("no JVM runs %s; there is %s", mainClass, list(all, withMain))
 		}
 	}
-	found = prefer(found, func(j JVM) bool { return !proc.Visitor(j.Process, container) })
+	found = prefer(found, func(j JVM) bool { return !proc.FromExec(j.Process, container) })
 	if len(found) > 1 {
 		found = prefer(found, hasAgent)
 	}
 	switch j := found[0]; {
 	case len(found) > 1:
 		return JVM{}, reason.SeveralJVMs.With("there are %d JVMs: %s", len(found), list(found, withMain))
-	case proc.Visitor(j.Process, container) && j.Age() < probeTime:
+	case proc.FromExec(j.Process, container) && j.Age() < probeTime:
 		return JVM{}, reason.JVMStarting.With("the only JVM, %s, has just come from an exec and may be a probe", withMain(j))
 	default:
 		return j, nil

@@ -45,8 +45,8 @@ func TestTheLaunchersReasonsAreDeclared(t *testing.T) {
 
 func TestEncodeLeavesSecretsToTheLauncher(t *testing.T) {
 	content := Entry{
-		Agent: settings.Agent{Name: "a", Args: "${pod.name} ${secrets.dir} ${secret:token} ${other}"},
-		Late:  settings.Late{PodName: "shop"}, SecretsDir: "/s",
+		Agent:   settings.Agent{Name: "a", Args: "${pod.name} ${secrets.dir} ${secret:token} ${other}"},
+		PodInfo: settings.PodInfo{PodName: "shop"}, SecretsDir: "/s",
 	}.Encode()
 	assert.Equal(t, "shop /s ${secret:token} ${other}", parseFields(content)["args"])
 	assert.True(t, Names(content, "a"))
@@ -75,6 +75,6 @@ func FuzzParseRecord(f *testing.F) {
 }
 
 func TestAPodsNameCompletesNoSecretPlaceholder(t *testing.T) {
-	entry := Entry{Agent: settings.Agent{Name: "a", Properties: map[string]string{"p": "${${pod.name}:credentials}"}}, Late: settings.Late{PodName: "secret"}}
+	entry := Entry{Agent: settings.Agent{Name: "a", Properties: map[string]string{"p": "${${pod.name}:credentials}"}}, PodInfo: settings.PodInfo{PodName: "secret"}}
 	assert.NotContains(t, string(entry.Encode()), settings.SecretPlaceholder)
 }

@@ -13,12 +13,12 @@ import (
 // Entry tells the launcher to load one agent. Paths are as the JVM sees them.
 type Entry struct {
 	Agent      settings.Agent
-	Late       settings.Late
+	PodInfo    settings.PodInfo
 	JAR        string
 	SecretsDir string
 	// Records is, at start, the directory that gets a record for each JVM. In a live attach it is the record itself.
 	Records string
-	// Receipt, at start, is the file that vouches for the JAR.
+	// Receipt, at start, is the file that holds the JAR's verified digest.
 	Receipt string
 	// Session marks a live attach, and comes back in the record if this attach is the one that loads the agent.
 	Session string
@@ -33,7 +33,7 @@ func Timeout(agent settings.Agent) time.Duration {
 
 // Encode returns the entry's part of a settings file. The agent must have passed Validate.
 func (e Entry) Encode() []byte {
-	placeholders := e.Late.Placeholders(e.SecretsDir)
+	placeholders := e.PodInfo.Placeholders(e.SecretsDir)
 	expand := func(text string) string {
 		expanded := settings.Expand(text, func(name string) (string, bool) {
 			value, ok := placeholders[name]

@@ -12,14 +12,38 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"remora.dev/remora/api/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
+
+// dependents holds every kind that a chart may render. Each such object must carry v1alpha1.LabelComponent.
+var dependents = map[string]func() client.Object{
+	"Deployment":     func() client.Object { return &appsv1.Deployment{} },
+	"Service":        func() client.Object { return &corev1.Service{} },
+	"ConfigMap":      func() client.Object { return &corev1.ConfigMap{} },
+	"ServiceAccount": func() client.Object { return &corev1.ServiceAccount{} },
+	"Role":           func() client.Object { return &rbacv1.Role{} },
+	"RoleBinding":    func() client.Object { return &rbacv1.RoleBinding{} },
+	"NetworkPolicy":  func() client.Object { return &networkingv1.NetworkPolicy{} },
+}
+
+// Dependents returns an empty object of every kind that a chart may render.
+func Dependents() []client.Object {
+	var objects []client.Object
+	for _, empty := range dependents {
+		objects = append(objects, empty())
+	}
+	return objects
+}
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // dependentHandler reconciles the owner of a rendered object, and has its release repaired if the object was
 // edited or deleted.
-func dependentHandler(kind string, releases *releases) handler.EventHandler {
+func dependentHandler(kind schema.GroupVersionKind, releases *releases) handler.EventHandler {
 	enqueue := func(q queue, object client.Object, drifted bool) {
 		owner := metav1.GetControllerOfNoCopy(object)
 		if owner == nil || !isOurs(*owner, kind) {
@@ -40,8 +64,8 @@ func dependentHandler(kind string, releases *releases) handler.EventHandler {
 	}
 }
 
-func isOurs(owner metav1.OwnerReference, kind string) bool {
-	return owner.Kind == kind && owner.APIVersion == v1alpha1.GroupVersion.String()
+func isOurs(owner metav1.OwnerReference, kind schema.GroupVersionKind) bool {
+	return owner.Kind == kind.Kind && owner.APIVersion == kind.GroupVersion().String()
 }
 
 // edited tells an edit from a change of status. Kinds with no status have no generation.

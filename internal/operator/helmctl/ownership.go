@@ -15,7 +15,7 @@ import (
 // ownedBy goes by the owner's name, since its UID changes when a backup is restored.
 func ownedBy(object metav1.Object, owner client.Object) bool {
 	return object.GetNamespace() == owner.GetNamespace() && slices.ContainsFunc(object.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
-		return isOurs(ref, owner.GetObjectKind().GroupVersionKind().Kind) && ref.Name == owner.GetName()
+		return isOurs(ref, owner.GetObjectKind().GroupVersionKind()) && ref.Name == owner.GetName()
 	})
 }
 

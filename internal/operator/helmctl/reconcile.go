@@ -5,70 +5,90 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/operator-framework/helm-operator-plugins/pkg/watches"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/conditions"
+	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/strict"
+	"remora.dev/remora/internal/telemetry/events"
 	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // problemPeriod is how soon a problem whose end causes no event is looked at again.
 const problemPeriod = 10 * time.Second
 
+// releaser is the part of releases that a reconcile uses.
+type releaser interface {
+	ensure(ctx context.Context, owner client.Object, name string, values []byte) (revision int, err error)
+	forget(key types.NamespacedName)
+}
+
 type reconciler[T Resource] struct {
 	kind     Kind[T]
-	watch    watches.Watch
+	watch    Watch
 	client   client.Client
 	cache    client.Reader
-	releases *releases
+	releases releaser
+	events   *events.Recorder
+}
+
+// newRaw is the resource as stored: the typed form would drop mistyped values unseen.
+func (r *reconciler[T]) newRaw() *unstructured.Unstructured {
+	raw := &unstructured.Unstructured{}
+	raw.SetGroupVersionKind(r.watch.GroupVersionKind)
+	return raw
 }
 
 // Reconcile runs the hooks and the release of one resource.
 func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
-	ctx, finish := tracing.Reconcile(ctx, r.kind.Name, req.Namespace, req.Name)
+	ctx, finish := tracing.Reconcile(ctx, r.watch.Kind, req.Namespace, req.Name)
 	defer func() { finish(err) }()
 	if r.watch.ReconcilePeriod != nil {
 		result.RequeueAfter = r.watch.ReconcilePeriod.Duration
 	}
 	ctx = context.WithValue(ctx, resultKey{}, &result)
 
-	// Owner references remove what a deleted resource made.
+	// Owner references remove what a deleted resource made. One that the selector leaves out keeps its release and status.
 	raw := r.newRaw()
-	if err := r.cache.Get(ctx, req.NamespacedName, raw); err != nil || raw.GetDeletionTimestamp() != nil {
+	if err := r.cache.Get(ctx, req.NamespacedName, raw); err != nil || raw.GetDeletionTimestamp() != nil || !r.watch.selector.Matches(labels.Set(raw.GetLabels())) {
 		r.releases.forget(req.NamespacedName)
 		if r.kind.Gone != nil {
 			r.kind.Gone(req.NamespacedName)
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	resource := r.kind.New()
-	invalid := strict.DecodeObject(raw, resource)
+	resource, hooks := r.kind.New(), r.kind.Hooks()
+	invalid := v1alpha1.DecodeUnstructured(raw, resource)
 	before, _ := resource.DeepCopyObject().(v1alpha1.Resource)
 
 	var errs []error
 	if invalid != nil {
 		r.set(resource, v1alpha1.ConditionDeployed, invalid)
 	} else {
-		errs = append(errs, r.runHooks(ctx, resource, r.kind.Before)...)
-		errs = append(errs, r.deploy(ctx, raw, resource))
-		errs = append(errs, r.runHooks(ctx, resource, r.kind.After)...)
+		errs = append(errs, r.runHooks(ctx, resource, hooks.Before)...)
+		errs = append(errs, r.deploy(ctx, raw, resource, hooks))
+		errs = append(errs, r.runHooks(ctx, resource, hooks.After)...)
 	}
 
 	status := resource.ReleaseStatus()
 	status.ObservedGeneration = resource.GetGeneration()
-	conditions.Summarize(&status.Conditions, status.ObservedGeneration, r.required()...)
+	v1alpha1.SetReady(&status.Conditions, status.ObservedGeneration, hooks.required()...)
 	if r.kind.Reconciled != nil {
 		r.kind.Reconciled(resource)
 	}
-	return outcome(result, append(errs, conditions.Patch(ctx, r.client, before, resource)))
+	return outcome(result, append(errs, kube.PatchStatus(ctx, r.client, before, resource)))
 }
 
 type resultKey struct{}
@@ -87,7 +107,7 @@ func sooner(result *reconcile.Result, after time.Duration) {
 }
 
 func (r *reconciler[T]) set(resource T, condition string, err error) {
-	conditions.Set(&resource.ReleaseStatus().Conditions, resource.GetGeneration(), condition, err)
+	v1alpha1.SetCondition(&resource.ReleaseStatus().Conditions, resource.GetGeneration(), condition, err)
 }
 
 func (r *reconciler[T]) runHooks(ctx context.Context, resource T, hooks []Hook[T]) []error {
@@ -95,7 +115,7 @@ func (r *reconciler[T]) runHooks(ctx context.Context, resource T, hooks []Hook[T
 	for _, hook := range hooks {
 		var result error
 		errs = append(errs, tracing.Step(ctx, "hook "+hook.Name, func(ctx context.Context) error {
-			if result = hook.Run(ctx, resource); errors.Is(result, conditions.ErrNotApplicable) || reason.NotChecked.Is(result) {
+			if result = hook.Run(ctx, resource); errors.Is(result, v1alpha1.ErrNotApplicable) || reason.NotChecked.Is(result) {
 				return nil
 			}
 			return result
@@ -108,43 +128,63 @@ func (r *reconciler[T]) runHooks(ctx context.Context, resource T, hooks []Hook[T
 	return errs
 }
 
-func (r *reconciler[T]) deploy(ctx context.Context, raw *unstructured.Unstructured, resource T) (err error) {
+func (r *reconciler[T]) deploy(ctx context.Context, raw *unstructured.Unstructured, resource T, hooks Hooks[T]) (err error) {
 	defer func() { r.set(resource, v1alpha1.ConditionDeployed, err) }()
-	runtime, err := r.kind.Runtime(ctx, resource)
-	if err != nil {
-		return err
+	var fromGo any
+	if hooks.Runtime != nil {
+		if fromGo, err = hooks.Runtime(ctx, resource); err != nil {
+			return err
+		}
 	}
-	values, err := chartValues(raw, runtime)
+	values, err := chartValues(raw, fromGo, r.watch.overrides)
 	if err != nil {
 		return err
 	}
 	status := resource.ReleaseStatus()
 	status.Release = r.kind.ReleaseName(resource.GetName())
 	revision, err := r.releases.ensure(ctx, raw, status.Release, values)
-	if err == nil {
+	if err == nil && revision != int(status.Revision) {
 		status.Revision = int32(revision) //nolint:gosec // Revisions count up from one.
+		r.reportOverrides(ctx, raw)
 	}
 	return err
 }
 
-// chartValues is the spec and the runtime values, as JSON with sorted keys.
-func chartValues(raw *unstructured.Unstructured, runtime any) ([]byte, error) {
+// chartValues is the spec with the runtime values, and the overrides on top of both, as JSON with sorted keys.
+func chartValues(raw *unstructured.Unstructured, fromGo any, overrides []byte) ([]byte, error) {
 	values, found, err := unstructured.NestedMap(raw.Object, "spec")
 	if err != nil || !found {
 		values = map[string]any{}
 	}
-	values["runtime"] = runtime
-	return json.Marshal(values)
+	values["runtime"] = fromGo
+	text, err := json.Marshal(values)
+	if err != nil || overrides == nil {
+		return text, err
+	}
+	return jsonpatch.MergePatch(text, overrides)
 }
 
-func (r *reconciler[T]) required() []string {
-	types := []string{v1alpha1.ConditionDeployed}
-	for _, hook := range slices.Concat(r.kind.Before, r.kind.After) {
+// reportOverrides names only the keys, since a value may come from the operator's environment.
+func (r *reconciler[T]) reportOverrides(ctx context.Context, raw *unstructured.Unstructured) {
+	if r.watch.overrides == nil {
+		return
+	}
+	about := corev1.ObjectReference{APIVersion: raw.GetAPIVersion(), Kind: raw.GetKind(), Namespace: raw.GetNamespace(), Name: raw.GetName(), UID: raw.GetUID()}
+	problem := reason.OverrideValuesInUse.With("the operator's watches.yaml sets the chart values %s", strings.Join(r.watch.overriddenKeys(), ", "))
+	if err := r.events.Record(ctx, events.Event{About: about, Reason: problem.Code, Message: problem.Error(), Warning: true, Key: problem.Detail}); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot create an Event")
+	}
+}
+
+// required lists the conditions that Ready depends on.
+func (h Hooks[T]) required() []string {
+	conditions := []string{v1alpha1.ConditionDeployed}
+	for _, hook := range slices.Concat(h.Before, h.After) {
 		if hook.Condition != "" && !hook.Advisory {
-			types = append(types, hook.Condition)
+			conditions = append(conditions, hook.Condition)
 		}
 	}
-	return types
+	return conditions
 }
 
 // outcome backs off after a failure. A problem with a reason of its own is a state, and is polled.

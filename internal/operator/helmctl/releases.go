@@ -19,7 +19,7 @@ import (
 
 // releases keeps the Helm releases of one kind.
 type releases struct {
-	chart   *Chart
+	chart   *embeddedChart
 	clients helmclient.ActionClientGetter
 	// writer reads from the cache, and live does not.
 	writer client.Client
@@ -38,11 +38,7 @@ type settled struct {
 	kinds    []string
 }
 
-func newReleases(mgr manager.Manager, chartPath string) (*releases, error) {
-	chart, err := ReadChart(chartPath)
-	if err != nil {
-		return nil, err
-	}
+func newReleases(mgr manager.Manager, chart *embeddedChart) (*releases, error) {
 	configs, err := helmclient.NewActionConfigGetter(mgr.GetConfig(), mgr.GetRESTMapper(),
 		helmclient.ClientRestConfigMapper(bindSpan), helmclient.StorageRestConfigMapper(bindSpan))
 	if err != nil {

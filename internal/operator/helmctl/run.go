@@ -61,7 +61,7 @@ func (r *run) input(ctx context.Context) (in input, err error) {
 	if err := json.Unmarshal(r.values, &in.values); err != nil {
 		return in, err
 	}
-	if in.chart, err = r.releases.chart.Load(); err != nil {
+	if in.chart, err = r.releases.chart.load(); err != nil {
 		return in, err
 	}
 	in.helm, err = r.releases.client(ctx, r.owner)

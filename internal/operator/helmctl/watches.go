@@ -1,86 +1,108 @@
 package helmctl
 
 import (
-	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
-	"path"
+	"maps"
+	"os"
 	"slices"
 	"strings"
+	"text/template"
 
+	"github.com/Masterminds/sprig/v3"
 	"github.com/operator-framework/helm-operator-plugins/pkg/watches"
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/strvals"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
-
-	"remora.dev/remora"
 )
 
-// loadWatch reads a kind's entry of the embedded watches.yaml. The library's own loader reads only from disk.
-func loadWatch(kind string) (watches.Watch, error) {
-	text, err := remora.Assets.ReadFile("watches.yaml")
+// Watch is a checked entry of watches.yaml.
+type Watch struct {
+	watches.Watch
+
+	chart    *embeddedChart
+	selector labels.Selector
+	// overrides is OverrideValues as a JSON merge patch of the chart's values, or nil.
+	overrides []byte
+}
+
+// ReadWatches reads watches.yaml and its charts, and refuses what Remora does not support. The library's own loader reads
+// only from disk, and passes over unknown fields.
+func ReadWatches(assets fs.FS) ([]Watch, error) {
+	text, err := fs.ReadFile(assets, "watches.yaml")
 	if err != nil {
-		return watches.Watch{}, err
+		return nil, err
 	}
-	var all []watches.Watch
-	if err := yaml.UnmarshalStrict(text, &all); err != nil {
-		return watches.Watch{}, fmt.Errorf("watches.yaml: %w", err)
+	var entries []watches.Watch
+	if err := yaml.UnmarshalStrict(text, &entries); err != nil {
+		return nil, fmt.Errorf("watches.yaml: %w", err)
 	}
-	i := slices.IndexFunc(all, func(w watches.Watch) bool { return w.Kind == kind })
-	if i < 0 {
-		return watches.Watch{}, fmt.Errorf("watches.yaml does not declare %s", kind)
-	}
-	return all[i], nil
-}
-
-// Chart is an embedded chart.
-type Chart struct {
-	files  []*loader.BufferedFile
-	digest []byte
-}
-
-// ReadChart reads the embedded chart in dir, with the sibling charts that it depends on.
-func ReadChart(dir string) (*Chart, error) {
-	c := &Chart{}
-	if err := c.read(dir, ""); err != nil {
-		return nil, fmt.Errorf("chart %s: %w", dir, err)
-	}
-	hash := sha256.New()
-	for _, file := range c.files {
-		hash.Write([]byte(file.Name))
-		hash.Write(file.Data)
-	}
-	c.digest = hash.Sum(nil)
-	return c, nil
-}
-
-func (c *Chart) read(dir, prefix string) error {
-	var metadata chart.Metadata
-	err := fs.WalkDir(remora.Assets, dir, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
+	var all []Watch
+	for i, entry := range entries {
+		watch, err := newWatch(assets, entry)
+		// Controllers and releases are named after the kind alone.
+		if slices.ContainsFunc(all, func(other Watch) bool { return strings.EqualFold(other.Kind, entry.Kind) }) {
+			err = errors.New("an earlier entry has the same kind")
 		}
-		data, err := remora.Assets.ReadFile(name)
 		if err != nil {
-			return err
+			return nil, fmt.Errorf("watches.yaml, entry %d (%s): %w", i+1, entry.Kind, err)
 		}
-		relative := strings.TrimPrefix(name, dir+"/")
-		c.files = append(c.files, &loader.BufferedFile{Name: prefix + relative, Data: data})
-		if relative == "Chart.yaml" {
-			return yaml.Unmarshal(data, &metadata)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
+		all = append(all, watch)
 	}
-	for _, dependency := range metadata.Dependencies {
-		if err := c.read(path.Join(path.Dir(dir), dependency.Name), prefix+"charts/"+dependency.Name+"/"); err != nil {
-			return err
-		}
-	}
-	return nil
+	return all, nil
 }
 
-// Load returns a fresh copy, since Helm changes a chart that has dependencies.
-func (c *Chart) Load() (*chart.Chart, error) { return loader.LoadFiles(c.files) }
+func newWatch(assets fs.FS, entry watches.Watch) (w Watch, err error) {
+	w.Watch = entry
+	switch {
+	case w.Group == "" || w.Version == "" || w.Kind == "" || w.ChartPath == "":
+		return w, errors.New("group, version, kind and chart are required")
+	case ptr.Deref(w.MaxConcurrentReconciles, 1) < 1:
+		return w, errors.New("maxConcurrentReconciles is less than 1")
+	case w.ReconcilePeriod != nil && w.ReconcilePeriod.Duration < 0:
+		return w, errors.New("reconcilePeriod is negative")
+	}
+	if w.selector, err = metav1.LabelSelectorAsSelector(new(ptr.Deref(w.Selector, metav1.LabelSelector{}))); err != nil {
+		return w, fmt.Errorf("selector: %w", err)
+	}
+	if w.overrides, err = w.overridePatch(); err != nil {
+		return w, err
+	}
+	w.chart, err = readChart(assets, w.ChartPath)
+	return w, err
+}
+
+func (w Watch) overriddenKeys() []string { return slices.Sorted(maps.Keys(w.OverrideValues)) }
+
+// overridePatch reads each key and value as helm --set-string does.
+func (w Watch) overridePatch() ([]byte, error) {
+	if len(w.OverrideValues) == 0 {
+		return nil, nil
+	}
+	values := map[string]any{}
+	for _, key := range w.overriddenKeys() {
+		value, err := expand(w.OverrideValues[key])
+		if err == nil {
+			err = strvals.ParseIntoString(key+"="+value, values)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("overrideValues[%s]: %w", key, err)
+		}
+	}
+	return json.Marshal(values)
+}
+
+// expand treats an override as Operator SDK's Helm operator does: first $VARIABLES, then a template with Sprig's functions.
+func expand(value string) (string, error) {
+	parsed, err := template.New("value").Funcs(sprig.TxtFuncMap()).Parse(os.ExpandEnv(value))
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	err = parsed.Execute(&text, nil)
+	return text.String(), err
+}

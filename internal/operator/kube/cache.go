@@ -1,4 +1,5 @@
-// Package kube keeps the operator's memory independent of what else is in the cluster.
+// Package kube is the operator's access to the API server: its caches, lookups and status writes. The caches keep the
+// operator's memory independent of what else is in the cluster.
 //
 // Whole objects are cached only if Remora made them. Of users' workloads and namespaces it keeps trimmed
 // metadata, and of users' pods only the metadata of those that have one of Remora's annotations.
@@ -8,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -18,12 +20,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/targets"
 )
+
+// Watched is the namespaces that the operator acts in. Empty means all.
+type Watched []string
+
+// Has reports whether the operator acts in a namespace.
+func (w Watched) Has(namespace string) bool { return len(w) == 0 || slices.Contains(w, namespace) }
 
 // NewCache returns the manager's cache for the watched namespaces and the operator's own.
 // Of the kinds in made, and of Pods and Secrets, it holds the objects with Remora's label. newPods may be nil.
-func NewCache(watched targets.Watched, own string, made []client.Object, newPods *NewPods, access *Access) cache.NewCacheFunc {
+func NewCache(watched Watched, own string, made []client.Object, newPods *NewPods, access *Access) cache.NewCacheFunc {
 	return func(config *rest.Config, options cache.Options) (cache.Cache, error) {
 		ours, err := labels.Parse(v1alpha1.LabelComponent)
 		if err != nil {
@@ -52,7 +59,7 @@ func NewCache(watched targets.Watched, own string, made []client.Object, newPods
 	}
 }
 
-func namespaces(watched targets.Watched, more ...string) map[string]cache.Config {
+func namespaces(watched Watched, more ...string) map[string]cache.Config {
 	if len(watched) == 0 {
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -66,7 +65,7 @@ func (i informers) shrink(page *metav1.PartialObjectMetadataList, usersPods bool
 			i.newPods.saw(object)
 		}
 		if !usersPods || annotated(object) {
-			trimMetadata(object)
+			object.ObjectMeta = request.Trim(object.ObjectMeta)
 			kept = append(kept, *object)
 		}
 	}
@@ -90,59 +89,13 @@ func (i informers) onlyAnnotated(event watch.Event) (watch.Event, bool) {
 	return event, true
 }
 
-func isRemoras(key string) bool {
-	return strings.HasPrefix(key, "remora.dev/") || strings.Contains(key, ".remora.dev/")
-}
-
 func annotated(object *metav1.PartialObjectMetadata) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(object.Annotations)), isRemoras)
+	return slices.ContainsFunc(slices.Collect(maps.Keys(object.Annotations)), request.IsRemoraKey)
 }
-
-// AssignedUIDs is the annotation of a namespace in which OpenShift picks the UIDs.
-const AssignedUIDs = "openshift.io/sa.scc.uid-range"
 
 func trim(in any) (any, error) {
 	if object, ok := in.(*metav1.PartialObjectMetadata); ok {
-		trimMetadata(object)
+		object.ObjectMeta = request.Trim(object.ObjectMeta)
 	}
 	return in, nil
-}
-
-// trimMetadata keeps what Remora reads.
-func trimMetadata(object *metav1.PartialObjectMetadata) {
-	object.Annotations = only(object.Annotations, func(key string) bool { return isRemoras(key) || key == AssignedUIDs })
-	// Namespaces, the only objects here outside a namespace, keep their labels for selectors.
-	if object.Namespace != "" {
-		object.Labels = only(object.Labels, isRemoras)
-	}
-	object.Finalizers = nil
-	changed := LastChanged(object)
-	object.ManagedFields = nil
-	if object.Annotations != nil {
-		object.ManagedFields = []metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: changed}}}
-	}
-}
-
-// LastChanged is when an annotated object's spec or metadata was last written.
-func LastChanged(object metav1.Object) time.Time {
-	last := object.GetCreationTimestamp().Time
-	for _, entry := range object.GetManagedFields() {
-		if entry.Subresource == "" && entry.Time != nil && entry.Time.After(last) {
-			last = entry.Time.Time
-		}
-	}
-	return last
-}
-
-func only(all map[string]string, keep func(key string) bool) map[string]string {
-	var kept map[string]string
-	for key, value := range all {
-		if keep(key) {
-			if kept == nil {
-				kept = map[string]string{}
-			}
-			kept[key] = value
-		}
-	}
-	return kept
 }

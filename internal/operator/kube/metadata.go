@@ -138,12 +138,21 @@ func ListRunningPods(ctx context.Context, live client.Reader, namespace string) 
 		}
 		for _, pod := range page.Items {
 			if _, ours := pod.Labels[v1alpha1.LabelComponent]; !ours {
-				trimMetadata(&pod)
+				pod.ObjectMeta = request.Trim(pod.ObjectMeta)
 				pods = append(pods, pod)
 			}
 		}
 		if next = page.Continue; next == "" {
 			return pods, nil
 		}
+	}
+}
+
+// AgentsIn returns a function that lists a namespace's JavaAgents. They are the cache's own: do not change them.
+func AgentsIn(reader client.Reader, namespace string) func(context.Context) ([]v1alpha1.JavaAgent, error) {
+	return func(ctx context.Context) ([]v1alpha1.JavaAgent, error) {
+		var list v1alpha1.JavaAgentList
+		err := reader.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+		return list.Items, err
 	}
 }

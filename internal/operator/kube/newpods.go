@@ -5,6 +5,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"remora.dev/remora/internal/agent/request"
 )
 
 // recentPod is the age up to which a pod counts as new when the watch first shows it.
@@ -34,7 +36,7 @@ func (n *NewPods) saw(pod *metav1.PartialObjectMetadata) {
 		return
 	}
 	trimmed := *pod
-	trimMetadata(&trimmed)
+	trimmed.ObjectMeta = request.Trim(trimmed.ObjectMeta)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.deliver == nil {

@@ -15,7 +15,6 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/targets"
 )
 
 const (
@@ -75,7 +74,7 @@ func (a *Agent) namespaces(ctx context.Context) (found []string) {
 		}
 	}
 	if agent, exists := a.resource.(*v1alpha1.JavaAgent); exists && err != nil {
-		if found = targets.Listed(agent); agent.Spec.NamespaceSelector != nil {
+		if found = plan.ListedNamespaces(agent); agent.Spec.NamespaceSelector != nil {
 			a.Incomplete = fmt.Errorf("the targets of namespaceSelector are unknown, and left to the operator: %w", err)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/telemetry/metrics"
@@ -105,23 +106,23 @@ func (r *run) reconcile(ctx context.Context, namespaces []string) (due time.Time
 	if err := r.readSecrets(ctx); err != nil {
 		return due, err
 	}
-	c, err := r.census(ctx)
+	c, err := r.inventory(ctx)
 	if err != nil {
 		return due, err
 	}
-	f, l := r.facts(c), readLedger(dataOf(r.trust))
+	f, l := r.facts(c), readRotationState(dataOf(r.trust))
 	if len(l.Anchors) == 0 {
-		l = r.recoverLedger()
+		l = r.recoverRotationState()
 	}
 	l, p := advance(l, f)
-	// The ledger is written first, so that no object is ever ahead of it.
+	// The rotation state is written first, so that no object is ever ahead of it.
 	before := r.trust
 	if err := r.writeTrust(ctx, l); err != nil {
 		return due, err
 	}
 	if r.trust != before {
 		// The server's pods are behind the files that were just written.
-		if c, err = r.census(ctx); err != nil {
+		if c, err = r.inventory(ctx); err != nil {
 			return due, err
 		}
 	}
@@ -140,18 +141,18 @@ func (r *run) reconcile(ctx context.Context, namespaces []string) (due time.Time
 }
 
 // findUntrusted finds the leaves of a CA that cert-manager made anew under its old name, once another can sign.
-func (r *run) findUntrusted(l ledger, signer int) {
+func (r *run) findUntrusted(l rotationState, signer int) {
 	r.untrusted = map[string]bool{}
 	for name, secret := range r.issued {
-		if leaf := dataOf(secret).leaf(); signer != 0 && r.layout.isLeaf(name) && leaf != nil && !l.trusts(signingKey(leaf)) {
+		if leaf := dataOf(secret).leaf(); signer != 0 && r.layout.isLeaf(name) && leaf != nil && !l.trusts(podstatus.IssuerKey(leaf)) {
 			r.untrusted[name] = secret.Annotations[cmv1.IssuerNameAnnotationKey] == r.layout.ca(signer)
 		}
 	}
 }
 
-func (r *run) facts(c census) facts {
+func (r *run) facts(c inventory) facts {
 	f := facts{
-		options: r.options, now: r.now, holders: c.holders, unreadable: slices.Collect(maps.Keys(r.unreadable)),
+		options: r.options, now: r.now, consumers: c.consumers, unreadable: slices.Collect(maps.Keys(r.unreadable)),
 		firstGeneration: firstGeneration(r.agent), otherServerCA: r.agent.Spec.Server.CASecretRef.Name != "",
 	}
 	if r.issuer == nil {
@@ -166,7 +167,7 @@ func (r *run) facts(c census) facts {
 
 // served picks the namespaces that get a leaf. One that is there beforehand lets the first pod start with it,
 // but hundreds are a waste while nothing speaks of TLS.
-func (r *run) served(namespaces []string, c census) []string {
+func (r *run) served(namespaces []string, c inventory) []string {
 	eager := len(namespaces) <= eagerTargets || r.agent.Spec.TLS != nil || strings.HasPrefix(r.agent.Spec.Server.URL, "https://")
 	return slices.DeleteFunc(slices.Sorted(slices.Values(namespaces)), func(namespace string) bool {
 		return !eager && !c.asking[namespace] && r.issued[r.layout.leaf(namespace)] == nil && r.copies[namespace] == nil
@@ -182,7 +183,7 @@ func (r *run) stageCredentials(ctx context.Context) error {
 	return cmp.Or(err, publish(ctx, r.Client, r.Reader, r.agent, agentMeta(r.layout.credentials(), r.agent), func(files) files { return credentials }))
 }
 
-func (r *run) writeTrust(ctx context.Context, l ledger) (err error) {
+func (r *run) writeTrust(ctx context.Context, l rotationState) (err error) {
 	cas, old := l.certificates(), dataOf(r.trust)
 	if len(cas) == 0 {
 		return nil
@@ -195,27 +196,27 @@ func (r *run) writeTrust(ctx context.Context, l ledger) (err error) {
 		}
 	} else if serverCAs, err = readServerCAs(ctx, r.Reader, r.agent); err != nil {
 		r.note(err)
-		serverCAs = parse(old[serverCAFile])
+		serverCAs = podstatus.ParseCertificates(old[serverCAFile])
 	}
 	if len(serverCAs) > 0 {
 		data[serverCAFile] = encode(serverCAs...)
 	}
-	if n := max(len(cas), len(serverCAs)); n > Slots && preset.TrustDir(r.agent.Spec.Preset) != "" {
-		r.note(reason.TooManyCAs.With("preset %s reads %d CAs, and there are %d", r.agent.Spec.Preset, Slots, n))
+	if n := max(len(cas), len(serverCAs)); n > preset.CASlots && preset.TrustDir(r.agent.Spec.Preset) != "" {
+		r.note(reason.TooManyCAs.With("preset %s reads %d CAs, and there are %d", r.agent.Spec.Preset, preset.CASlots, n))
 	}
-	if data[ledgerFile], err = json.Marshal(l); err != nil {
+	if data[rotationFile], err = json.Marshal(l); err != nil {
 		return err
 	}
 	r.trust, err = write(ctx, r.Client, r.trust, agentMeta(r.layout.trust(), r.agent), data, time.Now())
 	return err
 }
 
-func (r *run) report(l ledger, p progress, c census) {
+func (r *run) report(l rotationState, p progress, c inventory) {
 	// Without a CA the status stays, since it is all that remembers the last generation.
 	if len(l.Anchors) == 0 {
 		return
 	}
-	summary := summarise(l, p, c.holders, r.now)
+	summary := summarise(l, p, c.consumers, r.now)
 	r.agent.Status.TLS = summary.status
 	r.note(summary.problem)
 	summary.times.Margin = r.margin()

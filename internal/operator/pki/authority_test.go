@@ -173,7 +173,7 @@ func testUserIssuer(t *testing.T, config *rest.Config) {
 			IsCA: true, CommonName: "theirs", SecretName: "theirs", IssuerRef: cmmeta.IssuerReference{Name: "root"},
 		}})
 	followsTheirCA := func(s *v1alpha1.TLSStatus) bool {
-		theirs := trustFiles(parse(w.secret("user", "theirs").Data["ca.crt"]))
+		theirs := trustFiles(podstatus.ParseCertificates(w.secret("user", "theirs").Data["ca.crt"]))
 		return s.Phase == v1alpha1.RotationStable && verify(w.agentFiles(), theirs, "") == nil &&
 			bytes.Equal(theirs["ca.crt"], w.agentFiles()["ca.crt"]) && bytes.Equal(theirs["ca.crt"], w.serverFiles()["ca.crt"])
 	}
@@ -335,7 +335,7 @@ func testLostSecrets(t *testing.T, config *rest.Config) {
 	agent := w.agentFiles()
 	w.remove(w.secret("lost", w.layout.trust()))
 	w.stable()
-	assert.Equal(t, agent, w.agentFiles(), "a lost ledger changes nothing")
+	assert.Equal(t, agent, w.agentFiles(), "a lost rotation state changes nothing")
 
 	w.invariant = func() error { return w.handshake(w.agentFiles(), w.serverFiles()) }
 	w.remove(w.secret("lost", w.ca(1)))

@@ -9,9 +9,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/targets"
 )
 
 // Distribute gives a carrier's namespace its leaf, the server's CAs and the credentials. A certificate that is
@@ -28,7 +32,7 @@ func Distribute(ctx context.Context, c client.Client, reader client.Reader, carr
 		return fmt.Errorf("read JavaAgent %s: %w", key, err)
 	}
 	// Anyone who may write a carrier can put those labels on it.
-	included, err := targets.Includes(ctx, reader, agent, carrier.Namespace)
+	included, err := isTarget(ctx, reader, agent, carrier.Namespace)
 	if err != nil {
 		return err
 	}
@@ -70,7 +74,7 @@ func (d delivery) certificates(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l, serverCAs := readLedger(trust), parse(trust[serverCAFile])
+	l, serverCAs := readRotationState(trust), podstatus.ParseCertificates(trust[serverCAFile])
 	return d.publish(ctx, names.TLSSecret(d.agent.Name), func(old files) files {
 		if len(serverCAs) == 0 {
 			return old
@@ -94,4 +98,16 @@ func (d delivery) credentials(ctx context.Context) (err error) {
 		}
 	}
 	return d.publish(ctx, names.CredentialsSecret(d.agent.Name), func(files) files { return credentials })
+}
+
+// isTarget reads a namespace's labels only for an agent that has a selector.
+func isTarget(ctx context.Context, reader client.Reader, agent *v1alpha1.JavaAgent, namespace string) (bool, error) {
+	object := &metav1.PartialObjectMetadata{}
+	if agent.Spec.NamespaceSelector != nil {
+		object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
+		if err := reader.Get(ctx, client.ObjectKey{Name: namespace}, object); err != nil {
+			return false, fmt.Errorf("read namespace %s: %w", namespace, err)
+		}
+	}
+	return plan.TargetsNamespace(agent, namespace, object.Labels)
 }

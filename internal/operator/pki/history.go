@@ -34,14 +34,7 @@ func historyOf(secret *corev1.Secret) history {
 }
 
 func describe(f files) podstatus.TLS {
-	var held podstatus.TLS
-	for _, ca := range parse(f[preset.CAFile]) {
-		held.Trusts = append(held.Trusts, fingerprint(ca.Raw))
-	}
-	if leaf := f.leaf(); leaf != nil {
-		held.Issuers, held.NotAfter = []string{signingKey(leaf)}, leaf.NotAfter
-	}
-	return held
+	return podstatus.DescribeTLS(podstatus.ParseCertificates(f[preset.CAFile]), f.leaf())
 }
 
 func sameCertificates(a, b podstatus.TLS) bool {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
@@ -22,7 +23,7 @@ import (
 
 // readSecrets finds what cert-manager issued, and what the target namespaces were given.
 func (r *run) readSecrets(ctx context.Context) (err error) {
-	// Not from the cache: an old ledger would undo a step.
+	// Not from the cache: an old rotation state would undo a step.
 	r.trust, err = readOwn(ctx, r.Client, r.Reader, client.ObjectKey{Namespace: r.agent.Namespace, Name: r.layout.trust()}, r.agent)
 	if err != nil {
 		return err
@@ -61,16 +62,16 @@ func (r *run) ownCAs() []anchor {
 	return cas
 }
 
-// recoverLedger stands in for a lost trust Secret. The status says which CAs were trusted, and the leaves still hold one
-// whose key is lost too. It returns an empty ledger for a new JavaAgent.
-func (r *run) recoverLedger() (l ledger) {
+// recoverRotationState stands in for a lost trust Secret. The status says which CAs were trusted, and the leaves still hold one
+// whose key is lost too. It returns an empty rotation state for a new JavaAgent.
+func (r *run) recoverRotationState() (l rotationState) {
 	last := r.agent.Status.TLS
 	if last == nil || r.issuer != nil {
 		return l
 	}
 	known := r.ownCAs()
 	for _, secret := range r.issued {
-		for _, ca := range parse(secret.Data[preset.CAFile]) {
+		for _, ca := range podstatus.ParseCertificates(secret.Data[preset.CAFile]) {
 			known = append(known, anchorOf(ca, 0, hex.EncodeToString(ca.SubjectKeyId)))
 		}
 	}
@@ -93,18 +94,18 @@ func (r *run) recoverLedger() (l ledger) {
 // issuerCAs returns the CAs behind the leaves that a user's issuer has signed. Intermediates count too,
 // since some agents present their leaf alone.
 func (r *run) issuerCAs() ([]anchor, error) {
-	var found ledger
+	var found rotationState
 	var problem error
 	for _, name := range slices.Sorted(maps.Keys(r.issued)) {
 		secret := r.issued[name]
-		chain := parse(secret.Data[preset.CertFile])
+		chain := podstatus.ParseCertificates(secret.Data[preset.CertFile])
 		if !r.layout.isLeaf(name) || len(chain) == 0 || secret.Annotations[cmv1.IssuerNameAnnotationKey] != r.issuer.Name {
 			continue
 		}
 		usable := false
-		for _, ca := range append(parse(secret.Data[preset.CAFile]), chain[1:]...) {
+		for _, ca := range append(podstatus.ParseCertificates(secret.Data[preset.CAFile]), chain[1:]...) {
 			if ca.IsCA {
-				found.add(anchorOf(ca, 0, signingKey(chain[0])))
+				found.add(anchorOf(ca, 0, podstatus.IssuerKey(chain[0])))
 				usable = true
 			}
 		}
@@ -141,5 +142,5 @@ func (r *run) issuerStamp(ctx context.Context) (string, error) {
 	if ca == nil {
 		return "", reason.IssuerUnusable.With("Issuer %s has no CA in Secret %s", key, issuer.Spec.CA.SecretName)
 	}
-	return fingerprint(ca.Raw), nil
+	return podstatus.Fingerprint(ca.Raw), nil
 }

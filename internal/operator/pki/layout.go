@@ -24,7 +24,7 @@ func (l layout) root() string                 { return string(l) + ".root" }
 func (l layout) ca(generation int) string     { return string(l) + ".ca-" + strconv.Itoa(generation) }
 func (l layout) leaf(namespace string) string { return string(l) + ".ns." + namespace }
 func (l layout) server() string               { return string(l) + ".server" }
-func (l layout) trust() string                { return string(l) + ".trust" }
+func (l layout) trust() string                { return string(l) + names.TrustSuffix }
 func (l layout) credentials() string          { return string(l) + ".credentials" }
 
 // firstGeneration numbers a JavaAgent's first CA. It derives from the UID, so that a later JavaAgent of the same name asks for
@@ -51,9 +51,6 @@ func (l layout) isLeaf(name string) bool {
 func (l layout) has(name string) bool {
 	return l.isLeaf(name) || l.generation(name) != 0 || name == l.trust() || name == l.credentials()
 }
-
-// TrustSecret names the Secret beside a JavaAgent that holds the agents' CAs and the server's key pair.
-func TrustSecret(agent string) string { return layoutOf(agent).trust() }
 
 // options is spec.tls with its defaults. The CRD's rules repeat the default durations.
 type options struct {

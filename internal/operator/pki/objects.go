@@ -32,9 +32,9 @@ type wanted struct {
 	Keep map[string]bool
 }
 
-// want describes the CAs of a ledger, and leaves for the server and some namespaces. signer is a generation, or 0 for none.
+// want describes the CAs of a rotation state, and leaves for the server and some namespaces. signer is a generation, or 0 for none.
 // A change of stamp makes cert-manager issue the leaves again.
-func want(agent *v1alpha1.JavaAgent, l ledger, signer int, namespaces []string, stamp string) wanted {
+func want(agent *v1alpha1.JavaAgent, l rotationState, signer int, namespaces []string, stamp string) wanted {
 	o, name := optionsOf(agent), layoutOf(agent.Name)
 	w := wanted{Keep: map[string]bool{}}
 	for _, a := range l.Anchors {

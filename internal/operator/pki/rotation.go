@@ -15,9 +15,9 @@ type facts struct {
 	options
 	now time.Time
 	// issued holds Remora's own CAs, by rising generation, or else the CAs behind the leaves of a user's issuer.
-	issued  []anchor
-	holders []holder
-	// unreadable lists the namespaces whose holders are unknown.
+	issued    []anchor
+	consumers []consumer
+	// unreadable lists the namespaces whose consumers are unknown.
 	unreadable []string
 	// firstGeneration numbers the first CA.
 	firstGeneration int
@@ -27,22 +27,22 @@ type facts struct {
 
 // marked reports whether a server's pod takes its trust from Remora.
 func (f facts) marked() bool {
-	return slices.ContainsFunc(f.holders, func(h holder) bool { return h.server && h.pod })
+	return slices.ContainsFunc(f.consumers, func(h consumer) bool { return h.server && h.pod })
 }
 
 // unseenServer says what to do when agents run, and nothing shows that their server has their CA. Otherwise it is "".
 func (f facts) unseenServer() string {
-	if f.marked() || f.serverReloads || !slices.ContainsFunc(f.holders, func(h holder) bool { return h.pod }) {
+	if f.marked() || f.serverReloads || !slices.ContainsFunc(f.consumers, func(h consumer) bool { return h.pod }) {
 		return ""
 	}
 	return "no server's pod has the agents' CA: annotate the server with " + v1alpha1.AnnotationTrustAgents +
 		" and restart it, or give it the CA yourself and set tls.serverReloadsCertificates"
 }
 
-// waitingFor names the first few holders that block a step, or else the namespaces that may have one, or returns "".
-func (f facts) waitingFor(what string, blocks func(holder) bool) string {
+// waitingFor names the first few consumers that block a step, or else the namespaces that may have one, or returns "".
+func (f facts) waitingFor(what string, blocks func(consumer) bool) string {
 	var blocking []string
-	for _, h := range f.holders {
+	for _, h := range f.consumers {
 		if blocks(h) {
 			blocking = append(blocking, h.String())
 		}
@@ -56,8 +56,8 @@ func (f facts) waitingFor(what string, blocks func(holder) bool) string {
 	return ""
 }
 
-// presents reports whether a holder presents a leaf that one of these keys signed, or may do so.
-func (h holder) presents(keys []string) bool {
+// presents reports whether a consumer presents a leaf that one of these keys signed, or may do so.
+func (h consumer) presents(keys []string) bool {
 	return (h.unknown && len(keys) > 0) || slices.ContainsFunc(h.Issuers, func(key string) bool { return slices.Contains(keys, key) })
 }
 
@@ -77,7 +77,7 @@ type progress struct {
 
 // advance takes every step that is safe. A new CA is handed out, released once everyone who verifies with it
 // has it, and its forerunner is dropped once no one presents a leaf of that.
-func advance(l ledger, f facts) (ledger, progress) {
+func advance(l rotationState, f facts) (rotationState, progress) {
 	l.Anchors = slices.Clone(l.Anchors)
 	if len(l.Anchors) == 0 {
 		l.start(f)
@@ -112,8 +112,8 @@ func advance(l ledger, f facts) (ledger, progress) {
 	return advance(l, f)
 }
 
-// start trusts what exists, but for the generations that the ledger has passed. Of several CAs, the oldest signs.
-func (l *ledger) start(f facts) {
+// start trusts what exists, but for the generations that the rotation state has passed. Of several CAs, the oldest signs.
+func (l *rotationState) start(f facts) {
 	l.Rotate = f.rotate
 	for _, ca := range f.issued {
 		if ca.Generation != 0 && ca.Generation < l.Generation {
@@ -126,7 +126,7 @@ func (l *ledger) start(f facts) {
 }
 
 // ownCA returns the newest generation's CA, if it is issued.
-func (l *ledger) ownCA(f facts) []anchor {
+func (l *rotationState) ownCA(f facts) []anchor {
 	l.Generation = cmp.Or(l.Generation, f.firstGeneration)
 	newest := func(a anchor) bool { return a.Generation == l.Generation }
 	i := slices.IndexFunc(f.issued, newest)
@@ -141,7 +141,7 @@ func (l *ledger) ownCA(f facts) []anchor {
 	return f.issued[i : i+1]
 }
 
-func (l *ledger) add(ca anchor) {
+func (l *rotationState) add(ca anchor) {
 	i := slices.IndexFunc(l.Anchors, ca.same)
 	if i < 0 {
 		l.Anchors, l.Settling = append(l.Anchors, ca), time.Time{}
@@ -153,14 +153,17 @@ func (l *ledger) add(ca anchor) {
 }
 
 // offer hands out the current CAs, and withdraws those that were replaced before they signed anything in use.
-func (l *ledger) offer(f facts, current []anchor) {
+func (l *rotationState) offer(f facts, current []anchor) {
 	for _, ca := range current {
 		l.add(ca)
 	}
-	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool { return a.unused(f.holders) && !slices.ContainsFunc(current, a.same) })
+	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool {
+		inUse := slices.ContainsFunc(f.consumers, func(h consumer) bool { return !h.unknown && h.presents(a.Keys) })
+		return !a.Released && !inUse && !slices.ContainsFunc(current, a.same)
+	})
 }
 
-func (l *ledger) release(f facts) (p progress, done bool) {
+func (l *rotationState) release(f facts) (p progress, done bool) {
 	var pending []string
 	working := false
 	for _, a := range l.Anchors {
@@ -175,7 +178,7 @@ func (l *ledger) release(f facts) (p progress, done bool) {
 	// Waiting protects nothing once the old CA has expired, or when a user's issuer has moved on
 	// and its server does not take its trust from Remora.
 	if working && (f.issuer == nil || f.marked()) {
-		blocker := f.waitingFor("to load the new CA", func(h holder) bool {
+		blocker := f.waitingFor("to load the new CA", func(h consumer) bool {
 			return (h.server || !f.otherServerCA) && len(without(pending, h.Trusts)) > 0
 		})
 		if p, done = l.settle(f, v1alpha1.RotationTrusting, cmp.Or(f.unseenServer(), blocker)); !done {
@@ -189,7 +192,7 @@ func (l *ledger) release(f facts) (p progress, done bool) {
 	return progress{}, true
 }
 
-func (l *ledger) retire(f facts, current []anchor) (p progress, done bool) {
+func (l *rotationState) retire(f facts, current []anchor) (p progress, done bool) {
 	old := func(a anchor) bool { return !slices.ContainsFunc(current, a.same) }
 	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool { return old(a) && !a.NotAfter.After(f.now) })
 	if !slices.ContainsFunc(l.Anchors, old) {
@@ -204,7 +207,7 @@ func (l *ledger) retire(f facts, current []anchor) (p progress, done bool) {
 		}
 	}
 	oldKeys = without(oldKeys, currentKeys)
-	blocker := f.waitingFor("to present a certificate of the new CA", func(h holder) bool { return h.presents(oldKeys) })
+	blocker := f.waitingFor("to present a certificate of the new CA", func(h consumer) bool { return h.presents(oldKeys) })
 	if p, done = l.settle(f, v1alpha1.RotationSwitching, blocker); done {
 		l.Anchors = slices.DeleteFunc(l.Anchors, old)
 	}
@@ -213,7 +216,7 @@ func (l *ledger) retire(f facts, current []anchor) (p progress, done bool) {
 
 // settle is done once nothing has blocked for the settle time. That covers what cannot be seen: the kubelet's
 // copying, a program's reload interval, and pods that are too new for the cache.
-func (l *ledger) settle(f facts, phase v1alpha1.RotationPhase, blocker string) (p progress, done bool) {
+func (l *rotationState) settle(f facts, phase v1alpha1.RotationPhase, blocker string) (p progress, done bool) {
 	if blocker != "" {
 		l.Settling = time.Time{}
 		return progress{phase: phase, message: blocker}, false

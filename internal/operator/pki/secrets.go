@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/reason"
 )
@@ -138,7 +139,7 @@ func readServerCAs(ctx context.Context, reader client.Reader, agent *v1alpha1.Ja
 	if err != nil {
 		return nil, err
 	}
-	cas := parse(text)
+	cas := podstatus.ParseCertificates(text)
 	if len(cas) == 0 {
 		return nil, reason.SecretUnusable.With("entry %s of Secret %s/%s holds no PEM certificate", ref.Key, agent.Namespace, ref.Name)
 	}

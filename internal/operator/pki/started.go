@@ -11,7 +11,7 @@ import (
 
 // refine infers what a pod has from when its containers started. A restarted container may have found files
 // that were as stale as the settle time, and a program may take as long to read them.
-func (h holder) refine(pod *corev1.Pod, now time.Time, settle time.Duration) holder {
+func (h consumer) refine(pod *corev1.Pod, now time.Time, settle time.Duration) consumer {
 	users, withKey := usersOf(pod, h.secret)
 	first, last := now, time.Time{}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {

@@ -22,12 +22,12 @@ type report struct {
 	problem error
 }
 
-func summarise(l ledger, p progress, holders []holder, now time.Time) report {
+func summarise(l rotationState, p progress, consumers []consumer, now time.Time) report {
 	status := &v1alpha1.TLSStatus{Phase: p.phase, Message: p.message, Rotate: l.Rotate}
 	r := report{status: status, times: metrics.CertificateTimes{Expiry: map[string]time.Time{}}}
 	var unused []string
 	for _, a := range l.Anchors {
-		if a.unused(holders) {
+		if !a.Released && !slices.ContainsFunc(consumers, func(h consumer) bool { return !h.unknown && h.presents(a.Keys) }) {
 			unused = append(unused, a.fingerprint())
 		}
 		r.times.Expiry["ca-"+a.fingerprint()] = a.NotAfter
@@ -37,7 +37,7 @@ func summarise(l ledger, p progress, holders []holder, now time.Time) report {
 	}
 	var first time.Time
 	var expired []string
-	for _, h := range holders {
+	for _, h := range consumers {
 		if !h.pod {
 			continue
 		}
@@ -64,8 +64,8 @@ func summarise(l ledger, p progress, holders []holder, now time.Time) report {
 	return r
 }
 
-// expiry is when the leaf that a holder presents expires, or its CA.
-func (l ledger) expiry(h holder) time.Time {
+// expiry is when the leaf that a consumer presents expires, or its CA.
+func (l rotationState) expiry(h consumer) time.Time {
 	ends := h.NotAfter
 	for _, key := range h.Issuers {
 		ends = earliest(ends, l.validUntil(key))
@@ -75,7 +75,7 @@ func (l ledger) expiry(h holder) time.Time {
 
 // restart says why a pod has to restart, if it does, given the CAs that have signed nothing in use.
 // The time is zero when its connections may fail already.
-func (l ledger) restart(h holder, unused []string) (why string, by time.Time) {
+func (l rotationState) restart(h consumer, unused []string) (why string, by time.Time) {
 	if h.reloads {
 		return "", time.Time{}
 	}

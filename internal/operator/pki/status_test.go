@@ -11,8 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/preset"
+	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -22,7 +24,7 @@ func TestRefineTellsWhatAContainerLoaded(t *testing.T) {
 	rotation := history{{minute(10), has("1", "1")}, {minute(20), has("1 2", "1")}, {minute(30), has("1 2", "2")}}
 	for name, tc := range map[string]struct {
 		created, started int
-		holder           holder
+		consumer         consumer
 		want             podstatus.TLS
 	}{
 		"before the Secret":                 {created: 1, started: 2, want: podstatus.TLS{}},
@@ -32,9 +34,9 @@ func TestRefineTellsWhatAContainerLoaded(t *testing.T) {
 		"but not after the settle time":     {created: 11, started: 23, want: has("1 2", "1")},
 		"a start just before a change":      {created: 29, started: 29, want: has("1 2", "1 2")},
 		"not started yet":                   {created: 11, want: has("1 2", "2")},
-		"attached at any time since":        {created: 11, started: 12, holder: holder{live: true}, want: has("1", "1 2")},
-		"a program that reloads":            {created: 11, started: 12, holder: holder{reloads: true}, want: has("1 2", "2")},
-		"what the attacher saw is the fact": {created: 31, started: 32, holder: holder{reported: true, TLS: has("1", "1")}, want: has("1", "1")},
+		"attached at any time since":        {created: 11, started: 12, consumer: consumer{live: true}, want: has("1", "1 2")},
+		"a program that reloads":            {created: 11, started: 12, consumer: consumer{reloads: true}, want: has("1 2", "2")},
+		"what the attacher saw is the fact": {created: 31, started: 32, consumer: consumer{reported: true, TLS: has("1", "1")}, want: has("1", "1")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(minute(tc.created))}}
@@ -43,8 +45,8 @@ func TestRefineTellsWhatAContainerLoaded(t *testing.T) {
 				running := &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(minute(tc.started))}
 				p.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "app", State: corev1.ContainerState{Running: running}}}
 			}
-			tc.holder.history = rotation
-			assert.Equal(t, tc.want, tc.holder.refine(p, minute(60), 2*time.Minute).TLS)
+			tc.consumer.history = rotation
+			assert.Equal(t, tc.want, tc.consumer.refine(p, minute(60), 2*time.Minute).TLS)
 		})
 	}
 }
@@ -80,7 +82,7 @@ func TestRestart(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tc.pod.NotAfter, tc.current.NotAfter = tc.leafEnd, caEnd.Add(time.Hour)
-			why, by := ledger{Anchors: cas(tc.anchors)}.restart(holder{TLS: tc.pod, reloads: tc.reloads, history: history{{TLS: tc.current}}}, has(tc.unused, "").Trusts)
+			why, by := rotationState{Anchors: cas(tc.anchors)}.restart(consumer{TLS: tc.pod, reloads: tc.reloads, history: history{{TLS: tc.current}}}, has(tc.unused, "").Trusts)
 			assert.Equal(t, tc.why == "", why == "", why)
 			assert.Contains(t, why, tc.why)
 			assert.Equal(t, tc.by, by)
@@ -91,13 +93,13 @@ func TestRestart(t *testing.T) {
 func TestSummariseListsTheMostUrgentPods(t *testing.T) {
 	current := has("1", "1")
 	current.NotAfter = minute(1000)
-	var holders []holder
+	var consumers []consumer
 	for i := 200; i > 0; i-- {
 		h := pod(fmt.Sprint("app-", i), "1", "1")
 		h.NotAfter, h.history = minute(i), history{{TLS: current}}
-		holders = append(holders, h)
+		consumers = append(consumers, h)
 	}
-	r := summarise(ledger{Anchors: cas("1+")}, progress{}, holders, minute(2))
+	r := summarise(rotationState{Anchors: cas("1+")}, progress{}, consumers, minute(2))
 	assert.EqualValues(t, 200, r.status.RestartCount)
 	require.Len(t, r.status.Restart, maxListedRestarts)
 	assert.Equal(t, "ns/app-1", r.status.Restart[0].Pod)
@@ -117,7 +119,7 @@ func TestServerMounts(t *testing.T) {
 		"cryostat": {dir: "/truststore/remora-trust-a", file: "remora-trust-a-ca-0.crt"},
 		"custom":   {dir: "/remora-trust/a", file: "ca.crt", withKey: true},
 	} {
-		volume, mount := ServerMounts(&v1alpha1.JavaAgent{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Spec: v1alpha1.JavaAgentSpec{Preset: name}})
+		volume, mount := patch.TrustVolume(&v1alpha1.JavaAgent{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Spec: v1alpha1.JavaAgentSpec{Preset: name}})
 		assert.Equal(t, corev1.VolumeMount{Name: volume.Name, MountPath: tc.dir, ReadOnly: true}, mount)
 		assert.True(t, *volume.Secret.Optional)
 		assert.Equal(t, tc.file, volume.Secret.Items[0].Path)
@@ -125,7 +127,7 @@ func TestServerMounts(t *testing.T) {
 		users, withKey := usersOf(&corev1.Pod{Spec: corev1.PodSpec{
 			Volumes:    []corev1.Volume{volume},
 			Containers: []corev1.Container{{Name: "proxy"}, {Name: "server", VolumeMounts: []corev1.VolumeMount{mount}}},
-		}}, TrustSecret("a"))
+		}}, names.TrustSecret("a"))
 		assert.Equal(t, []string{"server"}, users)
 		assert.Equal(t, tc.withKey, withKey, name)
 	}
@@ -138,9 +140,9 @@ func TestPresetsAgreeWithTheFiles(t *testing.T) {
 		return r.Properties
 	}
 	const slot = "cryostat.agent.webclient.tls.truststore.cert[%d].path"
-	for i := range Slots {
-		assert.Equal(t, "${secrets.dir}/"+slotFile(i), resolve("cryostat")[fmt.Sprintf(slot, i)])
+	for i := range preset.CASlots {
+		assert.Equal(t, "${secrets.dir}/"+preset.CASlotFile(i), resolve("cryostat")[fmt.Sprintf(slot, i)])
 	}
-	assert.NotContains(t, resolve("cryostat"), fmt.Sprintf(slot, Slots))
+	assert.NotContains(t, resolve("cryostat"), fmt.Sprintf(slot, preset.CASlots))
 	assert.Equal(t, "o="+ServerOrganization, resolve("jolokia")["jolokia.clientPrincipal"])
 }

@@ -21,6 +21,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 )
@@ -229,8 +230,8 @@ func verify(presenter, peer files, host string) error {
 	}
 	bundle, slots := x509.NewCertPool(), x509.NewCertPool()
 	bundle.AppendCertsFromPEM(peer["ca.crt"])
-	for i := range Slots {
-		slots.AddCert(parse(peer[slotFile(i)])[0])
+	for i := range preset.CASlots {
+		slots.AddCert(podstatus.ParseCertificates(peer[preset.CASlotFile(i)])[0])
 	}
 	for usage, roots := range map[x509.ExtKeyUsage]*x509.CertPool{x509.ExtKeyUsageClientAuth: bundle, x509.ExtKeyUsageServerAuth: slots} {
 		if _, err := pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: host, KeyUsages: []x509.ExtKeyUsage{usage}}); err != nil {

@@ -19,8 +19,8 @@ import (
 	"remora.dev/remora/internal/agent/admission"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/targets"
 	"remora.dev/remora/internal/telemetry/metrics"
 	"remora.dev/remora/internal/telemetry/tracing"
 )
@@ -50,7 +50,7 @@ const (
 type Pods struct {
 	// Cache answers nearly everything. Live is asked for an owner that is too new for it.
 	Cache, Live client.Reader
-	Watched     targets.Watched
+	Watched     kube.Watched
 	// Namespace is the operator's own, where a server may ask for trust files even if it is not watched.
 	Namespace string
 	Options   patch.Options
@@ -152,7 +152,7 @@ func (p *Pods) input(ctx context.Context, req *podRequest, pod *corev1.Pod) (*ad
 	if mirror || req.Operation != "CREATE" || req.SubResource != "" || (!p.Watched.Has(pod.Namespace) && pod.Namespace != p.Namespace) {
 		return nil, nil
 	}
-	in, err := admission.InCluster(ctx, p.Cache, p.Live, p.Watched, pod)
+	in, err := ReadInput(ctx, p.Cache, p.Live, p.Watched, pod)
 	if in == nil {
 		return nil, err
 	}

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 
-	"remora.dev/remora/internal/agent/admission"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/names"
 )
@@ -30,14 +29,14 @@ const (
 
 // Preflight keeps the webhook from getting a pod refused, by trying each change in a dry run first.
 type Preflight struct {
-	dryRun  admission.DryRun
+	dryRun  DryRun
 	passed  *cache.LRUExpireCache
 	running singleflight.Group
 	slots   *semaphore.Weighted
 }
 
 // NewPreflight returns a Preflight that makes its dry runs with d.
-func NewPreflight(d admission.DryRun) *Preflight {
+func NewPreflight(d DryRun) *Preflight {
 	return &Preflight{dryRun: d, passed: cache.NewLRUExpireCache(maxPasses), slots: semaphore.NewWeighted(maxDryRuns)}
 }
 

@@ -11,8 +11,8 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/targets"
 )
 
 // right is something that Remora would do for a resource's author. An empty namespace means all of them.
@@ -25,7 +25,7 @@ func getSecret(namespace, name string) right {
 // agentRights is a sequence, since thousands of targets may each need hundreds of rights, and the first refusal ends the check.
 func agentRights(agent *v1alpha1.JavaAgent) iter.Seq[right] {
 	return func(yield func(right) bool) {
-		namespaces := targets.Listed(agent)
+		namespaces := plan.ListedNamespaces(agent)
 		if agent.Spec.NamespaceSelector != nil {
 			namespaces = []string{""}
 		}

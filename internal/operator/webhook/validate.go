@@ -14,11 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/agentspec"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/operator/controller/tracinginstance"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/strict"
-	"remora.dev/remora/internal/targets"
 )
 
 // Validator refuses a spec that is wrong, or that would have Remora do what its author may not.
@@ -26,7 +24,7 @@ type Validator struct {
 	Client client.Client
 	// Operator is the operator's own user name.
 	Operator   string
-	Publishers targets.Publishers
+	Publishers plan.Publishers
 }
 
 // Handle checks one write of a JavaAgent, an AgentCarrier or a TracingInstance.
@@ -73,24 +71,24 @@ func (v *Validator) inspect(req admission.Request) (found inspection, err error)
 	switch req.Kind.Kind {
 	case v1alpha1.KindJavaAgent:
 		var agent v1alpha1.JavaAgent
-		if err := strict.Decode(req.Object.Raw, &agent); err != nil {
+		if err := v1alpha1.DecodeStrict(req.Object.Raw, &agent); err != nil {
 			return found, err
 		}
 		agent.Namespace, found.needs = req.Namespace, agentRights(&agent)
 		if confined := v.Publishers.Check(&agent); confined != nil {
 			found.warnings = []string{"remora: " + confined.Error()}
 		}
-		return found, agentspec.ValidateAgent(&agent)
+		return found, plan.ValidateAgent(&agent)
 	case v1alpha1.KindAgentCarrier:
 		var carrier v1alpha1.AgentCarrier
-		if err := strict.Decode(req.Object.Raw, &carrier); err != nil {
+		if err := v1alpha1.DecodeStrict(req.Object.Raw, &carrier); err != nil {
 			return found, err
 		}
 		found.needs = slices.Values(targetRights(req.Namespace, carrier.Spec.Agent, carrier.Spec.CarrierOptions))
-		return found, agentspec.ValidateCarrier(&carrier)
+		return found, plan.ValidateCarrier(&carrier)
 	case v1alpha1.KindTracingInstance:
 		var instance v1alpha1.TracingInstance
-		if err := strict.Decode(req.Object.Raw, &instance); err != nil {
+		if err := v1alpha1.DecodeStrict(req.Object.Raw, &instance); err != nil {
 			return found, err
 		}
 		found.needs = slices.Values(tracingRights(req.Namespace, &instance))

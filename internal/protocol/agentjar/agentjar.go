@@ -2,6 +2,7 @@
 package agentjar
 
 import (
+	"archive/zip"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -66,7 +67,7 @@ func TooLarge(name string, size int64) *reason.Problem {
 // Classes is Describe without the digest, for an open file.
 func Classes(file io.ReaderAt, size int64, name string) settings.JAR {
 	manifest, err := ReadManifest(file, size)
-	if errors.Is(err, errNotZip) {
+	if errors.Is(err, zip.ErrFormat) {
 		return settings.JAR{Problem: reason.JARInvalid.With("%s is not a JAR", name)}
 	}
 	if err != nil {

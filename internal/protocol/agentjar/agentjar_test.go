@@ -19,10 +19,7 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-const (
-	manifestName = "META-INF/MANIFEST.MF"
-	manifestText = "Manifest-Version: 1.0\r\npremain-class: com.exam\r\n ple.Agent \r\n\r\nName: a\r\nAgent-Class: not.Main\r\n"
-)
+const manifestText = "Manifest-Version: 1.0\r\npremain-class: com.exam\r\n ple.Agent \r\n\r\nName: a\r\nAgent-Class: not.Main\r\n"
 
 type archive struct {
 	name, text, comment string
@@ -53,12 +50,13 @@ func file(t *testing.T, content []byte) string {
 func TestDescribeReadsEveryShapeOfJAR(t *testing.T) {
 	plain := archive{name: manifestName, text: manifestText}
 	for name, content := range map[string][]byte{
-		"stored":         plain.bytes(t),
-		"deflated":       archive{name: manifestName, text: manifestText, method: zip.Deflate, entriesBefore: 3}.bytes(t),
-		"lower case":     archive{name: "meta-inf/manifest.mf", text: manifestText}.bytes(t),
-		"with a comment": archive{name: manifestName, text: manifestText, comment: "built by hand"}.bytes(t),
-		"ZIP64":          archive{name: manifestName, text: manifestText, entriesBefore: 66_000}.bytes(t),
-		"after a script": append([]byte("#!/bin/sh\nexec java -jar $0\n"), plain.bytes(t)...),
+		"stored":                          plain.bytes(t),
+		"deflated":                        archive{name: manifestName, text: manifestText, method: zip.Deflate, entriesBefore: 3}.bytes(t),
+		"lower case":                      archive{name: "meta-inf/manifest.mf", text: manifestText}.bytes(t),
+		"with a comment":                  archive{name: manifestName, text: manifestText, comment: "built by hand"}.bytes(t),
+		"with a signature in its comment": archive{name: manifestName, text: manifestText, comment: "PK\x05\x06 is how the last record begins"}.bytes(t),
+		"ZIP64":                           archive{name: manifestName, text: manifestText, entriesBefore: 66_000}.bytes(t),
+		"after a script":                  append([]byte("#!/bin/sh\nexec java -jar $0\n"), plain.bytes(t)...),
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := settings.JAR{SHA256: fmt.Sprintf("%x", sha256.Sum256(content)), Size: int64(len(content)), PremainClass: "com.example.Agent"}

@@ -7,7 +7,7 @@ import "remora.dev/remora/internal/reason"
 
 // Agent is all that the helper and the launcher need to load one agent into one container's JVM.
 //
-// Args and property values may still hold the placeholders of Late, which the helper fills in, and
+// Args and property values may still hold the placeholders of PodInfo, which the helper fills in, and
 // ${secret:FILE}, which the launcher replaces with that file of the secrets directory, less a final newline.
 type Agent struct {
 	Name string `json:"name"`

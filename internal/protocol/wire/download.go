@@ -5,10 +5,9 @@ import (
 	"crypto/cipher"
 	"errors"
 	"io"
-	"os"
+	"net"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -21,21 +20,19 @@ const (
 
 var errNotTheJAR = errors.New("the answer is not the JAR")
 
-// fetch returns the offered JAR's bytes. It speaks HTTP by hand, since package net would not fit in the helper.
+// fetch returns the offered JAR's bytes. It does without net/http, whose TLS would nearly double the helper. That is
+// streamed into each container, and counts toward the pod's ephemeral storage.
 func (o Offer) fetch(size int64) (io.ReadCloser, error) {
 	stream, err := o.Cipher()
 	if err != nil {
 		return nil, err
 	}
-	socket, err := connect(o.IP, o.Port)
+	socket, err := net.DialTimeout("tcp", (&net.TCPAddr{IP: o.IP, Port: o.Port}).String(), connectTime)
 	if err != nil {
 		return nil, err
 	}
-	body := bufio.NewReader(impatient{socket})
-	// The write waits until the connection stands.
-	if err = socket.SetWriteDeadline(time.Now().Add(connectTime)); err == nil {
-		_, err = socket.WriteString("GET " + o.Path + " HTTP/1.1\r\nHost: remora-attacher\r\nConnection: close\r\n\r\n")
-	}
+	body := bufio.NewReader(stallReader{socket})
+	_, err = io.WriteString(socket, "GET "+o.Path+" HTTP/1.1\r\nHost: remora-attacher\r\nConnection: close\r\n\r\n")
 	if err == nil {
 		err = skipHeader(body, size)
 	}
@@ -48,37 +45,13 @@ func (o Offer) fetch(size int64) (io.ReadCloser, error) {
 	}{cipher.StreamReader{S: stream, R: body}, socket}, nil
 }
 
-type impatient struct{ socket *os.File }
+type stallReader struct{ socket net.Conn }
 
-func (i impatient) Read(p []byte) (int, error) {
+func (i stallReader) Read(p []byte) (int, error) {
 	if err := i.socket.SetReadDeadline(time.Now().Add(stallTime)); err != nil {
 		return 0, err
 	}
 	return i.socket.Read(p)
-}
-
-func connect(ip []byte, port int) (*os.File, error) {
-	var family int
-	var address syscall.Sockaddr
-	switch len(ip) {
-	case 4:
-		family, address = syscall.AF_INET, &syscall.SockaddrInet4{Addr: [4]byte(ip), Port: port}
-	case 16:
-		family, address = syscall.AF_INET6, &syscall.SockaddrInet6{Addr: [16]byte(ip), Port: port}
-	default:
-		return nil, syscall.EAFNOSUPPORT
-	}
-	fd, err := syscall.Socket(family, syscall.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, err
-	}
-	if err = syscall.SetNonblock(fd, true); err == nil {
-		err = syscall.Connect(fd, address)
-	}
-	if err != nil && !errors.Is(err, syscall.EINPROGRESS) {
-		return nil, errors.Join(err, syscall.Close(fd))
-	}
-	return os.NewFile(uintptr(fd), "offer"), nil
 }
 
 // skipHeader accepts only a success with the JAR's exact length, so a proxy's error page is never taken for it.

@@ -49,9 +49,9 @@ const (
 type Request struct {
 	Mode Mode `json:"mode"`
 	// Agent is the agent. With no name, it is known by its digest: it counts as loaded under any name.
-	Agent settings.Agent `json:"agent"`
-	Late  settings.Late  `json:"late"`
-	JAR   JAR            `json:"jar"`
+	Agent   settings.Agent   `json:"agent"`
+	PodInfo settings.PodInfo `json:"late"`
+	JAR     JAR              `json:"jar"`
 	// Secrets maps each file name of the secrets directory to its content.
 	Secrets map[string][]byte `json:"secrets,omitempty"`
 	// PID names the JVM. With 0 the helper finds it.

@@ -30,13 +30,15 @@ const (
 // Way is how a JVM got an agent.
 type Way string
 
-// The ways.
+// The ways. The helper knows only Startup and Live. A pod's status has Exec or Ephemeral in place of Live.
 const (
-	AtStart Way = "startup"
-	Live    Way = "live"
+	Startup   Way = "startup"
+	Live      Way = "live"
+	Exec      Way = "exec"
+	Ephemeral Way = "ephemeral"
 )
 
-// Check is the state of an agent's own sign of life: its port or its property. It is empty if there is none.
+// Check is the result of an agent's port or property check. It is empty if there is none.
 type Check string
 
 // The states of a Check.
@@ -58,6 +60,8 @@ type Result struct {
 	Check  Check  `json:"check,omitempty"`
 	// Direct is set if the JAR came from the Offer alone.
 	Direct bool `json:"direct,omitempty"`
+	// Downloaded is set by Call if any of the JAR came from the Offer.
+	Downloaded bool `json:"-"`
 	// LoadedCerts and CurrentCerts map each *.crt of the secrets directory to its PEM text,
 	// as it was when the agent loaded and as it is now.
 	LoadedCerts  map[string]string `json:"loadedCerts,omitempty"`
@@ -87,6 +91,6 @@ type Phase string
 const (
 	PhaseFind Phase = "find"
 	PhaseCopy Phase = "copy"
-	// PhaseLoad is reported before the JVM is first touched.
+	// PhaseLoad is reported before the JVM gets any signal or request.
 	PhaseLoad Phase = "load"
 )

@@ -1,4 +1,8 @@
-// Package events tells users, on their own objects, why Remora did not act.
+// Package events writes the Events by which the operator and the attacher tell users what happened to their objects.
+//
+// client-go's recorder cannot keep the promise in docs/annotations.md of one Event for one problem. It tells repeats by
+// their text, which here ends in a trace ID, and it forgets them at a restart. It also writes in the background, while
+// the attacher must know that an Event is stored before a pod's status marks it as reported.
 package events
 
 import (
@@ -10,77 +14,126 @@ import (
 
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/client-go/rest"
 
-	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 const (
-	remembered = 4096
-	// quiet is how long a repeated problem is not sent again. Events themselves last an hour by default.
-	quiet = 10 * time.Minute
-	// One object gets a burst of Events, and then one in each refill, however often its annotations change.
+	cacheSize = 4096
+	// resendAfter is how long a repeated Event is not sent again. Events themselves last an hour by default.
+	resendAfter = 10 * time.Minute
+	// One object gets a burst of Events, and then one in each refill, however often it changes.
 	burst  = 25
 	refill = time.Minute
+
+	writeTimeout = 30 * time.Second
 )
 
-// Recorder writes Events. An Event's name derives from its object and text, so replicas and restarts add no copy.
+// Reporter is the program that an Event is from.
+type Reporter struct{ component, controller string }
+
+// The programs that write Events.
+var (
+	Operator = Reporter{component: "remora", controller: "remora.dev/operator"}
+	Attacher = Reporter{component: "remora-attacher", controller: "remora-attacher"}
+)
+
+// Event is one thing to say about one object.
+type Event struct {
+	// About has the Event's namespace also if it refers to a Namespace.
+	About           corev1.ObjectReference
+	Reason, Message string
+	Warning         bool
+	// Key is the same for the occurrences that make one Event, among those of an object with one reason.
+	Key string
+}
+
+// Recorder writes Events. An Event's name derives from its object, reason and key, so replicas and restarts add no copy.
 type Recorder struct {
-	client client.Client
-	sent   *cache.LRUExpireCache
+	core     rest.Interface
+	reporter Reporter
+	sent     *cache.LRUExpireCache
 
-	mu      sync.Mutex
-	budgets *cache.LRUExpireCache
+	mu       sync.Mutex
+	limiters *cache.LRUExpireCache
 }
 
-// NewRecorder returns a Recorder that writes through c.
-func NewRecorder(c client.Client) *Recorder {
-	return &Recorder{client: c, sent: cache.NewLRUExpireCache(remembered), budgets: cache.NewLRUExpireCache(remembered)}
+// NewRecorder returns a Recorder that writes through a client of the core API group.
+func NewRecorder(core rest.Interface, reporter Reporter) *Recorder {
+	return &Recorder{core: core, reporter: reporter, sent: cache.NewLRUExpireCache(cacheSize), limiters: cache.NewLRUExpireCache(cacheSize)}
 }
 
-func (r *Recorder) allow(object types.UID) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	budget, known := r.budgets.Get(object)
-	if !known {
-		budget = rate.NewLimiter(rate.Every(refill), burst)
-	}
-	r.budgets.Add(object, budget, burst*refill)
-	return budget.(*rate.Limiter).Allow()
-}
-
-// Refuse records a problem on an object in namespace, or on that namespace, with a span that shows it.
-func (r *Recorder) Refuse(ctx context.Context, namespace string, on request.Source, problem *reason.Problem) error {
-	problem = problem.Clipped()
-	name := names.Label(strings.ToLower(on.Name)) + "." + names.LongHash(string(on.UID), problem.Code, problem.Detail)
-	if _, sent := r.sent.Get(name); sent || !r.allow(on.UID) {
+// Record writes an Event, unless it is a repeat or its object has had too many.
+func (r *Recorder) Record(ctx context.Context, event Event) error {
+	if !r.isDue(event) {
 		return nil
 	}
-	r.sent.Add(name, struct{}{}, quiet)
-	ctx, span := tracing.Start(ctx, "refuse", tracing.KeyNamespace.String(namespace), tracing.KeyWorkload.String(on.String()))
+	return r.create(ctx, event)
+}
+
+// Refuse is Record for a problem, with a span that shows it.
+func (r *Recorder) Refuse(ctx context.Context, about corev1.ObjectReference, problem *reason.Problem) error {
+	problem = problem.Clipped()
+	event := Event{About: about, Reason: problem.Code, Message: problem.Error(), Warning: true, Key: problem.Detail}
+	if !r.isDue(event) {
+		return nil
+	}
+	ctx, span := tracing.Start(ctx, "refuse", tracing.KeyNamespace.String(about.Namespace), tracing.KeyWorkload.String(about.Kind+"/"+about.Name))
 	defer tracing.End(span, problem)
+	return r.create(ctx, event)
+}
+
+func (e Event) name() string {
+	return names.Label(strings.ToLower(e.About.Name)) + "." + names.LongHash(string(e.About.UID), e.Reason, e.Key)
+}
+
+func (r *Recorder) isDue(event Event) bool {
+	if _, sent := r.sent.Get(event.name()); sent || !r.limiter(event.About.UID).Allow() {
+		return false
+	}
+	r.sent.Add(event.name(), struct{}{}, resendAfter)
+	return true
+}
+
+func (r *Recorder) limiter(object types.UID) *rate.Limiter {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	limiter, known := r.limiters.Get(object)
+	if !known {
+		limiter = rate.NewLimiter(rate.Every(refill), burst)
+	}
+	r.limiters.Add(object, limiter, burst*refill)
+	return limiter.(*rate.Limiter)
+}
+
+func (r *Recorder) create(ctx context.Context, event Event) error {
 	now := metav1.Now()
-	err := r.client.Create(ctx, &corev1.Event{
-		ObjectMeta:          metav1.ObjectMeta{Name: name, Namespace: namespace},
-		InvolvedObject:      corev1.ObjectReference{APIVersion: on.APIVersion, Kind: on.Kind, Namespace: namespace, Name: on.Name, UID: on.UID},
-		Type:                corev1.EventTypeWarning,
-		Reason:              problem.Code,
-		Message:             tracing.Cite(ctx, problem.Error()),
-		Source:              corev1.EventSource{Component: "remora"},
-		ReportingController: "remora.dev/operator",
+	object := &corev1.Event{
+		ObjectMeta:          metav1.ObjectMeta{Name: event.name(), Namespace: event.About.Namespace},
+		InvolvedObject:      event.About,
+		Type:                corev1.EventTypeNormal,
+		Reason:              event.Reason,
+		Message:             tracing.Cite(ctx, event.Message),
+		Source:              corev1.EventSource{Component: r.reporter.component},
+		ReportingController: r.reporter.controller,
 		FirstTimestamp:      now,
 		LastTimestamp:       now,
 		Count:               1,
-	})
-	if client.IgnoreAlreadyExists(err) != nil {
-		r.sent.Remove(name)
-		return fmt.Errorf("record an Event on %s: %w", on, err)
+	}
+	if event.Warning {
+		object.Type = corev1.EventTypeWarning
+	}
+	err := r.core.Post().Namespace(object.Namespace).Resource("events").Timeout(writeTimeout).Body(object).Do(ctx).Error()
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		r.sent.Remove(object.Name)
+		return fmt.Errorf("record an Event on %s/%s: %w", event.About.Kind, event.About.Name, err)
 	}
 	return nil
 }

@@ -45,6 +45,5 @@ func Handler() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(Collectors()...)
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	// A gzip writer would cost an idle attacher a megabyte.
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }

@@ -47,7 +47,7 @@ func Admission(result Result, code string, took time.Duration) {
 	admissionSeconds.WithLabelValues(string(result)).Observe(took.Seconds())
 }
 
-// Attach counts an attempt to attach. The way is a podstatus.Way; the code is that of a reason, or empty.
+// Attach counts an attempt to attach. The way is a wire.Way; the code is that of a reason, or empty.
 func Attach(way string, result Result, code string, took time.Duration) {
 	attaches.WithLabelValues(way, string(result), code).Inc()
 	attachSeconds.WithLabelValues(way, string(result)).Observe(took.Seconds())

@@ -59,7 +59,7 @@ func causeIDs(cause string) ids {
 	return ids{trace.TraceID(sum[:16]), trace.SpanID(sum[16:24])}
 }
 
-// dictatedIDs is the context key of the IDs that the SDK's next span must have.
+// dictatedIDs is the context key of the IDs that the next root span must have.
 type dictatedIDs struct{}
 
 // idGenerator draws random IDs, unless the context dictates them.
@@ -72,12 +72,7 @@ func (idGenerator) NewIDs(ctx context.Context) (trace.TraceID, trace.SpanID) {
 	return newTraceID(), newSpanID()
 }
 
-func (idGenerator) NewSpanID(ctx context.Context, _ trace.TraceID) trace.SpanID {
-	if id, ok := ctx.Value(dictatedIDs{}).(ids); ok {
-		return id.span
-	}
-	return newSpanID()
-}
+func (idGenerator) NewSpanID(context.Context, trace.TraceID) trace.SpanID { return newSpanID() }
 
 // An ID of all zeros is invalid, hence the bit that is always set.
 func newTraceID() (id trace.TraceID) {

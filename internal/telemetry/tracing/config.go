@@ -47,8 +47,6 @@ type Options struct {
 // config is the options and the environment, checked.
 type config struct {
 	disabled bool
-	// samples is set if a sampler may leave traces out.
-	samples bool
 	// external is the collector that a flag or variable names. fromFlag tells which.
 	external       Target
 	fromFlag       bool
@@ -83,7 +81,6 @@ func readConfig(o Options) (config, error) {
 		"parentbased_always_on", "parentbased_always_off", "parentbased_traceidratio")
 	r.files(otlpEnv("CERTIFICATE"), otlpEnv("CLIENT_CERTIFICATE"), otlpEnv("CLIENT_KEY"))
 
-	c.samples = env("OTEL_TRACES_SAMPLER").value != ""
 	c.sidecar, c.relay = r.address(env(EnvSidecar)), r.address(env(EnvRelay))
 	c.queueSize = r.number(env("OTEL_BSP_MAX_QUEUE_SIZE"), 4096)
 	c.batchSize = r.number(env("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"), 256)

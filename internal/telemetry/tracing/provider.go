@@ -28,6 +28,7 @@ type Provider struct {
 	log          logr.Logger
 	tracer       trace.Tracer
 	failures     failures
+	processor    *processor
 	queue        *queue
 	collector    *collector
 	exporter     *otlptrace.Exporter
@@ -61,13 +62,14 @@ func Setup(o Options) (*Provider, error) {
 		config: c, log: o.Log, queue: newQueue(c.queueSize), collector: &collector{},
 		retargeted: make(chan struct{}, 1), stopping: make(chan struct{}), stopped: make(chan struct{}),
 	}
+	p.processor = &processor{queue: p.queue}
 	p.exporter = otlptrace.NewUnstarted(p.collector)
 	limits := sdktrace.NewSpanLimits()
 	if limits.AttributeValueLengthLimit < 0 {
 		limits.AttributeValueLengthLimit = maxText
 	}
 	p.tracer = sdktrace.NewTracerProvider(
-		sdktrace.WithResource(res), sdktrace.WithSpanProcessor(p.queue),
+		sdktrace.WithResource(res), sdktrace.WithSpanProcessor(p.processor),
 		sdktrace.WithIDGenerator(idGenerator{}), sdktrace.WithRawSpanLimits(limits),
 	).Tracer("remora.dev/remora")
 	p.follow(c.external)

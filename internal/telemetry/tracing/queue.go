@@ -1,7 +1,6 @@
 package tracing
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -9,8 +8,10 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 )
 
-// queue is the span processor. It holds spans until a collector has taken them. When full it refuses new spans,
-// so that the start-up trace outlasts a slow Jaeger. It has one reader.
+// queue holds spans until a collector has taken them. It has one reader.
+//
+// The SDK's batch processor cannot keep what docs/tracing.md promises while the collector is down. It drops a batch whose
+// export fails, so the start-up trace would not outlast a slow Jaeger, and it does not tell how many spans wait or were lost.
 type queue struct {
 	limit int
 	// filled is signalled when spans arrive.
@@ -23,8 +24,8 @@ type queue struct {
 
 func newQueue(limit int) *queue { return &queue{limit: limit, filled: make(chan struct{}, 1)} }
 
-// OnEnd never waits.
-func (q *queue) OnEnd(span sdktrace.ReadOnlySpan) {
+// add never waits. A full queue refuses the new span.
+func (q *queue) add(span sdktrace.ReadOnlySpan) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.spans) >= q.limit {
@@ -34,10 +35,6 @@ func (q *queue) OnEnd(span sdktrace.ReadOnlySpan) {
 	q.spans = append(q.spans, span)
 	signal(q.filled)
 }
-
-func (*queue) OnStart(context.Context, sdktrace.ReadWriteSpan) {}
-func (*queue) ForceFlush(context.Context) error                { return nil }
-func (*queue) Shutdown(context.Context) error                  { return nil }
 
 // peek returns up to n of the oldest spans, which stay queued until remove.
 func (q *queue) peek(n int) []sdktrace.ReadOnlySpan {

@@ -6,7 +6,6 @@ package tracing
 
 import (
 	"context"
-	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
@@ -38,10 +37,6 @@ func Start(ctx context.Context, name string, attrs ...attribute.KeyValue) (conte
 		return ctx, noSpan
 	}
 	outer := trace.SpanFromContext(ctx)
-	if parent, inReconcile := outer.(*draft); inReconcile {
-		span := parent.child(name, attrs)
-		return trace.ContextWithSpan(ctx, span), span
-	}
 	ctx, span := p.tracer.Start(ctx, name, trace.WithAttributes(attrs...))
 	if parent := outer.SpanContext(); span.IsRecording() && (!parent.IsValid() || parent.IsRemote()) {
 		ctx = logTraceID(ctx, span.SpanContext().TraceID())
@@ -51,22 +46,13 @@ func Start(ctx context.Context, name string, attrs ...attribute.KeyValue) (conte
 
 // End ends a span, and records err with its reason code. A nil *reason.Problem counts as no error.
 func End(span trace.Span, err error) {
-	if err != nil && span.IsRecording() && reason.Of(err) != nil {
-		if d, isDraft := span.(*draft); isDraft {
-			d.change(func() { d.err, d.code, d.description = err, codes.Error, err.Error() })
-		} else {
-			record(span, err, time.Now())
-		}
+	if problem := reason.Of(err); problem != nil && span.IsRecording() {
+		message := scrub(err.Error())
+		span.SetAttributes(KeyReason.String(problem.Code))
+		span.AddEvent("exception", trace.WithAttributes(attribute.String("exception.type", problem.Code), attribute.String("exception.message", message)))
+		span.SetStatus(codes.Error, message)
 	}
 	span.End()
-}
-
-func record(span trace.Span, err error, at time.Time) {
-	code, message := reason.Of(err).Code, scrub(err.Error())
-	span.SetAttributes(KeyReason.String(code))
-	span.AddEvent("exception", trace.WithTimestamp(at), trace.WithAttributes(
-		attribute.String("exception.type", code), attribute.String("exception.message", message)))
-	span.SetStatus(codes.Error, message)
 }
 
 // Step runs f in a span of its own, and returns its error.

@@ -127,7 +127,7 @@ func TestTracingSidecar(t *testing.T) {
 	}
 	run(t, tools.Path(t, "jaeger"), append(containers[1].Args, jaeger.ReceiverFlag+local), env).waitListening(t, local)
 	op := startOperator(t, ns, tracing.EnvSidecar+"="+local)
-	op.waitMetric(t, "remora_spans_exported_total", func(n float64) bool { return n > 0 })
+	op.waitMetric(t, spansExported, func(n float64) bool { return n > 0 })
 	j := startJaeger(t, chartConfig(t), otlp)
 
 	j.waitTrace(t, operatorService, "startup", "")

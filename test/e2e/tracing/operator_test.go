@@ -5,7 +5,6 @@ package tracing
 import (
 	"fmt"
 	"net"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -17,6 +16,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/telemetry/tracing"
+	"remora.dev/remora/test/scrape"
 )
 
 const (
@@ -58,26 +58,23 @@ func startOperator(t *testing.T, namespace string, settings ...string) operator 
 	return o
 }
 
-// metric sums the series whose name and labels start with prefix.
-func (o operator) metric(t *testing.T, prefix string) (sum float64) {
+func (o operator) metric(t *testing.T, series scrape.Series) float64 {
 	t.Helper()
-	text, err := get("http://" + o.metrics + "/metrics")
+	page, err := get("http://" + o.metrics + "/metrics")
 	require.NoError(t, err)
-	require.Contains(t, text, "\n"+prefix)
-	for line := range strings.SplitSeq(text, "\n") {
-		if strings.HasPrefix(line, prefix) {
-			value, err := strconv.ParseFloat(line[strings.LastIndex(line, " ")+1:], 64)
-			require.NoError(t, err)
-			sum += value
-		}
-	}
-	return sum
+	return scrape.Sum(t, page, series)
 }
 
-func (o operator) waitMetric(t *testing.T, prefix string, ok func(float64) bool) {
+var (
+	spansExported = scrape.Series{Name: "remora_spans_exported_total"}
+	spansDropped  = scrape.Series{Name: "remora_spans_dropped_total"}
+	spansQueued   = scrape.Series{Name: "remora_spans_queued"}
+)
+
+func (o operator) waitMetric(t *testing.T, series scrape.Series, ok func(float64) bool) {
 	t.Helper()
-	eventually(t, prefix, func() error {
-		if value := o.metric(t, prefix); !ok(value) {
+	eventually(t, series.Name, func() error {
+		if value := o.metric(t, series); !ok(value) {
 			return fmt.Errorf("it is %v", value)
 		}
 		return nil

@@ -17,12 +17,12 @@ const queueSize = 60
 // overflow has the operator reconcile until its queue has refused spans.
 func overflow(t *testing.T, op operator, namespace, prefix string) {
 	t.Helper()
-	before := op.metric(t, "remora_spans_dropped_total")
-	for i := 0; op.metric(t, "remora_spans_dropped_total") < before+queueSize/2; i++ {
+	before := op.metric(t, spansDropped)
+	for i := 0; op.metric(t, spansDropped) < before+queueSize/2; i++ {
 		require.Less(t, i, queueSize, "no span is counted as dropped")
 		deploy(t, namespace, fmt.Sprintf("%s-%d", prefix, i))
 	}
-	assert.EqualValues(t, queueSize, op.metric(t, "remora_spans_queued"))
+	assert.EqualValues(t, queueSize, op.metric(t, spansQueued))
 }
 
 func TestTracingCollectorOutage(t *testing.T) {
@@ -32,7 +32,7 @@ func TestTracingCollectorOutage(t *testing.T) {
 	op := startOperator(t, ns, "--jaeger-agent-hostport="+otlp, fmt.Sprint("OTEL_BSP_MAX_QUEUE_SIZE=", queueSize),
 		"OTEL_BSP_EXPORT_TIMEOUT=3600000", "OTEL_EXPORTER_OTLP_TIMEOUT=3600000")
 	requireExport := func(name string) {
-		op.waitMetric(t, "remora_spans_queued", func(n float64) bool { return n == 0 })
+		op.waitMetric(t, spansQueued, func(n float64) bool { return n == 0 })
 		deploy(t, ns, name)
 		j.waitTrace(t, operatorService, reconcileSpan, name, installPath)
 	}

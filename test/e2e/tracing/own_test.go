@@ -13,8 +13,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/prometheus/common/model"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/test/scrape"
 )
 
 const ownRelease = "remora-tracing-default"
@@ -36,7 +39,7 @@ func TestTracingJaegerStartsAMinuteLate(t *testing.T) {
 	require.NoError(t, api.Get(t.Context(), client.ObjectKey{Namespace: ns, Name: ownRelease}, &config))
 
 	<-aMinuteLater
-	require.Zero(t, op.metric(t, "remora_spans_exported_total"))
+	require.Zero(t, op.metric(t, spansExported))
 	j := startJaeger(t, config.Data["config.yaml"], otlp)
 
 	startup := j.waitTrace(t, operatorService, "startup", "")
@@ -46,7 +49,7 @@ func TestTracingJaegerStartsAMinuteLate(t *testing.T) {
 		"helm install > create services", "helm install > create secrets", "hook span export", "patch tracinginstances/status")
 	t.Logf("Start-up: %q\nProvisioning: %q", startup.Paths(), provisioning.Paths())
 	waitReason(t, own, v1alpha1.ConditionSpanExport, v1alpha1.ConditionSpanExport)
-	assert.Zero(t, op.metric(t, "remora_spans_dropped_total"))
+	assert.Zero(t, op.metric(t, spansDropped))
 }
 
 func TestTracingIdleReconcilesStayOut(t *testing.T) {
@@ -56,7 +59,8 @@ func TestTracingIdleReconcilesStayOut(t *testing.T) {
 	idle := instance(ns, "idle")
 	deploy(t, ns, idle.Name)
 
-	const reconciles, pokes = `controller_runtime_reconcile_total{controller="tracinginstance"`, 20
+	const pokes = 20
+	reconciles := scrape.Series{Name: "controller_runtime_reconcile_total", Labels: model.LabelSet{"controller": "tracinginstance"}}
 	for i := range pokes {
 		before := op.metric(t, reconciles)
 		poke := fmt.Appendf(nil, `{"metadata":{"annotations":{"poke":"%d"}}}`, i)

@@ -17,14 +17,14 @@ func Check(src string) settings.JAR {
 	if jar.Problem != nil && !reason.JARUnreadable.Is(jar.Problem) {
 		return jar
 	}
-	if problem := closedStep(src); problem != nil {
+	if problem := firstUnreadable(src); problem != nil {
 		return settings.JAR{Problem: problem}
 	}
 	return jar
 }
 
-// closedStep names the first directory or file on the way to src, through any links, that some user cannot pass.
-func closedStep(src string) *reason.Problem {
+// firstUnreadable names the first directory or file on the way to src, through any links, that some user cannot pass.
+func firstUnreadable(src string) *reason.Problem {
 	abs, err := filepath.Abs(src)
 	if err != nil {
 		return reason.Of(err)

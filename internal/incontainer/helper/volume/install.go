@@ -20,7 +20,7 @@ import (
 
 // Install writes the launcher, the helper (a copy of the file self) and each container's settings under dir.
 // podJSON is a settings.Pod, or empty. Repeating it is harmless.
-func Install(dir, self, podJSON string, late settings.Late) error {
+func Install(dir, self, podJSON string, info settings.PodInfo) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func Install(dir, self, podJSON string, late settings.Late) error {
 		atomicfile.Write(filepath.Join(dir, launcher.JARName), launcher.JAR, 0o644),
 		installHelper(self, under(dir, settings.HelperPath)),
 		sharedDir(filepath.Join(dir, "agents")),
-		installSettings(dir, podJSON, late),
+		installSettings(dir, podJSON, info),
 	)
 }
 
@@ -59,7 +59,7 @@ func installHelper(self, path string) error {
 	return atomicfile.Write(path, binary, 0o755)
 }
 
-func installSettings(dir, podJSON string, late settings.Late) error {
+func installSettings(dir, podJSON string, info settings.PodInfo) error {
 	if strings.TrimSpace(podJSON) == "" {
 		return nil
 	}
@@ -69,14 +69,14 @@ func installSettings(dir, podJSON string, late settings.Late) error {
 	}
 	var errs []error
 	for container, agents := range pod.Containers {
-		if err := installContainer(dir, container, agents, late); err != nil {
+		if err := installContainer(dir, container, agents, info); err != nil {
 			errs = append(errs, fmt.Errorf("container %q: %w", container, err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func installContainer(dir, container string, agents []settings.Agent, late settings.Late) error {
+func installContainer(dir, container string, agents []settings.Agent, info settings.PodInfo) error {
 	if !launcher.IsFileName(container) {
 		return errors.New("the name is not a plain file name")
 	}
@@ -91,7 +91,7 @@ func installContainer(dir, container string, agents []settings.Agent, late setti
 		jar := JAR(home, agent.Name)
 		entry := launcher.Entry{
 			Agent:      agent,
-			Late:       late,
+			PodInfo:    info,
 			JAR:        jar,
 			Receipt:    launcher.ReceiptPath(jar),
 			SecretsDir: under(dir, settings.SecretsDir(agent.Name)),

@@ -5,18 +5,17 @@ package attach
 import (
 	"context"
 	"io"
+	"net"
 	"os"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"remora.dev/remora/internal/incontainer/jvm"
 	"remora.dev/remora/internal/reason"
 )
 
 const (
-	// Patience is how long a JVM may take to open its channel. It may have a sliver of a core.
-	Patience = 20 * time.Second
+	// DialTimeout is how long a JVM may take to open its channel. It may have a sliver of a core.
+	DialTimeout = 20 * time.Second
 	// answerLimit is longer: a JVM that took the request carries it out however late, so giving up misreports it.
 	answerLimit = time.Minute
 )
@@ -24,7 +23,7 @@ const (
 // Conn is an open channel to a JVM, good for one Load.
 type Conn struct {
 	jvm    jvm.JVM
-	socket *os.File
+	socket net.Conn
 }
 
 // Ready says why Dial cannot work yet, or at all, or returns nil. It touches nothing.
@@ -37,7 +36,7 @@ func Ready(j jvm.JVM) *reason.Problem {
 
 // Dial opens the JVM's attach channel, asking the JVM to start it if need be.
 func Dial(ctx context.Context, j jvm.JVM) (*Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, DialTimeout)
 	defer cancel()
 	dial := dialHotSpot
 	if j.OpenJ9 {
@@ -55,7 +54,7 @@ func (c *Conn) Load(ctx context.Context, jar, args string) error {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	defer c.socket.Close() //nolint:errcheck // the reply has said all
-	defer bind(ctx, c.socket)()
+	defer context.AfterFunc(ctx, func() { _ = c.socket.SetDeadline(time.Now()) })()
 	load := loadHotSpot
 	if c.jvm.OpenJ9 {
 		load = loadOpenJ9
@@ -65,11 +64,6 @@ func (c *Conn) Load(ctx context.Context, jar, args string) error {
 		return reason.JVMNotAnswering.With("%v took the request but gave no answer", c.jvm)
 	}
 	return err
-}
-
-// bind makes reads and writes of file time out when ctx ends.
-func bind(ctx context.Context, file *os.File) (release func() bool) {
-	return context.AfterFunc(ctx, func() { _ = file.SetDeadline(time.Now()) })
 }
 
 func loadHotSpot(socket io.ReadWriter, option string) error {
@@ -87,16 +81,16 @@ func loadHotSpot(socket io.ReadWriter, option string) error {
 	return parseHotSpotReply(string(reply))
 }
 
-// Poll calls done until it is true, and reports false if ctx ends first. A JVM often needs less than the
-// millisecond that Go's timers resolve, so the first pauses are the kernel's; each is a tenth of the wait so far.
+// Poll calls done until it is true, and reports false if ctx ends first. The pause doubles, since a JVM answers either
+// within milliseconds or much later.
 func Poll(ctx context.Context, done func() bool) bool {
-	const shortest, longest = 100 * time.Microsecond, 50 * time.Millisecond
-	for start := time.Now(); !done(); {
-		if ctx.Err() != nil {
-			return false
+	const shortest, longest = time.Millisecond, 50 * time.Millisecond
+	for pause := shortest; !done(); pause = min(2*pause, longest) {
+		select {
+		case <-ctx.Done():
+			return done()
+		case <-time.After(pause):
 		}
-		pause := unix.NsecToTimespec(int64(min(max(time.Since(start)/10, shortest), longest)))
-		_ = unix.Nanosleep(&pause, nil) // An interrupted pause is only shorter.
 	}
 	return true
 }

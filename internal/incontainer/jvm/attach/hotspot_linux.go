@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strconv"
 	"time"
@@ -81,7 +82,7 @@ func mapsJVM(p proc.Process) bool {
 	return proc.MappedFile(maps, "libjvm.so") != ""
 }
 
-func dialHotSpot(ctx context.Context, j jvm.JVM) (*os.File, error) {
+func dialHotSpot(ctx context.Context, j jvm.JVM) (net.Conn, error) {
 	path := j.Path(socketName(j))
 	socket, err := connect(path, j.PID)
 	if err == nil {
@@ -109,8 +110,8 @@ func dialHotSpot(ctx context.Context, j jvm.JVM) (*os.File, error) {
 	return awaitSocket(ctx, j, path)
 }
 
-func awaitSocket(ctx context.Context, j jvm.JVM, path string) (*os.File, error) {
-	var socket *os.File
+func awaitSocket(ctx context.Context, j jvm.JVM, path string) (net.Conn, error) {
+	var socket net.Conn
 	var err error
 	listening := func() bool {
 		socket, err = connect(path, j.PID)
@@ -126,25 +127,31 @@ func awaitSocket(ctx context.Context, j jvm.JVM, path string) (*os.File, error) 
 		Poll(ctx, listening)
 	}
 	if err != nil {
-		return nil, reason.JVMNotAnswering.With("%v did not open %s within %v", j, socketName(j), Patience)
+		return nil, reason.JVMNotAnswering.With("%v did not open %s within %v", j, socketName(j), DialTimeout)
 	}
 	return socket, nil
 }
 
 // connect checks who listens: containers that share a /tmp may each have a JVM with the same PID.
-func connect(path string, pid int) (*os.File, error) {
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+func connect(path string, pid int) (net.Conn, error) {
+	socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.Connect(fd, &unix.SockaddrUnix{Name: path}); err == nil {
-		// gVisor reports our own process as the peer.
-		peer, unknown := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-		if unknown != nil || int(peer.Pid) == pid || int(peer.Pid) == os.Getpid() {
-			return os.NewFile(uintptr(fd), path), nil
-		}
-		err = errors.New("another process listens there")
+	// gVisor reports our own process as the peer.
+	if peer, known := peerPID(socket); known && peer != pid && peer != os.Getpid() {
+		return nil, errors.Join(errors.New("another process listens there"), socket.Close())
 	}
-	_ = unix.Close(fd)
-	return nil, err
+	return socket, nil
+}
+
+func peerPID(socket *net.UnixConn) (pid int, known bool) {
+	if raw, err := socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+				pid, known = int(peer.Pid), true
+			}
+		})
+	}
+	return pid, known
 }

@@ -4,17 +4,16 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"remora.dev/remora/internal/incontainer/jvm"
 	"remora.dev/remora/internal/reason"
@@ -60,7 +59,7 @@ func openJ9Ready(j jvm.JVM) *reason.Problem {
 	}
 }
 
-func dialOpenJ9(ctx context.Context, j jvm.JVM) (*os.File, error) {
+func dialOpenJ9(ctx context.Context, j jvm.JVM) (net.Conn, error) {
 	own := advertisement(j)
 	if own == "" {
 		return nil, reason.JVMStarting.With("%v has not yet started its attach API", j)
@@ -71,21 +70,25 @@ func dialOpenJ9(ctx context.Context, j jvm.JVM) (*os.File, error) {
 		return nil, reason.JVMNotAnswering.With("cannot take OpenJ9's attach lock: %v", err)
 	}
 	defer lock.Close() //nolint:errcheck // closing only unlocks
-	listener, port, err := listenLoopback(j.Property("java.net.preferIPv6Addresses") == "true")
+	loopback := net.IPv4(127, 0, 0, 1)
+	if j.Property("java.net.preferIPv6Addresses") == "true" {
+		loopback = net.IPv6loopback
+	}
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: loopback})
 	if err != nil {
 		return nil, fmt.Errorf("listening for the JVM: %w", err)
 	}
 	defer listener.Close() //nolint:errcheck // nothing was written
-	key, err := leaveReply(own, port)
+	key, err := leaveReply(own, listener.Addr().(*net.TCPAddr).Port)
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(filepath.Join(own, "replyInfo")) //nolint:errcheck // the next attacher replaces it
-	calm, err := wakeAll(ctx, common)
+	release, err := wakeAll(ctx, common)
 	if err != nil {
 		return nil, fmt.Errorf("waking the JVM: %w", err)
 	}
-	defer calm()
+	defer release()
 	socket, err := acceptKey(ctx, listener, key)
 	if err != nil {
 		return nil, reason.JVMNotAnswering.With("%v did not connect: %v", j, err)
@@ -95,58 +98,26 @@ func dialOpenJ9(ctx context.Context, j jvm.JVM) (*os.File, error) {
 
 func leaveReply(dir string, port int) (string, error) {
 	random := make([]byte, 8)
-	if _, err := unix.Getrandom(random, 0); err != nil {
-		return "", err
-	}
+	_, _ = rand.Read(random) // It never fails.
 	key, file := hex.EncodeToString(random), filepath.Join(dir, "replyInfo")
 	// The JVM ignores a file that others can read, so an old one's mode must not carry over.
 	_ = os.Remove(file)
 	return key, os.WriteFile(file, fmt.Appendf(nil, "%s\n%d\n", key, port), 0o600)
 }
 
-func listenLoopback(ipv6 bool) (*os.File, int, error) {
-	family, address := unix.AF_INET, unix.Sockaddr(&unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
-	if ipv6 {
-		family, address = unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte{15: 1}}
-	}
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
-	if err != nil {
-		return nil, 0, err
-	}
-	if err = errors.Join(unix.Bind(fd, address), unix.Listen(fd, 4)); err == nil {
-		address, err = unix.Getsockname(fd)
-	}
-	if err != nil {
-		return nil, 0, errors.Join(err, unix.Close(fd))
-	}
-	listener := os.NewFile(uintptr(fd), "listener")
-	if v6, ok := address.(*unix.SockaddrInet6); ok {
-		return listener, v6.Port, nil
-	}
-	return listener, address.(*unix.SockaddrInet4).Port, nil
-}
-
-func acceptKey(ctx context.Context, listener *os.File, key string) (*os.File, error) {
-	defer bind(ctx, listener)()
-	raw, err := listener.SyscallConn()
-	for err == nil {
-		var fd int
-		var acceptErr error
-		err = raw.Read(func(from uintptr) bool {
-			fd, _, acceptErr = unix.Accept4(int(from), unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
-			return !errors.Is(acceptErr, unix.EAGAIN)
-		})
-		if err = cmp.Or(err, acceptErr); err != nil {
-			break
+func acceptKey(ctx context.Context, listener *net.TCPListener, key string) (net.Conn, error) {
+	defer context.AfterFunc(ctx, func() { _ = listener.SetDeadline(time.Now()) })()
+	for {
+		socket, err := listener.Accept()
+		if err != nil {
+			return nil, err
 		}
-		socket := os.NewFile(uintptr(fd), "jvm")
 		_ = socket.SetDeadline(time.Now().Add(greetingTime))
 		if greeting, _ := receive(socket); strings.TrimSpace(greeting) == "ATTACH_CONNECTED "+key {
 			return socket, socket.SetDeadline(time.Time{})
 		}
 		_ = socket.Close()
 	}
-	return nil, err
 }
 
 func loadOpenJ9(socket io.ReadWriter, option string) error {

@@ -11,8 +11,8 @@ import (
 )
 
 // wakeAll posts to OpenJ9's semaphore once for each of its JVMs. It holds each one's sync file, at which a woken
-// JVM waits, so that none takes a second post. calm lets them go, and takes back the posts that nobody used.
-func wakeAll(ctx context.Context, common string) (calm func(), err error) {
+// JVM waits, so that none takes a second post. release lets them go, and takes back the posts that nobody used.
+func wakeAll(ctx context.Context, common string) (release func(), err error) {
 	sem, err := openSemaphore(filepath.Join(common, "_notifier"))
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func wakeAll(ctx context.Context, common string) (calm func(), err error) {
 			locks = append(locks, lock)
 		}
 	}
-	calm = func() {
+	release = func() {
 		for range posts {
 			_ = sem.add(-1) // It fails once no post is left.
 		}
@@ -44,10 +44,10 @@ func wakeAll(ctx context.Context, common string) (calm func(), err error) {
 		}
 	}
 	if err := sem.add(int16(posts)); err != nil {
-		calm()
+		release()
 		return nil, err
 	}
-	return calm, nil
+	return release, nil
 }
 
 // semaphore is the ID of a System V semaphore.

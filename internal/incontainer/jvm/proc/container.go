@@ -102,9 +102,9 @@ func (p Process) mounts() string {
 	return id
 }
 
-// Visitor reports whether p came from an exec into the container, as a probe does. Such a process descends from
+// FromExec reports whether p came from an exec into the container, as a probe does. Such a process descends from
 // one with no parent that is younger than the container's first process, which has no parent either.
-func Visitor(p Process, container []Process) bool {
+func FromExec(p Process, container []Process) bool {
 	for range container {
 		parent := slices.IndexFunc(container, func(q Process) bool { return q.PID == p.Parent })
 		if parent < 0 {

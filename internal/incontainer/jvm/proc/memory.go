@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -97,8 +98,8 @@ func cgroupMount(mountinfo string, unified bool, group string) (mountPoint, belo
 
 func (f memoryFiles) read(dir string) (Memory, bool) {
 	text := func(name string) string {
-		content, _ := readFile(path.Join(dir, name)) // What is missing does not parse.
-		return strings.TrimSpace(content)
+		content, _ := os.ReadFile(path.Join(dir, name)) // What is missing does not parse.
+		return strings.TrimSpace(string(content))
 	}
 	limit, err := strconv.ParseInt(text(f.limit), 10, 64)
 	if err != nil || limit >= unlimited {

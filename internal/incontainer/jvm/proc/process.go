@@ -53,7 +53,10 @@ func Read(pid int) (Process, error) {
 func (p Process) Path(name string) string { return "/proc/" + strconv.Itoa(p.PID) + "/" + name }
 
 // File returns the content of an entry in the process's directory.
-func (p Process) File(name string) (string, error) { return readFile(p.Path(name)) }
+func (p Process) File(name string) (string, error) {
+	content, err := os.ReadFile(p.Path(name))
+	return string(content), err
+}
 
 // Strings returns the items of "cmdline" or "environ", and none if they cannot be read.
 func (p Process) Strings(name string) []string {

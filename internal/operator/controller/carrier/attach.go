@@ -18,15 +18,41 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
+// attacherHooks scale the attacher and report on it, in one reconcile.
+type attacherHooks struct {
+	*hooks
+
+	demand *demand
+}
+
+// demand is what a namespace wants of an agent.
+type demand struct {
+	statuses []podstatus.Status
+	// requested says that an object asks for the agent.
+	requested bool
+}
+
+// readDemand reads the namespace's objects once in a reconcile.
+func (h *attacherHooks) readDemand(ctx context.Context, carrier *v1alpha1.AgentCarrier) (*demand, error) {
+	if h.demand != nil {
+		return h.demand, nil
+	}
+	statuses, err := h.statuses(ctx, carrier)
+	if err != nil {
+		return nil, err
+	}
+	requested, err := h.requested(ctx, carrier)
+	if err != nil {
+		return nil, err
+	}
+	h.demand = &demand{statuses: statuses, requested: requested}
+	return h.demand, nil
+}
+
 // needsAttacher is true while something asks for the agent, or a pod's status or certificates need keeping.
-func (h *hooks) needsAttacher(ctx context.Context, carrier *v1alpha1.AgentCarrier, statuses []podstatus.Status) (bool, error) {
-	if !h.attachesLive(carrier) || carrier.Status.Checked == nil {
-		return false, nil
-	}
-	if slices.ContainsFunc(statuses, func(s podstatus.Status) bool { return s.State != podstatus.Retained || s.TLS != nil }) {
-		return true, nil
-	}
-	return h.requested(ctx, carrier)
+func (h *hooks) needsAttacher(carrier *v1alpha1.AgentCarrier, d *demand) bool {
+	needsKeeping := func(s podstatus.Status) bool { return s.State != podstatus.Retained || s.TLS != nil }
+	return h.attachesLive(carrier) && carrier.Status.Checked != nil && (d.requested || slices.ContainsFunc(d.statuses, needsKeeping))
 }
 
 // requested reports whether an object of the namespace asks for the agent.
@@ -52,8 +78,8 @@ func (h *hooks) statuses(ctx context.Context, carrier *v1alpha1.AgentCarrier) ([
 	return statuses, err
 }
 
-// attach gives the attacher what its Role cannot read, and reports on it and on its results.
-func (h *hooks) attach(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
+// report gives the attacher what its Role cannot read, and reports on it and on its results.
+func (h *attacherHooks) report(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
 	namespace := kube.Metadata(request.KindNamespace)
 	if err := h.client.Get(ctx, client.ObjectKey{Name: carrier.Namespace}, namespace); err != nil {
 		return err
@@ -63,26 +89,25 @@ func (h *hooks) attach(ctx context.Context, carrier *v1alpha1.AgentCarrier) erro
 		carrier.Status.Namespace = &v1alpha1.NamespaceRequest{UID: namespace.UID, Annotations: own}
 	}
 
-	statuses, err := h.statuses(ctx, carrier)
+	d, err := h.readDemand(ctx, carrier)
 	if err != nil {
 		return err
 	}
-	problem := h.attacherProblem(ctx, carrier, statuses)
-	return cmp.Or(h.countPods(ctx, carrier, statuses, problem == nil), problem)
+	problem := h.attacherProblem(ctx, carrier, d)
+	return cmp.Or(h.countPods(ctx, carrier, d, problem == nil), problem)
 }
 
-func (h *hooks) countPods(ctx context.Context, carrier *v1alpha1.AgentCarrier, statuses []podstatus.Status, attacherReady bool) error {
+func (h *hooks) countPods(ctx context.Context, carrier *v1alpha1.AgentCarrier, d *demand, attacherReady bool) (err error) {
 	live := h.attachesLive(carrier)
-	counts := count(statuses, carrier.Status.Checked, live)
-	requested, err := h.requested(ctx, carrier)
-	var unanswered int32
-	if requested {
-		unanswered, err = h.unanswered(ctx, carrier, live && attacherReady && carrier.Status.Checked != nil)
+	counts := count(d.statuses, carrier.Status.Checked, live)
+	var withoutStatus int32
+	if d.requested {
+		withoutStatus, err = h.withoutStatus(ctx, carrier, live && attacherReady && carrier.Status.Checked != nil)
 	}
 	if live {
-		counts.Pending += unanswered
+		counts.Pending += withoutStatus
 	} else {
-		counts.NeedsRestart += unanswered
+		counts.NeedsRestart += withoutStatus
 	}
 	if err == nil {
 		carrier.Status.Pods = counts
@@ -90,9 +115,9 @@ func (h *hooks) countPods(ctx context.Context, carrier *v1alpha1.AgentCarrier, s
 	return err
 }
 
-func (h *hooks) attacherProblem(ctx context.Context, carrier *v1alpha1.AgentCarrier, statuses []podstatus.Status) error {
-	if needed, err := h.needsAttacher(ctx, carrier, statuses); err != nil || !needed {
-		return err
+func (h *hooks) attacherProblem(ctx context.Context, carrier *v1alpha1.AgentCarrier, d *demand) error {
+	if !h.needsAttacher(carrier, d) {
+		return nil
 	}
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}}
 	if err := h.client.Get(ctx, client.ObjectKeyFromObject(deployment), deployment); client.IgnoreNotFound(err) != nil {

@@ -18,9 +18,9 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/patch"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/preset"
-	"remora.dev/remora/internal/agentspec"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 )
@@ -66,17 +66,17 @@ type checks struct {
 // runAndPin is the first check of a pair of images. A node that knows an image under two repositories may report the
 // digest of the other, as it does for one that was loaded onto it. A second pod tells the two apart, by pulling that digest.
 func (c *checks) runAndPin(ctx context.Context, wanted v1alpha1.CheckedCarrier) (*v1alpha1.CheckedCarrier, error) {
-	checked, err := c.run(ctx, wanted, "")
+	checked, pod, err := c.run(ctx, wanted, "")
 	if err != nil {
 		return nil, err
 	}
-	guess := pinAnyway(*checked, c.running[len(c.running)-1])
+	guess := pinAnyway(*checked, pod)
 	// The pod's name derives from it, and must be the same in each reconcile.
 	guess.Time = metav1.Time{}
 	if guess.Pinned == checked.Pinned && guess.HelperPinned == checked.HelperPinned {
 		return checked, nil
 	}
-	confirmed, err := c.run(ctx, guess, "")
+	confirmed, _, err := c.run(ctx, guess, "")
 	if reason.ImagePullFailed.Is(err) {
 		return checked, nil
 	}
@@ -84,31 +84,31 @@ func (c *checks) runAndPin(ctx context.Context, wanted v1alpha1.CheckedCarrier) 
 }
 
 // run starts or reads the check of one pair of images. An empty pull policy leaves the choice to Kubernetes.
-func (c *checks) run(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull corev1.PullPolicy) (*v1alpha1.CheckedCarrier, error) {
+func (c *checks) run(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull corev1.PullPolicy) (*v1alpha1.CheckedCarrier, *corev1.Pod, error) {
 	pod, err := c.checkPod(ctx, c.carrier, wanted, pull)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	c.running = append(c.running, pod)
 	if err := c.ensurePod(ctx, c.carrier, pod); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	checked, problem := verdict(pod, wanted)
+	checked, problem := checkResult(pod, wanted)
 	if problem == nil {
 		checked.Time = metav1.Now()
-		return checked, nil
+		return checked, pod, nil
 	}
 	if podstatus.Finished(pod) && time.Since(pod.CreationTimestamp.Time) > retryAfter {
 		if err := c.client.Delete(ctx, pod); client.IgnoreNotFound(err) != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return nil, problem
+	return nil, nil, problem
 }
 
 // wanted names the images to check. Its Pinned is what to pull.
 func (h *hooks) wanted(carrier *v1alpha1.AgentCarrier) (v1alpha1.CheckedCarrier, error) {
-	if err := agentspec.ValidateCarrier(carrier); err != nil {
+	if err := plan.ValidateCarrier(carrier); err != nil {
 		return v1alpha1.CheckedCarrier{}, err
 	}
 	resolved, err := preset.Resolve(&carrier.Spec, preset.Features{})
@@ -128,8 +128,7 @@ func (h *hooks) wanted(carrier *v1alpha1.AgentCarrier) (v1alpha1.CheckedCarrier,
 }
 
 func passed(checked *v1alpha1.CheckedCarrier, wanted v1alpha1.CheckedCarrier) bool {
-	return checked != nil && checked.Image == wanted.Image && checked.Path == wanted.Path &&
-		(checked.HelperImage == "" || checked.HelperImage == wanted.HelperImage)
+	return checked != nil && checked.Image == wanted.Image && checked.Path == wanted.Path && checked.HelperImage == wanted.HelperImage
 }
 
 func checkLabels(carrier *v1alpha1.AgentCarrier) map[string]string {

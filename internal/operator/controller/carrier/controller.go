@@ -21,21 +21,21 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/helmctl"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/pki"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/targets"
 	"remora.dev/remora/internal/telemetry/metrics"
 	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // Options are the operator's settings that reach carriers.
 type Options struct {
-	Watched    targets.Watched
-	Publishers targets.Publishers
+	Watched    kube.Watched
+	Publishers plan.Publishers
 	// Namespace is the operator's own.
 	Namespace  string
 	Images     images.Set
@@ -61,29 +61,42 @@ type hooks struct {
 	podLists *cache.Expiring
 }
 
-// Setup adds the AgentCarrier controller to the manager.
-func Setup(mgr manager.Manager, options Options) error {
+// Setup adds the carriers' heartbeat, webhook probe and admission policy to the manager, and returns their hooks.
+func Setup(mgr manager.Manager, options Options) (helmctl.Extension, error) {
 	h := &hooks{Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), everyCarrier: make(chan event.GenericEvent, 1), podLists: cache.NewExpiring()}
 	if err := h.setUpHeartbeat(mgr); err != nil {
-		return err
+		return nil, err
 	}
 	options.Tracing.OnEnvChange(h.reconcileAll)
 	options.Tracing.AdmitToRelay(newAttachers(h.client).authenticate)
 	prober, err := newProber(mgr, options.Core, h.reconcileAll)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	h.policy = &accountPolicy{client: h.client, live: h.live}
 	if options.LiveAttach {
 		if err := mgr.Add(h.policy); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	type hook = helmctl.Hook[*v1alpha1.AgentCarrier]
-	return helmctl.Setup(mgr, helmctl.Kind[*v1alpha1.AgentCarrier]{
-		Name:        v1alpha1.KindAgentCarrier,
+	return helmctl.Kind[*v1alpha1.AgentCarrier]{
+		GVK:         v1alpha1.GroupVersion.WithKind(v1alpha1.KindAgentCarrier),
 		New:         func() *v1alpha1.AgentCarrier { return &v1alpha1.AgentCarrier{} },
 		ReleaseName: names.Carrier,
+		Hooks:       func() helmctl.Hooks[*v1alpha1.AgentCarrier] { return h.forReconcile(prober) },
+		Reconciled:  metrics.Carrier,
+		Gone: func(key client.ObjectKey) {
+			metrics.ForgetCarrier(key)
+			h.lookedForStuck.Delete(key)
+		},
+		Watches: h.watches,
+	}, nil
+}
+
+func (h *hooks) forReconcile(prober *prober) helmctl.Hooks[*v1alpha1.AgentCarrier] {
+	type hook = helmctl.Hook[*v1alpha1.AgentCarrier]
+	attacher := &attacherHooks{hooks: h}
+	return helmctl.Hooks[*v1alpha1.AgentCarrier]{
 		Before: []hook{
 			{Name: "pause", Condition: v1alpha1.ConditionPaused, Advisory: true, Run: h.pause},
 			{Name: "JavaAgent", Condition: v1alpha1.ConditionJavaAgentFound, Run: h.findJavaAgent},
@@ -91,18 +104,12 @@ func Setup(mgr manager.Manager, options Options) error {
 			{Name: "check", Condition: v1alpha1.ConditionImageChecked, Run: h.check},
 			{Name: "certificates", Condition: v1alpha1.ConditionSecretsCopied, Run: h.certificates},
 		},
-		Runtime: h.runtime,
+		Runtime: attacher.runtime,
 		After: []hook{
-			{Name: "attach", Condition: v1alpha1.ConditionAttacherReady, Run: h.attach},
+			{Name: "attach", Condition: v1alpha1.ConditionAttacherReady, Run: attacher.report},
 			{Name: "webhook", Condition: v1alpha1.ConditionWebhookReachable, Run: prober.hook},
 		},
-		Reconciled: metrics.Carrier,
-		Gone: func(key client.ObjectKey) {
-			metrics.ForgetCarrier(key)
-			h.lookedForStuck.Delete(key)
-		},
-		Watches: h.watches,
-	})
+	}
 }
 
 func (h *hooks) certificates(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {

@@ -51,11 +51,11 @@ type podList struct {
 	pods []metav1.PartialObjectMetadata
 }
 
-// unanswered counts the pods that ask for the agent and have no status. attended says that an attacher is running.
-func (h *hooks) unanswered(ctx context.Context, carrier *v1alpha1.AgentCarrier, attended bool) (n int32, err error) {
+// withoutStatus counts the pods that ask for the agent and have no status. attended says that an attacher is running.
+func (h *hooks) withoutStatus(ctx context.Context, carrier *v1alpha1.AgentCarrier, attended bool) (n int32, err error) {
 	if stored, found := h.podLists.Get(carrier.Namespace); found {
 		list := stored.(podList)
-		if n, err = h.countUnanswered(ctx, carrier, list.pods); err != nil || (attended && n == 0) {
+		if n, err = h.countWithoutStatus(ctx, carrier, list.pods); err != nil || (attended && n == 0) {
 			return n, err
 		}
 		if left := unattendedListAge - time.Since(list.at); left > 0 {
@@ -68,13 +68,13 @@ func (h *hooks) unanswered(ctx context.Context, carrier *v1alpha1.AgentCarrier, 
 		return 0, fmt.Errorf("count the pods that ask for the agent: %w", err)
 	}
 	h.podLists.Set(carrier.Namespace, podList{at: time.Now(), pods: pods}, attendedListAge)
-	if n, err = h.countUnanswered(ctx, carrier, pods); n > 0 {
+	if n, err = h.countWithoutStatus(ctx, carrier, pods); n > 0 {
 		helmctl.RequeueAfter(ctx, unattendedListAge)
 	}
 	return n, err
 }
 
-func (h *hooks) countUnanswered(ctx context.Context, carrier *v1alpha1.AgentCarrier, pods []metav1.PartialObjectMetadata) (n int32, err error) {
+func (h *hooks) countWithoutStatus(ctx context.Context, carrier *v1alpha1.AgentCarrier, pods []metav1.PartialObjectMetadata) (n int32, err error) {
 	carriers, err := kube.Carriers(ctx, h.client, carrier.Namespace)
 	if err != nil {
 		return 0, err

@@ -20,7 +20,6 @@ import (
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/targets"
 )
 
 const (
@@ -105,7 +104,7 @@ func (h *hooks) nextDefault(ctx context.Context, namespace metav1.Object, record
 		if (recorded != nil && !agent.Spec.Default) || agent.DeletionTimestamp != nil || !h.Publishers.Allow(agent, namespace.GetName()) {
 			continue
 		}
-		if matches, _ := targets.Matches(agent, namespace.GetName(), namespace.GetLabels()); matches {
+		if matches, _ := plan.TargetsNamespace(agent, namespace.GetName(), namespace.GetLabels()); matches {
 			offered = append(offered, agent)
 		}
 	}

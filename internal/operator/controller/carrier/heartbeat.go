@@ -17,7 +17,6 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
-	"remora.dev/remora/internal/conditions"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 )
@@ -44,7 +43,7 @@ func (h *hooks) heartbeat(ctx context.Context, req reconcile.Request) (reconcile
 	if age := time.Since(carrier.LastConfirmed()); age.Abs() < heartbeatPeriod {
 		return reconcile.Result{RequeueAfter: wait.Jitter(heartbeatPeriod-age, 0.1)}, nil
 	}
-	if err := h.findJavaAgent(ctx, carrier); err == nil || errors.Is(err, conditions.ErrNotApplicable) {
+	if err := h.findJavaAgent(ctx, carrier); err == nil || errors.Is(err, v1alpha1.ErrNotApplicable) {
 		patch := client.MergeFrom(carrier.DeepCopy())
 		carrier.Status.Heartbeat = metav1.Now()
 		// The queue's own backoff would outgrow the timeout.
@@ -60,7 +59,7 @@ func (h *hooks) heartbeat(ctx context.Context, req reconcile.Request) (reconcile
 func (h *hooks) findJavaAgent(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
 	key, owned := carrier.JavaAgent()
 	if !owned {
-		return conditions.ErrNotApplicable
+		return v1alpha1.ErrNotApplicable
 	}
 	cause := "is in a namespace that the operator does not watch"
 	if h.Watched.Has(key.Namespace) || key.Namespace == h.Namespace {

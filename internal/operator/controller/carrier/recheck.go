@@ -35,7 +35,7 @@ func (c *checks) recheck(ctx context.Context) error {
 	if due, err := c.recheckDue(ctx); err != nil || !due {
 		return err
 	}
-	again, err := c.run(ctx, *checked, corev1.PullAlways)
+	again, _, err := c.run(ctx, *checked, corev1.PullAlways)
 	switch problem := reason.Of(err); {
 	case err == nil && again.SHA256 != checked.SHA256:
 		checked.Unavailable = "image " + checked.Pinned + " now holds another JAR"
@@ -93,7 +93,7 @@ func (c *checks) mayBeStarting(pod metav1.PartialObjectMetadata) bool {
 		return false
 	}
 	status, _ := podstatus.Get(pod.Annotations, c.carrier.Name)
-	return status.State == podstatus.Injected || status.State == podstatus.Mounted || status.Blamed
+	return status.State == podstatus.Injected || status.State == podstatus.Mounted || status.CausedHalt
 }
 
 func cannotPull(pod *corev1.Pod, checked *v1alpha1.CheckedCarrier) bool {

@@ -42,7 +42,7 @@ type podValues struct {
 	SecurityContext  *corev1.SecurityContext       `json:"securityContext"`
 }
 
-func (h *hooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarrier) (any, error) {
+func (h *attacherHooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarrier) (any, error) {
 	if h.attachesLive(carrier) {
 		if err := h.policy.require(ctx); err != nil {
 			return nil, err
@@ -62,12 +62,8 @@ func (h *hooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarrier) (an
 	if checked := carrier.Status.Checked; checked != nil {
 		values.Carrier = &carrierValues{Pinned: checked.Pinned, Path: checked.Path, SHA256: checked.SHA256}
 	}
-	statuses, err := h.statuses(ctx, carrier)
-	if err != nil {
-		return nil, err
-	}
-	needed, err := h.needsAttacher(ctx, carrier, statuses)
-	if needed {
+	d, err := h.readDemand(ctx, carrier)
+	if err == nil && h.needsAttacher(carrier, d) {
 		values.Replicas = 1
 	}
 	return values, err
@@ -89,7 +85,7 @@ func (h *hooks) podValues(ctx context.Context, carrier *v1alpha1.AgentCarrier) (
 		return podValues{}, err
 	}
 	uid := ptr.To[int64](patch.FallbackUID)
-	if _, assigned := namespace.Annotations[kube.AssignedUIDs]; assigned {
+	if _, assigned := namespace.Annotations[request.AnnotationAssignedUIDs]; assigned {
 		uid = nil
 	}
 	attacher := &carrier.Spec.Attacher

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/agentspec"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -38,7 +38,7 @@ func (r *reconciler) carriersOf(ctx context.Context, agent client.ObjectKey) (ma
 // syncCarriers gives each namespace its carrier, removes the others, and sums their status.
 // A namespace that fails leaves the rest alone.
 func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string, carriers map[string]*v1alpha1.AgentCarrier) []problem {
-	spec := agentspec.Carrier(agent, agent.Status.Image)
+	spec := plan.CarrierSpec(agent, agent.Status.Image)
 	agent.Status.ReadyTargets, agent.Status.Pods = 0, v1alpha1.PodCounts{}
 	var problems []problem
 	for _, namespace := range namespaces {

@@ -14,12 +14,9 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
-	"remora.dev/remora/internal/agentspec"
-	"remora.dev/remora/internal/conditions"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/pki"
-	"remora.dev/remora/internal/strict"
-	"remora.dev/remora/internal/targets"
 	"remora.dev/remora/internal/telemetry/metrics"
 	"remora.dev/remora/internal/telemetry/tracing"
 )
@@ -29,11 +26,11 @@ const problemPeriod = 15 * time.Second
 
 // Options are the operator's settings that reach JavaAgents.
 type Options struct {
-	Watched targets.Watched
+	Watched kube.Watched
 	// Namespace is the operator's own, which may hold JavaAgents even when it is not watched.
 	Namespace  string
 	Images     images.Set
-	Publishers targets.Publishers
+	Publishers plan.Publishers
 	Access     *kube.Access
 }
 
@@ -57,10 +54,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 		return r.cleanUp(ctx, req.NamespacedName)
 	}
 	agent := &v1alpha1.JavaAgent{}
-	invalid := strict.DecodeObject(raw, agent)
+	invalid := v1alpha1.DecodeUnstructured(raw, agent)
 	before := agent.DeepCopy()
 	if invalid == nil {
-		invalid = agentspec.ValidateAgent(agent)
+		invalid = plan.ValidateAgent(agent)
 	}
 
 	carriers, err := r.carriersOf(ctx, req.NamespacedName)
@@ -79,9 +76,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 		result.RequeueAfter = min(again, cmp.Or(result.RequeueAfter, again))
 	}
 	agent.Status.ObservedGeneration = agent.Generation
-	conditions.Summarize(&agent.Status.Conditions, agent.Generation, v1alpha1.ConditionAgentResolved, v1alpha1.ConditionTargetsReady)
+	v1alpha1.SetReady(&agent.Status.Conditions, agent.Generation, v1alpha1.ConditionAgentResolved, v1alpha1.ConditionTargetsReady)
 	metrics.JavaAgent(agent)
-	if err := errors.Join(err, conditions.Patch(ctx, r.client, before, agent)); err != nil {
+	if err := errors.Join(err, kube.PatchStatus(ctx, r.client, before, agent)); err != nil {
 		return reconcile.Result{}, err
 	}
 	return result, nil
@@ -117,7 +114,7 @@ func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent, ca
 }
 
 func set(agent *v1alpha1.JavaAgent, condition string, err error) {
-	conditions.Set(&agent.Status.Conditions, agent.Generation, condition, err)
+	v1alpha1.SetCondition(&agent.Status.Conditions, agent.Generation, condition, err)
 }
 
 func newRaw() *unstructured.Unstructured {

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/request"
-	"remora.dev/remora/internal/agentspec"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
@@ -19,7 +19,7 @@ import (
 // resolveImage sets the status's image. On an error the last one stays, so that targets keep working.
 func (r *reconciler) resolveImage(ctx context.Context, agent *v1alpha1.JavaAgent) error {
 	containers, unread := r.serverContainers(ctx, agent)
-	image, serverVersion, err := agentspec.Image(agent, containers, r.Images)
+	image, serverVersion, err := plan.CarrierImage(agent, containers, r.Images)
 	agent.Status.ServerVersion = serverVersion
 	if err != nil {
 		return cmp.Or(unread, err)

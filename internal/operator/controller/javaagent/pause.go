@@ -8,10 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/conditions"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/operator/pause"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/targets"
 )
 
 // pause passes a pause on to the carriers and sets the Paused condition. It reports whether one has yet to stop.
@@ -22,7 +21,7 @@ func (r *reconciler) pause(ctx context.Context, agent *v1alpha1.JavaAgent, carri
 			problems = append(problems, problem{agent.Namespace, explain(err)})
 		}
 	} else if !agent.Spec.Paused {
-		set(agent, v1alpha1.ConditionPaused, conditions.ErrNotApplicable)
+		set(agent, v1alpha1.ConditionPaused, v1alpha1.ErrNotApplicable)
 		return false
 	}
 	for namespace, carrier := range carriers {
@@ -44,7 +43,7 @@ func (r *reconciler) pause(ctx context.Context, agent *v1alpha1.JavaAgent, carri
 		problems = append(problems, problem{namespace, cause})
 	}
 	// A namespace that is out of the operator's reach may have kept an attacher.
-	for _, namespace := range targets.Listed(agent) {
+	for _, namespace := range plan.ListedNamespaces(agent) {
 		if carriers[namespace] != nil || !r.Publishers.Allow(agent, namespace) {
 			continue
 		}

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/targets"
 )
 
 // problem is why one target namespace is not ready.
@@ -28,7 +28,7 @@ type problem struct {
 // A selector passes over such namespaces, and the platform's own, since no one named them.
 // Of the namespaces that the agent may not reach, only those count in which it has a carrier already.
 func (r *reconciler) targets(ctx context.Context, agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) ([]string, []problem, error) {
-	selector, err := targets.Selector(agent)
+	selector, err := plan.NamespaceSelector(agent)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -38,7 +38,7 @@ func (r *reconciler) targets(ctx context.Context, agent *v1alpha1.JavaAgent, car
 	}
 	var usable []string
 	var problems []problem
-	missing := sets.New(targets.Listed(agent)...)
+	missing := sets.New(plan.ListedNamespaces(agent)...)
 	for i := range existing {
 		namespace := &existing[i]
 		name, listed := namespace.Name, missing.Has(namespace.Name)
@@ -46,7 +46,7 @@ func (r *reconciler) targets(ctx context.Context, agent *v1alpha1.JavaAgent, car
 		var cause *reason.Problem
 		switch {
 		case !r.Publishers.Allow(agent, name) && (carriers[name] == nil || !carriers[name].MadeBy(agent)):
-		case !listed && (targets.IsSystem(name) || !selector.Matches(labels.Set(namespace.Labels))):
+		case !listed && (plan.IsSystemNamespace(name) || !selector.Matches(labels.Set(namespace.Labels))):
 		case !r.Watched.Has(name):
 			cause = reason.NamespaceUnwatched.With("the operator does not watch it")
 		case namespace.DeletionTimestamp != nil:

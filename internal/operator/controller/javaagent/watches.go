@@ -19,11 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/pki"
-	"remora.dev/remora/internal/targets"
 )
 
 // Setup adds the JavaAgent controller to the manager.
@@ -101,7 +101,7 @@ func (r *reconciler) forPod(ctx context.Context, pod client.Object) []client.Obj
 
 func (r *reconciler) forNamespace(ctx context.Context, namespace client.Object) []client.ObjectKey {
 	return r.agents(ctx, "", func(agent *v1alpha1.JavaAgent) bool {
-		matches, _ := targets.Matches(agent, namespace.GetName(), namespace.GetLabels())
+		matches, _ := plan.TargetsNamespace(agent, namespace.GetName(), namespace.GetLabels())
 		return matches || agent.Namespace == namespace.GetName()
 	})
 }

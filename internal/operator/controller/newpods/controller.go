@@ -26,13 +26,13 @@ import (
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/operator/webhook"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/targets"
 	"remora.dev/remora/internal/telemetry/events"
 )
 
-// patience is the age at which a pod whose report keeps failing is given up.
-const patience = 10 * time.Minute
+// giveUpAfter is the age at which a pod whose report keeps failing is given up.
+const giveUpAfter = 10 * time.Minute
 
 // item is a pod's trimmed metadata. The cache keeps no pod without annotations, so the queue holds it.
 type item = *metav1.PartialObjectMetadata
@@ -40,9 +40,9 @@ type item = *metav1.PartialObjectMetadata
 // Options are what the controller shares with the webhook.
 type Options struct {
 	Pods    *kube.NewPods
-	Watched targets.Watched
+	Watched kube.Watched
 	Patch   patch.Options
-	DryRun  admission.DryRun
+	DryRun  webhook.DryRun
 	Events  *events.Recorder
 }
 
@@ -65,10 +65,10 @@ func Setup(mgr manager.Manager, options Options) error {
 
 // Reconcile reports on one pod. It makes no request for a pod that got all that it asks for, or asks for nothing.
 func (r *reconciler) Reconcile(ctx context.Context, seen item) (reconcile.Result, error) {
-	if _, ours := seen.Labels[v1alpha1.LabelComponent]; ours || time.Since(seen.CreationTimestamp.Time) > patience {
+	if _, ours := seen.Labels[v1alpha1.LabelComponent]; ours || time.Since(seen.CreationTimestamp.Time) > giveUpAfter {
 		return reconcile.Result{}, nil
 	}
-	in, err := admission.InCluster(ctx, r.cache, r.live, r.Watched, &corev1.Pod{ObjectMeta: seen.ObjectMeta})
+	in, err := webhook.ReadInput(ctx, r.cache, r.live, r.Watched, &corev1.Pod{ObjectMeta: seen.ObjectMeta})
 	if err != nil || in == nil || admission.Served(seen, in.Chain, in.Carriers) {
 		return reconcile.Result{}, err
 	}
@@ -84,7 +84,7 @@ func (r *reconciler) Reconcile(ctx context.Context, seen item) (reconcile.Result
 	in.Pod, in.Options = pod, r.Patch
 	problems, err := r.problems(ctx, in)
 	for _, problem := range problems {
-		err = errors.Join(err, r.Events.Refuse(ctx, pod.Namespace, workload, problem))
+		err = errors.Join(err, r.Events.Refuse(ctx, workload.Reference(pod.Namespace), problem))
 	}
 	return reconcile.Result{}, err
 }

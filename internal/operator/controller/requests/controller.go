@@ -28,7 +28,6 @@ import (
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
-	"remora.dev/remora/internal/targets"
 	"remora.dev/remora/internal/telemetry/events"
 	"remora.dev/remora/internal/telemetry/tracing"
 )
@@ -38,7 +37,7 @@ const recent = 5 * time.Minute
 
 // Options are the operator's settings that decide what a request can get.
 type Options struct {
-	Watched    targets.Watched
+	Watched    kube.Watched
 	LiveAttach bool
 	Events     *events.Recorder
 }
@@ -117,7 +116,7 @@ func (r *reconciler) Reconcile(ctx context.Context, k key) (reconcile.Result, er
 	last, _ := stored.(answer)
 	// A pod that the webhook injected has the trace of its admission.
 	begins := asked.Wanted() && last.cause != now.cause && len(podstatus.All(source.Annotations)) == 0 &&
-		time.Since(kube.LastChanged(object)) < recent
+		time.Since(request.LastChanged(object)) < recent
 	if begins {
 		var span trace.Span
 		ctx, span = tracing.StartCause(ctx, now.cause, "annotation", tracing.KeyNamespace.String(namespace), tracing.KeyWorkload.String(source.String()))
@@ -127,7 +126,7 @@ func (r *reconciler) Reconcile(ctx context.Context, k key) (reconcile.Result, er
 	}
 	for _, problem := range problems {
 		if !slices.Contains(last.problems, problem) {
-			err = errors.Join(err, r.Events.Refuse(ctx, namespace, source, &problem))
+			err = errors.Join(err, r.Events.Refuse(ctx, source.Reference(namespace), &problem))
 		}
 	}
 	if err != nil {
@@ -146,7 +145,7 @@ func (r *reconciler) review(source request.Source, namespace string, carriers []
 		found = append(found, refusal.Problem)
 	}
 	for _, carrier := range chosen {
-		found = append(found, r.unattended(source, carrier))
+		found = append(found, r.whyNoAttach(source, carrier))
 	}
 	var problems []reason.Problem
 	for _, problem := range found {
@@ -157,8 +156,8 @@ func (r *reconciler) review(source request.Source, namespace string, carriers []
 	return asked, problems
 }
 
-// unattended says why no attacher will act on a request.
-func (r *reconciler) unattended(source request.Source, carrier *v1alpha1.AgentCarrier) *reason.Problem {
+// whyNoAttach says why no attacher will act on a request.
+func (r *reconciler) whyNoAttach(source request.Source, carrier *v1alpha1.AgentCarrier) *reason.Problem {
 	checked := meta.FindStatusCondition(carrier.Status.Conditions, v1alpha1.ConditionImageChecked)
 	if carrier.Status.Checked == nil && checked != nil && checked.Reason != reason.Checking.Code {
 		return reason.Parse(checked.Reason, checked.Message)

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"remora.dev/remora/internal/conditions"
+	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/telemetry/tracing"
 )
@@ -38,7 +38,7 @@ func (e *exporter) active() bool { return e.provider.Enabled() && !e.provider.Ex
 // hook is the span export hook. Only the leader runs it, and it alone reports.
 func (e *exporter) hook(ctx context.Context, t *instance) error {
 	if !e.active() || client.ObjectKeyFromObject(t) != e.own {
-		return conditions.ErrNotApplicable
+		return v1alpha1.ErrNotApplicable
 	}
 	if err := e.follow(ctx, t); err != nil {
 		return err

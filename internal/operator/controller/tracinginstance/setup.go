@@ -40,9 +40,9 @@ type runtimeValues struct {
 	ExposeQuery      bool     `json:"exposeQuery"`
 }
 
-// Setup adds the package's work to the manager. When it returns, the provider already has its
+// Setup adds the package's work to the manager, and returns the instances' hooks. By then the provider has its
 // target, so that a restart does not change the attachers' variables back and forth.
-func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
+func Setup(ctx context.Context, mgr manager.Manager, o Options) (helmctl.Extension, error) {
 	export := &exporter{
 		provider: o.Provider, live: mgr.GetAPIReader(), cached: mgr.GetClient(), provisions: o.Provision,
 		own: types.NamespacedName{Namespace: o.Namespace, Name: v1alpha1.OwnTracingInstance},
@@ -50,10 +50,7 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
 	exposed := func(t *instance) bool {
 		return t.Spec.ExposeQuery || (o.ExposeQuery && client.ObjectKeyFromObject(t) == export.own)
 	}
-	err := helmctl.Setup(mgr, helmctl.Kind[*instance]{
-		Name:        v1alpha1.KindTracingInstance,
-		New:         func() *instance { return &instance{} },
-		ReleaseName: names.Tracing,
+	hooks := helmctl.Hooks[*instance]{
 		Runtime: func(_ context.Context, t *instance) (any, error) {
 			return runtimeValues{Image: o.Images.Jaeger(), ImagePullSecrets: o.Images.PullSecrets(), ExposeQuery: exposed(t)}, nil
 		},
@@ -61,13 +58,20 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) error {
 			{Name: "jaeger", Condition: v1alpha1.ConditionJaegerReady, Run: reporter{mgr.GetClient(), exposed}.hook},
 			{Name: "span export", Condition: v1alpha1.ConditionSpanExport, Run: export.hook},
 		},
-		Watches: func(b *builder.Builder) { b.WatchesRawSource(export.healthChanges()) },
-	})
-	if err != nil || !export.active() {
-		return err
 	}
+	kind := helmctl.Kind[*instance]{
+		GVK:         v1alpha1.GroupVersion.WithKind(v1alpha1.KindTracingInstance),
+		New:         func() *instance { return &instance{} },
+		ReleaseName: names.Tracing,
+		Hooks:       func() helmctl.Hooks[*instance] { return hooks },
+		Watches:     func(b *builder.Builder) { b.WatchesRawSource(export.healthChanges()) },
+	}
+	if !export.active() {
+		return kind, nil
+	}
+	var err error
 	if o.Provision {
 		err = mgr.Add(provisioner{client: mgr.GetClient(), live: mgr.GetAPIReader(), own: export.own, log: mgr.GetLogger()})
 	}
-	return errors.Join(err, export.setup(ctx, mgr))
+	return kind, errors.Join(err, export.setup(ctx, mgr))
 }

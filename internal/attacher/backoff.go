@@ -1,0 +1,53 @@
+package attacher
+
+import (
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	initialBackoff = 500 * time.Millisecond
+	// maxBackoff is for causes that take a person to remove, and shortBackoff for those that pass by themselves.
+	maxBackoff   = 2 * time.Minute
+	shortBackoff = 10 * time.Second
+)
+
+// retryState is what the attacher remembers of a pod and can afford to forget. Only the pod's own reconcile uses it.
+type retryState struct {
+	uid      types.UID
+	attempts map[string]attempt
+	// resolved and unresolvedSince are about the callback name.
+	resolved        bool
+	unresolvedSince time.Time
+}
+
+type attempt struct {
+	backoff time.Duration
+	next    time.Time
+}
+
+func (a *attacher) retryStateOf(v *view) *retryState {
+	if held, ok := a.retryStates.Load(v.pod.Name); ok && held.(*retryState).uid == v.pod.UID {
+		return held.(*retryState)
+	}
+	m := &retryState{uid: v.pod.UID, attempts: map[string]attempt{}}
+	a.retryStates.Store(v.pod.Name, m)
+	return m
+}
+
+// due is the time until something may be tried again.
+func (m *retryState) due(what string, now time.Time) time.Duration {
+	if last, ok := m.attempts[what]; ok {
+		return last.next.Sub(now)
+	}
+	return 0
+}
+
+// tried doubles the backoff before the next attempt, up to limit.
+func (m *retryState) tried(what string, now time.Time, limit time.Duration) {
+	maps.DeleteFunc(m.attempts, func(_ string, old attempt) bool { return now.Sub(old.next) > retryWindow })
+	backoff := min(max(2*m.attempts[what].backoff, initialBackoff), limit)
+	m.attempts[what] = attempt{backoff: backoff, next: now.Add(backoff)}
+}

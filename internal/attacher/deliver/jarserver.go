@@ -1,0 +1,107 @@
+package deliver
+
+import (
+	"context"
+	"crypto/cipher"
+	"crypto/rand"
+	"io"
+	"net/http"
+	"net/netip"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"remora.dev/remora/internal/protocol/wire"
+)
+
+const (
+	// JARPath begins the path of each request that a JARServer serves.
+	JARPath = "/jar/"
+	// minOfferedBytes is the size below which the exec stream is too quick to risk the wait for a blocked connection.
+	minOfferedBytes = 1 << 20
+)
+
+// JARServer serves a JAR to the helpers of running sessions. Each learns a path that works once, and the key
+// that encrypts the answer, over its exec stream.
+type JARServer struct {
+	file    string
+	address netip.AddrPort
+	// offers maps a path to its offer.
+	offers sync.Map
+}
+
+type offer struct {
+	session context.Context
+	size    int64
+	cipher  cipher.Stream
+	// released is closed once the session's OnPhase has returned for the copy.
+	released chan struct{}
+}
+
+// NewJARServer returns the handler for JARPath on a server that pods reach at address.
+func NewJARServer(file string, address netip.AddrPort) *JARServer {
+	return &JARServer{file: file, address: address}
+}
+
+// offerTo returns the session with an offer that holds until ctx ends. A nil JARServer offers nothing.
+func (j *JARServer) offerTo(ctx context.Context, s Session) Session {
+	if j == nil || s.Request.JAR.Size < minOfferedBytes {
+		return s
+	}
+	terms := &wire.Offer{IP: j.address.Addr().AsSlice(), Port: int(j.address.Port()), Path: JARPath + rand.Text(), Key: make([]byte, wire.KeyBytes)}
+	_, _ = rand.Read(terms.Key) // It never fails.
+	stream, err := terms.Cipher()
+	if err != nil {
+		return s
+	}
+	o := &offer{session: ctx, size: s.Request.JAR.Size, cipher: stream, released: make(chan struct{})}
+	j.offers.Store(terms.Path, o)
+	context.AfterFunc(ctx, func() { j.offers.Delete(terms.Path) })
+	s.Request.JAR.Offer = terms
+
+	onPhase, release := s.OnPhase, sync.OnceFunc(func() { close(o.released) })
+	s.OnPhase = func(phase wire.Phase) {
+		if onPhase != nil {
+			onPhase(phase)
+		}
+		if phase == wire.PhaseCopy {
+			release()
+		}
+	}
+	return s
+}
+
+func (j *JARServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	found, _ := j.offers.LoadAndDelete(r.URL.Path)
+	o, ok := found.(*offer)
+	if !ok || o.session.Err() != nil {
+		http.NotFound(w, r)
+		return
+	}
+	file, err := os.Open(j.file)
+	if err != nil {
+		http.Error(w, "the JAR cannot be read", http.StatusInternalServerError)
+		return
+	}
+	defer file.Close() //nolint:errcheck // It is only read.
+	// A pod that stops reading holds the connection no longer than its session lasts.
+	control := http.NewResponseController(w)
+	defer context.AfterFunc(o.session, func() { _ = control.SetWriteDeadline(time.Now()) })()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Length", strconv.FormatInt(o.size, 10))
+	// The helper asks over exec for what it lacks, so an error here needs no report.
+	encrypted := cipher.StreamReader{S: o.cipher, R: file}
+	if _, err := io.CopyN(w, encrypted, o.size-1); err == nil && control.Flush() == nil && o.await() {
+		_, _ = io.CopyN(w, encrypted, 1)
+	}
+}
+
+// await reports whether the session goes on after OnPhase. Only the JAR's last byte waits for that.
+func (o *offer) await() bool {
+	select {
+	case <-o.released:
+	case <-o.session.Done():
+	}
+	return o.session.Err() == nil
+}
