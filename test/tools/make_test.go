@@ -19,8 +19,9 @@ func checkout(t *testing.T, files map[string]string) string {
 	for _, name := range []string{"Makefile", ".golangci.yml", "hack"} {
 		require.NoError(t, os.Symlink(filepath.Join(tools.Root(), name), filepath.Join(dir, name)))
 	}
-	files["go.mod"] = "module example.com/small\n\ngo 1.26\n"
+	files["go.mod"] = "module remora.dev/remora\n\ngo 1.26\n"
 	for name, text := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
 	return dir
@@ -77,4 +78,27 @@ func TestProgram(t *testing.T) {
 	out, err = runMake(dir, "test")
 	require.Error(t, err, out)
 	assert.Contains(t, out, "exit status 7")
+}
+
+func TestLintHoldsTheImportDirection(t *testing.T) {
+	const internal = "remora.dev/remora/internal/"
+	forbidden := map[string]string{
+		"operator/a/b": "attacher", "attacher/a": "operator", "agent/a": "telemetry", "incontainer/a": "agent",
+		"protocol/a": "incontainer", "telemetry/a": "agent", "reason": "protocol",
+	}
+	files := map[string]string{}
+	add := func(dir, imports string) {
+		files["internal/"+dir+"/p.go"] = "// Package p is a part.\npackage p\n" + imports
+	}
+	for from, to := range forbidden {
+		add(to, "")
+		add(from, "\nimport _ \""+internal+to+"\" // A part.\n")
+	}
+	add("operator/allowed", "\nimport _ \""+internal+"agent\" // A part.\n")
+	out, err := runMake(checkout(t, files), "lint")
+	require.Error(t, err, out)
+	for from, to := range forbidden {
+		assert.Regexp(t, "internal/"+from+"/p.go.*'"+internal+to+"' is not allowed", out)
+	}
+	assert.NotContains(t, out, "operator/allowed")
 }
