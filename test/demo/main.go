@@ -40,7 +40,7 @@ func show(c *console, keep bool) {
 		}
 	})
 
-	c.step("Install Remora in the namespace default, where it starts a Jaeger for its traces")
+	c.step("Install Remora in the namespace default")
 	s := &story{console: c, Rig: env.Bare(c)}
 	s.install()
 	s.startApp()

@@ -12,7 +12,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
-	"remora.dev/remora/test/jaeger"
+	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/test/rig"
 )
 
@@ -37,7 +37,6 @@ type story struct {
 	*rig.Rig
 	shop    *appsv1.Deployment
 	pods    []corev1.Pod
-	traces  jaeger.Query
 	traceID string
 }
 
@@ -46,14 +45,12 @@ func (s *story) kubectl(args ...string) {
 }
 
 func (s *story) install() {
-	s.Logf("Preparing Jaeger. The first run builds it from source, which takes some minutes")
 	s.Cleanup(func() {
 		if s.Failed() {
 			s.Dump(rig.OperatorNamespace)
 		}
 	})
 	s.InstallDefaults()
-	s.traces = s.Jaeger()
 	s.kubectl("get", "deployments", "--namespace", rig.OperatorNamespace)
 }
 
@@ -110,21 +107,27 @@ func (s *story) addReplica() {
 	s.step("Scale to three replicas. The new one starts with the agent, and needs no attach")
 	pod := s.Grow(s.shop)
 	s.Logf("Byteman %s answers in %s", s.WaitByteman(pod), pod.Name)
-	if way := s.WaitStatus(pod, "byteman", podstatus.Loaded).Way; way != podstatus.Startup {
+	if way := s.WaitStatus(pod, "byteman", podstatus.Loaded).Way; way != wire.Startup {
 		s.Fatalf("%s got the agent by %s, not at start", pod.Name, way)
 	}
 	s.Logf("$ remora status --namespace %s\n%s", namespace, s.Run(s.Remora(), "status", "--namespace", namespace))
 }
 
 func (s *story) showTrace(keep bool) {
-	s.step("Read the trace of the attach from that Jaeger")
+	s.step("Give the cluster Jaeger's image. The first run builds it from source, which takes some minutes")
+	s.JaegerImage()
+	// A new pod spares the wait for the kubelet's backoff.
+	s.Kubectl("delete", "pods", "--namespace", rig.OperatorNamespace, "--selector", v1alpha1.LabelComponent+"=jaeger", "--field-selector", "status.phase=Pending")
+	traces := s.Jaeger()
+
+	s.step("Read the trace of the attach, whose spans have waited for Jaeger")
 	if s.traceID == "" {
 		s.Fatalf("the pod's status names no trace")
 	}
-	s.Logf("%s", strings.Join(slices.Compact(s.WaitTrace(s.traces, s.traceID, "load").Paths()), "\n"))
-	s.Logf("Trace, after kubectl port-forward service/remora-tracing-default 16686: %s/trace/%s", s.traces.URL, s.traceID)
+	s.Logf("%s", strings.Join(slices.Compact(s.WaitTrace(traces, s.traceID, "load").Paths()), "\n"))
+	s.Logf("Trace, after kubectl port-forward service/remora-tracing-default 16686: %s/trace/%s", traces.URL, s.traceID)
 	if keep {
-		s.Logf("Trace, in your browser: %s", s.TraceURL(s.traces, s.traceID))
+		s.Logf("Trace, in your browser: %s", s.TraceURL(traces, s.traceID))
 	}
 }
 

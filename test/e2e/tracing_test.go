@@ -31,6 +31,7 @@ func TestTracingAttach(t *testing.T) {
 	r.Create(shop, locked)
 	// A replica that took the lead in the next install would provision Jaeger again.
 	t.Cleanup(r.Uninstall)
+	r.JaegerImage()
 	r.InstallDefaults()
 	r.Create(r.BytemanAgent(ns))
 	good, bad := r.Ready(shop)[0], r.Ready(locked)[0]

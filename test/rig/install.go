@@ -45,10 +45,11 @@ func (r *Rig) Install(flags ...string) {
 	r.install(append(r.Values(), flags...))
 }
 
-// InstallDefaults is Install with the chart's own values, but for where the images are.
+// InstallDefaults is Install with the chart's own values, but for where the images are. Jaeger's pod runs once
+// JaegerImage has been called.
 func (r *Rig) InstallDefaults() {
 	r.t.Helper()
-	r.install([]string{"--set=images.remora=" + r.RemoraImage(), "--set=images.jaeger=" + r.JaegerImage()})
+	r.install([]string{"--set=images.remora=" + r.RemoraImage(), "--set=images.jaeger=" + r.JaegerImageName()})
 }
 
 func (r *Rig) install(flags []string) {

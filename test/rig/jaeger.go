@@ -10,9 +10,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/cli/oci"
 	"remora.dev/remora/test/jaeger"
 )
+
+// jaegerTag is known before the image is built, so that an install need not wait for that.
+var jaegerTag = "jaeger:" + images.Split(images.DefaultJaeger).Tag
+
+// JaegerImageName is the name under which JaegerImage pushes.
+func (r *Rig) JaegerImageName() string { return r.Registry + "/" + jaegerTag }
 
 // JaegerImage pushes Jaeger, built from its source at the pinned version, with the UID of its
 // published image.
@@ -20,7 +27,9 @@ func (r *Rig) JaegerImage() string {
 	r.t.Helper()
 	return r.once("jaeger", func() string {
 		binary := oci.File{Path: "/jaeger", Source: r.Tool("jaeger"), Mode: 0o755}
-		return r.Image("jaeger", v1.Config{User: "10001", Entrypoint: []string{binary.Path}}, r.Layer(binary))
+		image, err := oci.New(platform, v1.Config{User: "10001", Entrypoint: []string{binary.Path}}, r.Layer(binary))
+		r.must(err)
+		return r.PushAs(jaegerTag, image)
 	})
 }
 
