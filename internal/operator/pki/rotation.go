@@ -63,8 +63,8 @@ func (h consumer) presents(keys []string) bool {
 
 // unused reports whether a CA has signed nothing that is known to be in use. One that is not released signs only if the one
 // before it has lost its key.
-func (a anchor) unused(holders []holder) bool {
-	return !a.Released && !slices.ContainsFunc(holders, func(h holder) bool { return !h.unknown && h.presents(a.Keys) })
+func (a anchor) unused(consumers []consumer) bool {
+	return !a.Released && !slices.ContainsFunc(consumers, func(c consumer) bool { return !c.unknown && c.presents(a.Keys) })
 }
 
 // progress is where a rotation stands.

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/operator/pause"
 )
 
