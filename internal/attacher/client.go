@@ -9,6 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 
+	"context"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"remora.dev/remora/api/v1alpha1"
 )
 
@@ -34,4 +40,18 @@ func clientFor(config *rest.Config, path string, version schema.GroupVersion) (*
 	config.ContentType = runtime.ContentTypeJSON
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	return rest.RESTClientFor(config)
+}
+
+// patchCarrierStatus merges fields into the carrier's status, if the carrier still has the precondition's UID or version.
+func (a *attacher) patchCarrierStatus(ctx context.Context, precondition metav1.ObjectMeta, fields any) (*v1alpha1.AgentCarrier, error) {
+	body, err := json.Marshal(struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Status   any               `json:"status"`
+	}{precondition, fields})
+	if err != nil {
+		return nil, err
+	}
+	var written v1alpha1.AgentCarrier
+	return &written, a.remora.Patch(types.MergePatchType).Namespace(a.Namespace).Resource("agentcarriers").Name(a.Agent).SubResource("status").
+		Timeout(requestLimit).Body(body).Do(ctx).Into(&written)
 }

@@ -2,7 +2,6 @@ package attacher
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -84,7 +82,7 @@ func (a *attacher) changeHalts(ctx context.Context, change func([]v1alpha1.Halt)
 	a.haltMu.Lock()
 	defer a.haltMu.Unlock()
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		var carrier, written v1alpha1.AgentCarrier
+		var carrier v1alpha1.AgentCarrier
 		if err := a.remora.Get().Namespace(a.Namespace).Resource("agentcarriers").Name(a.Agent).Timeout(requestLimit).Do(ctx).Into(&carrier); err != nil {
 			return err
 		}
@@ -93,22 +91,14 @@ func (a *attacher) changeHalts(ctx context.Context, change func([]v1alpha1.Halt)
 		if len(halts) == len(carrier.Status.Halts) {
 			return nil
 		}
-		var patch struct {
-			Metadata metav1.ObjectMeta `json:"metadata"`
-			Status   struct {
-				Halts []v1alpha1.Halt `json:"halts"`
-			} `json:"status"`
-		}
-		patch.Metadata.ResourceVersion, patch.Status.Halts = carrier.ResourceVersion, halts
-		body, err := json.Marshal(patch)
+		status := struct {
+			Halts []v1alpha1.Halt `json:"halts"`
+		}{halts}
+		written, err := a.patchCarrierStatus(ctx, metav1.ObjectMeta{ResourceVersion: carrier.ResourceVersion}, status)
 		if err != nil {
-			return err
-		}
-		if err := a.remora.Patch(types.MergePatchType).Namespace(a.Namespace).Resource("agentcarriers").Name(a.Agent).SubResource("status").
-			Timeout(requestLimit).Body(body).Do(ctx).Into(&written); err != nil {
 			return fmt.Errorf("write the halts of AgentCarrier %s: %w", a.Agent, err)
 		}
-		a.carriers.wrote(&written)
+		a.carriers.wrote(written)
 		return nil
 	})
 }

@@ -2,13 +2,11 @@ package attacher
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
@@ -53,19 +51,10 @@ func (a *attacher) checkStop(ctx context.Context) (again time.Duration, err erro
 }
 
 func (a *attacher) confirmPause(ctx context.Context, carrier *v1alpha1.AgentCarrier, generation int64) error {
-	var patch struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
-		Status   struct {
-			PausedGeneration int64 `json:"pausedGeneration"`
-		} `json:"status"`
-	}
-	patch.Metadata.UID, patch.Status.PausedGeneration = carrier.UID, generation
-	body, err := json.Marshal(patch)
-	if err == nil {
-		err = a.remora.Patch(types.MergePatchType).Namespace(a.Namespace).Resource("agentcarriers").Name(a.Agent).SubResource("status").
-			Timeout(requestLimit).Body(body).Do(ctx).Error()
-	}
-	if err != nil {
+	status := struct {
+		PausedGeneration int64 `json:"pausedGeneration"`
+	}{generation}
+	if _, err := a.patchCarrierStatus(ctx, metav1.ObjectMeta{UID: carrier.UID}, status); err != nil {
 		return fmt.Errorf("confirm the pause of AgentCarrier %s: %w", a.Agent, err)
 	}
 	return nil

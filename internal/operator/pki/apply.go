@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -87,7 +88,7 @@ func converge[T, Spec any, P interface {
 		if object := P(&have[i]); keep[object.GetName()] && ours(object, r.agent) {
 			existing[object.GetName()] = object
 		} else {
-			failed = cmp.Or(failed, discard(ctx, r.Client, object))
+			failed = cmp.Or(failed, kube.Delete(ctx, r.Client, object))
 		}
 	}
 	for i := range want {
@@ -138,13 +139,13 @@ func (r *run) create(ctx context.Context, object client.Object) error {
 func (r *run) tidySecrets(ctx context.Context, w wanted) error {
 	var failed error
 	for _, secret := range r.inherited {
-		failed = cmp.Or(failed, discard(ctx, r.Client, secret))
+		failed = cmp.Or(failed, kube.Delete(ctx, r.Client, secret))
 	}
 	for name, secret := range r.issued {
 		owner := agentMeta(name, r.agent).OwnerReferences[0]
 		owner.Controller = nil // cert-manager can be told to take that role.
 		if !w.Keep[name] || r.untrusted[name] {
-			failed = cmp.Or(failed, discard(ctx, r.Client, secret))
+			failed = cmp.Or(failed, kube.Delete(ctx, r.Client, secret))
 		} else if !slices.ContainsFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return sameOwner(o, owner) }) {
 			owned := secret.DeepCopy()
 			owned.OwnerReferences = append(owned.OwnerReferences, owner)

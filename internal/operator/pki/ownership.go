@@ -8,7 +8,6 @@ import (
 
 	cmv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -73,15 +73,6 @@ func ours(object metav1.Object, agent *v1alpha1.JavaAgent) bool {
 	}
 }
 
-// discard deletes an object, unless it has been replaced since it was read.
-func discard(ctx context.Context, c client.Client, object client.Object) error {
-	err := c.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
-	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
-		return fmt.Errorf("delete %s: %w", client.ObjectKeyFromObject(object), err)
-	}
-	return nil
-}
-
 // Remove deletes the keys that a deleted JavaAgent left. The garbage collector misses a Secret that cert-manager wrote last.
 func (a *Authority) Remove(ctx context.Context, agent client.ObjectKey) error {
 	var secrets corev1.SecretList
@@ -100,7 +91,7 @@ func (a *Authority) Remove(ctx context.Context, agent client.ObjectKey) error {
 		failed = nil
 	}
 	for _, list := range []client.ObjectList{&certificates, &issuers, &secrets} {
-		failed = cmp.Or(failed, meta.EachListItem(list, func(item runtime.Object) error { return discard(ctx, a.Client, item.(client.Object)) }))
+		failed = cmp.Or(failed, meta.EachListItem(list, func(item runtime.Object) error { return kube.Delete(ctx, a.Client, item.(client.Object)) }))
 	}
 	return failed
 }

@@ -157,10 +157,7 @@ func (l *rotationState) offer(f facts, current []anchor) {
 	for _, ca := range current {
 		l.add(ca)
 	}
-	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool {
-		inUse := slices.ContainsFunc(f.consumers, func(h consumer) bool { return !h.unknown && h.presents(a.Keys) })
-		return !a.Released && !inUse && !slices.ContainsFunc(current, a.same)
-	})
+	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool { return a.unused(f.consumers) && !slices.ContainsFunc(current, a.same) })
 }
 
 func (l *rotationState) release(f facts) (p progress, done bool) {

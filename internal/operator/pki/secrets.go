@@ -20,6 +20,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/preset"
+	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -40,7 +41,7 @@ func readOwn(ctx context.Context, c client.Client, reader client.Reader, key cli
 	case secret == nil || ours(secret, agent):
 		return secret, err
 	case remoras(secret, agent):
-		return nil, discard(ctx, c, secret)
+		return nil, kube.Delete(ctx, c, secret)
 	}
 	return nil, reason.Clash.With("Secret %s is not that of JavaAgent %s/%s", key, agent.Namespace, agent.Name)
 }
@@ -91,7 +92,7 @@ func publish(ctx context.Context, c client.Client, reader client.Reader, agent *
 	}
 	if old != nil && !ours(old, agent) {
 		if remoras(old, agent) {
-			if err := discard(ctx, c, old); err != nil {
+			if err := kube.Delete(ctx, c, old); err != nil {
 				return err
 			}
 		}
@@ -99,7 +100,7 @@ func publish(ctx context.Context, c client.Client, reader client.Reader, agent *
 	}
 	switch data := content(dataOf(old)); {
 	case data == nil && old != nil:
-		return discard(ctx, c, old)
+		return kube.Delete(ctx, c, old)
 	case data == nil || upToDate(old, meta, data):
 		return nil
 	}

@@ -27,7 +27,7 @@ func summarise(l rotationState, p progress, consumers []consumer, now time.Time)
 	r := report{status: status, times: metrics.CertificateTimes{Expiry: map[string]time.Time{}}}
 	var unused []string
 	for _, a := range l.Anchors {
-		if !a.Released && !slices.ContainsFunc(consumers, func(h consumer) bool { return !h.unknown && h.presents(a.Keys) }) {
+		if a.unused(consumers) {
 			unused = append(unused, a.fingerprint())
 		}
 		r.times.Expiry["ca-"+a.fingerprint()] = a.NotAfter

@@ -13,6 +13,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -150,7 +151,7 @@ func (r *reconciler) remove(ctx context.Context, carriers map[string]*v1alpha1.A
 		if carrier.DeletionTimestamp != nil {
 			continue
 		}
-		if err := r.client.Delete(ctx, carrier.DeepCopy(), client.Preconditions{UID: &carrier.UID}); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		if err := kube.Delete(ctx, r.client, carrier.DeepCopy()); err != nil {
 			errs = append(errs, err)
 		}
 	}
