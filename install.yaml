@@ -87,8 +87,18 @@ spec:
                         description: Property demands that this system property is
                           set.
                         type: string
+                      thread:
+                        description: Thread demands a new thread whose name begins
+                          with this.
+                        type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  dir:
+                    description: Dir is an absolute directory of the image, all of
+                      which travels with the JAR. By default the JAR takes only what
+                      its manifest names.
+                    pattern: ^(/.*)?$
+                    type: string
                   env:
                     description: Env is added to the app's container, at start only.
                       A variable that the container sets is left alone.
@@ -257,6 +267,50 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  files:
+                    description: Files are laid over the agent's directory, which
+                      ${agent.dir} names.
+                    items:
+                      description: AgentFile is one file, from content, a ConfigMap
+                        or an image. Text may hold placeholders.
+                      properties:
+                        configMapRef:
+                          description: ConfigMapRef names text in a ConfigMap beside
+                            the JavaAgent.
+                          properties:
+                            key:
+                              description: Key picks one entry of its data.
+                              type: string
+                            name:
+                              description: Name is the ConfigMap's name.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        content:
+                          description: Content is the file's text. It shows in the
+                            spec of each pod.
+                          type: string
+                        from:
+                          description: From is the file's absolute path in that image.
+                          type: string
+                        image:
+                          description: Image is an image that holds the file.
+                          pattern: ^[^\s]*$
+                          type: string
+                        path:
+                          description: Path is relative to the agent's directory.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                      required:
+                      - path
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 32
+                    type: array
                   image:
                     description: 'Image is the carrier: an image that holds the agent''s
                       JAR. It may be FROM scratch.'
@@ -298,6 +352,11 @@ spec:
                     description: Properties become system properties, at start and
                       live. They may hold placeholders.
                     type: object
+                  refresh:
+                    description: Refresh, set to any new string, makes a revision
+                      with the ConfigMaps and the images' tags as they are now.
+                    maxLength: 256
+                    type: string
                   reloadsCertificates:
                     description: ReloadsCertificates says whether the agent reads
                       renewed certificates. The default is false.
@@ -481,9 +540,29 @@ spec:
                 description: Paused stops every new injection and attach.
                 type: boolean
               preset:
-                description: 'Preset names a built-in agent: cryostat, opentelemetry,
-                  jolokia or custom (the default).'
+                description: 'Preset names a built-in agent: cryostat, datadog, elastic,
+                  jmx-exporter, jolokia, newrelic, opentelemetry, pyroscope or custom
+                  (the default).'
                 type: string
+              revision:
+                description: Revision is that of the JavaAgent, whose controller sets
+                  it.
+                properties:
+                  images:
+                    additionalProperties:
+                      type: string
+                    description: Images maps each image that is named by a tag to
+                      its digest for all targets.
+                    type: object
+                  name:
+                    description: Name is the revision's name, which pods and halts
+                      repeat.
+                    type: string
+                  text:
+                    description: Text is a digest of the text that it took from ConfigMaps.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               server:
                 description: Server is the server that the agent talks to.
                 properties:
@@ -511,6 +590,329 @@ spec:
                 description: Checked is the last carrier that passed the check. Pods
                   get no other.
                 properties:
+                  agent:
+                    description: Agent is the revision's spec.agent. Without it, the
+                      carrier's spec counts.
+                    properties:
+                      args:
+                        description: Args is the agent's option string. It may hold
+                          placeholders.
+                        maxLength: 16384
+                        type: string
+                      check:
+                        description: Check tells a working agent from one that merely
+                          loaded.
+                        properties:
+                          port:
+                            description: Port demands that the agent's port is listening.
+                            type: boolean
+                          property:
+                            description: Property demands that this system property
+                              is set.
+                            type: string
+                          thread:
+                            description: Thread demands a new thread whose name begins
+                              with this.
+                            type: string
+                        type: object
+                      dir:
+                        description: Dir is an absolute directory of the image, all
+                          of which travels with the JAR. By default the JAR takes
+                          only what its manifest names.
+                        pattern: ^(/.*)?$
+                        type: string
+                      env:
+                        description: Env is added to the app's container, at start
+                          only. A variable that the container sets is left alone.
+                        items:
+                          description: EnvVar represents an environment variable present
+                            in a Container.
+                          properties:
+                            name:
+                              description: |-
+                                Name of the environment variable.
+                                May consist of any printable ASCII characters except '='.
+                              type: string
+                            value:
+                              description: |-
+                                Variable references $(VAR_NAME) are expanded
+                                using the previously defined environment variables in the container and
+                                any service environment variables. If a variable cannot be resolved,
+                                the reference in the input string will be unchanged. Double $$ are reduced
+                                to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                                "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                                Escaped references will never be expanded, regardless of whether the variable
+                                exists or not.
+                                Defaults to "".
+                              type: string
+                            valueFrom:
+                              description: Source for the environment variable's value.
+                                Cannot be used if value is not empty.
+                              properties:
+                                configMapKeyRef:
+                                  description: Selects a key of a ConfigMap.
+                                  properties:
+                                    key:
+                                      description: |-
+                                        The key to select from the ConfigMap's Data field.
+                                        Keys in the BinaryData field are not currently propagated to container env vars.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: |-
+                                        Name of the referent.
+                                        This field is effectively required, but due to backwards compatibility is
+                                        allowed to be empty. Instances of this type with an empty value here are
+                                        almost certainly wrong.
+                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                      type: string
+                                    optional:
+                                      description: Specify whether the ConfigMap or
+                                        its key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fieldRef:
+                                  description: |-
+                                    Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                    spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                                  properties:
+                                    apiVersion:
+                                      description: Version of the schema the FieldPath
+                                        is written in terms of, defaults to "v1".
+                                      type: string
+                                    fieldPath:
+                                      description: Path of the field to select in
+                                        the specified API version.
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fileKeyRef:
+                                  description: |-
+                                    FileKeyRef selects a key of the env file.
+                                    Requires the EnvFiles feature gate to be enabled.
+                                  properties:
+                                    key:
+                                      description: |-
+                                        The key within the env file. An invalid key will prevent the pod from starting.
+                                        The keys defined within a source may consist of any printable ASCII characters except '='.
+                                        During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                      type: string
+                                    optional:
+                                      default: false
+                                      description: |-
+                                        Specify whether the file or its key must be defined. If the file or key
+                                        does not exist, then the env var is not published.
+                                        If optional is set to true and the specified key does not exist,
+                                        the environment variable will not be set in the Pod's containers.
+
+                                        If optional is set to false and the specified key does not exist,
+                                        an error will be returned during Pod creation.
+                                      type: boolean
+                                    path:
+                                      description: |-
+                                        The path within the volume from which to select the file.
+                                        Must be relative and may not contain the '..' path or start with '..'.
+                                      type: string
+                                    volumeName:
+                                      description: The name of the volume mount containing
+                                        the env file.
+                                      type: string
+                                  required:
+                                  - key
+                                  - path
+                                  - volumeName
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                resourceFieldRef:
+                                  description: |-
+                                    Selects a resource of the container: only resources limits and requests
+                                    (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                                  properties:
+                                    containerName:
+                                      description: 'Container name: required for volumes,
+                                        optional for env vars'
+                                      type: string
+                                    divisor:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: Specifies the output format of
+                                        the exposed resources, defaults to "1"
+                                      pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: 'Required: resource to select'
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                secretKeyRef:
+                                  description: Selects a key of a secret in the pod's
+                                    namespace
+                                  properties:
+                                    key:
+                                      description: The key of the secret to select
+                                        from.  Must be a valid secret key.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: |-
+                                        Name of the referent.
+                                        This field is effectively required, but due to backwards compatibility is
+                                        allowed to be empty. Instances of this type with an empty value here are
+                                        almost certainly wrong.
+                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                      type: string
+                                    optional:
+                                      description: Specify whether the Secret or its
+                                        key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      files:
+                        description: Files are laid over the agent's directory, which
+                          ${agent.dir} names.
+                        items:
+                          description: AgentFile is one file, from content, a ConfigMap
+                            or an image. Text may hold placeholders.
+                          properties:
+                            configMapRef:
+                              description: ConfigMapRef names text in a ConfigMap
+                                beside the JavaAgent.
+                              properties:
+                                key:
+                                  description: Key picks one entry of its data.
+                                  type: string
+                                name:
+                                  description: Name is the ConfigMap's name.
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            content:
+                              description: Content is the file's text. It shows in
+                                the spec of each pod.
+                              type: string
+                            from:
+                              description: From is the file's absolute path in that
+                                image.
+                              type: string
+                            image:
+                              description: Image is an image that holds the file.
+                              pattern: ^[^\s]*$
+                              type: string
+                            path:
+                              description: Path is relative to the agent's directory.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        maxItems: 32
+                        type: array
+                      image:
+                        description: 'Image is the carrier: an image that holds the
+                          agent''s JAR. It may be FROM scratch.'
+                        pattern: ^[^\s]*$
+                        type: string
+                      live:
+                        description: Live says whether the agent can load into a running
+                          JVM. The default is true.
+                        type: boolean
+                      memory:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Memory is the headroom that a container needs
+                          before a live attach.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
+                      minJavaVersion:
+                        description: MinJavaVersion is the oldest Java feature release
+                          that the agent runs on.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 8
+                        type: integer
+                      path:
+                        description: Path is the JAR's absolute path in the image.
+                          The default is /agent.jar.
+                        pattern: ^(/.*)?$
+                        type: string
+                      port:
+                        description: Port is the port that the agent listens on.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      properties:
+                        additionalProperties:
+                          type: string
+                        description: Properties become system properties, at start
+                          and live. They may hold placeholders.
+                        type: object
+                      refresh:
+                        description: Refresh, set to any new string, makes a revision
+                          with the ConfigMaps and the images' tags as they are now.
+                        maxLength: 256
+                        type: string
+                      reloadsCertificates:
+                        description: ReloadsCertificates says whether the agent reads
+                          renewed certificates. The default is false.
+                        type: boolean
+                      tlsProperties:
+                        additionalProperties:
+                          type: string
+                        description: TLSProperties are added to Properties in pods
+                          that ask for a certificate.
+                        type: object
+                    type: object
+                  dir:
+                    description: Dir is the directory that travels with the JAR.
+                    type: string
+                  files:
+                    description: Files are those that come from other images.
+                    items:
+                      description: CheckedFile is a file of spec.agent.files that
+                        was found in its image.
+                      properties:
+                        from:
+                          description: From is the file's path in the image.
+                          type: string
+                        image:
+                          description: Image is the image as it was named.
+                          type: string
+                        path:
+                          description: Path is its path in the agent's directory.
+                          type: string
+                        pinned:
+                          description: Pinned is the image by digest.
+                          type: string
+                        sha256:
+                          description: SHA256 is the file's hex digest.
+                          type: string
+                        size:
+                          description: Size is the file's size in bytes.
+                          format: int64
+                          type: integer
+                      type: object
+                    maxItems: 32
+                    type: array
                   helperImage:
                     description: HelperImage is Remora's own image, which the check
                       pulled too.
@@ -541,6 +943,9 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     type: array
+                  jar:
+                    description: JAR is the JAR's path in the agent's directory.
+                    type: string
                   noAgentClass:
                     description: NoAgentClass says that the JAR cannot load into a
                       running JVM.
@@ -551,6 +956,27 @@ spec:
                   pinned:
                     description: Pinned is the image by digest.
                     type: string
+                  preset:
+                    description: Preset is the revision's preset.
+                    type: string
+                  revision:
+                    description: Revision names the revision.
+                    properties:
+                      images:
+                        additionalProperties:
+                          type: string
+                        description: Images maps each image that is named by a tag
+                          to its digest for all targets.
+                        type: object
+                      name:
+                        description: Name is the revision's name, which pods and halts
+                          repeat.
+                        type: string
+                      text:
+                        description: Text is a digest of the text that it took from
+                          ConfigMaps.
+                        type: string
+                    type: object
                   sha256:
                     description: SHA256 is the JAR's hex digest.
                     type: string
@@ -563,6 +989,14 @@ spec:
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
+                  tree:
+                    description: Tree is the hex digest of the JAR and what travels
+                      with it.
+                    type: string
+                  treeSize:
+                    description: TreeSize is their size in bytes.
+                    format: int64
+                    type: integer
                   unavailable:
                     description: Unavailable says why a later check failed. While
                       it is set, new pods start without the agent.
@@ -629,6 +1063,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              credentials:
+                description: Credentials changes when the namespace's copy of the
+                  credentials does. It tells nothing of them.
+                type: string
               default:
                 description: Default is a copy of the operator's record of this namespace's
                   default agent.
@@ -652,7 +1090,7 @@ spec:
                 items:
                   description: |-
                     Halt stops one agent for one workload. It holds until the workload's remora.dev/resume annotation
-                    or the agent's JAR changes.
+                    changes, or there is a new revision.
                   properties:
                     message:
                       description: Message says what happened.
@@ -660,6 +1098,10 @@ spec:
                     resume:
                       description: Resume is the value that the remora.dev/resume
                         annotation had at that time.
+                      type: string
+                    revision:
+                      description: Revision names the revision that is halted. A halt
+                        with none holds for every revision of the JAR.
                       type: string
                     sha256:
                       description: SHA256 is the digest of the carrier's JAR at that
@@ -732,8 +1174,8 @@ spec:
                     minimum: -2147483648
                     type: integer
                   outdated:
-                    description: Outdated counts the loaded pods whose agent is not
-                      the current one.
+                    description: Outdated counts the loaded pods that would get other
+                      files, settings or credentials today.
                     format: int32
                     maximum: 2147483647
                     minimum: -2147483648
@@ -808,6 +1250,10 @@ spec:
     - jsonPath: .status.pods.failed
       name: Failed
       type: integer
+    - jsonPath: .status.revision
+      name: Revision
+      priority: 1
+      type: string
     - jsonPath: .status.image
       name: Image
       priority: 1
@@ -860,7 +1306,17 @@ spec:
                         description: Property demands that this system property is
                           set.
                         type: string
+                      thread:
+                        description: Thread demands a new thread whose name begins
+                          with this.
+                        type: string
                     type: object
+                  dir:
+                    description: Dir is an absolute directory of the image, all of
+                      which travels with the JAR. By default the JAR takes only what
+                      its manifest names.
+                    pattern: ^(/.*)?$
+                    type: string
                   env:
                     description: Env is added to the app's container, at start only.
                       A variable that the container sets is left alone.
@@ -1022,6 +1478,48 @@ spec:
                       - name
                       type: object
                     type: array
+                  files:
+                    description: Files are laid over the agent's directory, which
+                      ${agent.dir} names.
+                    items:
+                      description: AgentFile is one file, from content, a ConfigMap
+                        or an image. Text may hold placeholders.
+                      properties:
+                        configMapRef:
+                          description: ConfigMapRef names text in a ConfigMap beside
+                            the JavaAgent.
+                          properties:
+                            key:
+                              description: Key picks one entry of its data.
+                              type: string
+                            name:
+                              description: Name is the ConfigMap's name.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        content:
+                          description: Content is the file's text. It shows in the
+                            spec of each pod.
+                          type: string
+                        from:
+                          description: From is the file's absolute path in that image.
+                          type: string
+                        image:
+                          description: Image is an image that holds the file.
+                          pattern: ^[^\s]*$
+                          type: string
+                        path:
+                          description: Path is relative to the agent's directory.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 32
+                    type: array
                   image:
                     description: 'Image is the carrier: an image that holds the agent''s
                       JAR. It may be FROM scratch.'
@@ -1063,6 +1561,11 @@ spec:
                     description: Properties become system properties, at start and
                       live. They may hold placeholders.
                     type: object
+                  refresh:
+                    description: Refresh, set to any new string, makes a revision
+                      with the ConfigMaps and the images' tags as they are now.
+                    maxLength: 256
+                    type: string
                   reloadsCertificates:
                     description: ReloadsCertificates says whether the agent reads
                       renewed certificates. The default is false.
@@ -1301,8 +1804,9 @@ spec:
                 description: Paused stops every new injection and attach.
                 type: boolean
               preset:
-                description: 'Preset names a built-in agent: cryostat, opentelemetry,
-                  jolokia or custom (the default).'
+                description: 'Preset names a built-in agent: cryostat, datadog, elastic,
+                  jmx-exporter, jolokia, newrelic, opentelemetry, pyroscope or custom
+                  (the default).'
                 type: string
               server:
                 description: Server is the server that the agent talks to.
@@ -1441,7 +1945,7 @@ spec:
             properties:
               conditions:
                 description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
-                  Default with spec.default, and Paused with spec.paused.
+                  UpToDate, Default with spec.default, and Paused with spec.paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1537,8 +2041,8 @@ spec:
                     minimum: -2147483648
                     type: integer
                   outdated:
-                    description: Outdated counts the loaded pods whose agent is not
-                      the current one.
+                    description: Outdated counts the loaded pods that would get other
+                      files, settings or credentials today.
                     format: int32
                     maximum: 2147483647
                     minimum: -2147483648
@@ -1556,9 +2060,60 @@ spec:
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
+              revision:
+                description: Revision names the revision that the targets are given.
+                type: string
               serverVersion:
                 description: ServerVersion is the version read from the server's workload.
                 type: string
+              snapshot:
+                description: Snapshot says what that revision was made of.
+                properties:
+                  refresh:
+                    description: Refresh is the value of spec.agent.refresh for which
+                      the tags were resolved.
+                    type: string
+                  spec:
+                    description: Spec is a digest of the preset's name, spec.agent
+                      and the server.
+                    type: string
+                  tags:
+                    description: Tags are the images that are named by a tag.
+                    items:
+                      description: Tag is an image's tag, as it was resolved beside
+                        the JavaAgent.
+                      properties:
+                        image:
+                          description: Image is the image as it was named.
+                          type: string
+                        late:
+                          description: Late says that targets resolved the tag first.
+                            It is then pinned only to a digest that none of them contradicts.
+                          type: boolean
+                        latest:
+                          description: Latest is the image by the digest that the
+                            tag had when it was last looked up.
+                          type: string
+                        pinned:
+                          description: Pinned is the image by the digest that all
+                            targets get. While it is empty, each resolves the tag
+                            itself.
+                          type: string
+                        time:
+                          description: Time is when that was.
+                          format: date-time
+                          pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                          type: string
+                        unknown:
+                          description: Unknown says why that failed.
+                          type: string
+                      type: object
+                    type: array
+                  text:
+                    description: Text is a digest of the text that was taken from
+                      ConfigMaps.
+                    type: string
+                type: object
               targets:
                 description: Targets counts the target namespaces.
                 format: int32

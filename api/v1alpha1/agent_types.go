@@ -13,6 +13,15 @@ type Agent struct {
 	// Path is the JAR's absolute path in the image. The default is /agent.jar.
 	// +kubebuilder:validation:Pattern=`^(/.*)?$`
 	Path string `json:"path,omitempty"`
+	// Dir is an absolute directory of the image, all of which travels with the JAR. By default the JAR takes only what its manifest names.
+	// +kubebuilder:validation:Pattern=`^(/.*)?$`
+	Dir string `json:"dir,omitempty"`
+	// Files are laid over the agent's directory, which ${agent.dir} names.
+	// +kubebuilder:validation:MaxItems=32
+	Files []AgentFile `json:"files,omitempty"`
+	// Refresh, set to any new string, makes a revision with the ConfigMaps and the images' tags as they are now.
+	// +kubebuilder:validation:MaxLength=256
+	Refresh string `json:"refresh,omitempty"`
 	// Args is the agent's option string. It may hold placeholders.
 	// +kubebuilder:validation:MaxLength=16384
 	Args string `json:"args,omitempty"`
@@ -39,12 +48,42 @@ type Agent struct {
 	Check *Check `json:"check,omitempty"`
 }
 
+// AgentFile is one file, from content, a ConfigMap or an image. Text may hold placeholders.
+type AgentFile struct {
+	// Path is relative to the agent's directory.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	Path string `json:"path"`
+	// Content is the file's text. It shows in the spec of each pod.
+	Content string `json:"content,omitempty"`
+	// ConfigMapRef names text in a ConfigMap beside the JavaAgent.
+	ConfigMapRef *ConfigMapKeyRef `json:"configMapRef,omitempty"`
+	// Image is an image that holds the file.
+	// +kubebuilder:validation:Pattern=`^[^\s]*$`
+	Image string `json:"image,omitempty"`
+	// From is the file's absolute path in that image.
+	From string `json:"from,omitempty"`
+}
+
+// ConfigMapKeyRef names one entry of a ConfigMap in the same namespace.
+type ConfigMapKeyRef struct {
+	// Name is the ConfigMap's name.
+	// +required
+	Name string `json:"name"`
+	// Key picks one entry of its data.
+	// +required
+	Key string `json:"key"`
+}
+
 // Check names the signs of a working agent.
 type Check struct {
 	// Port demands that the agent's port is listening.
 	Port bool `json:"port,omitempty"`
 	// Property demands that this system property is set.
 	Property string `json:"property,omitempty"`
+	// Thread demands a new thread whose name begins with this.
+	Thread string `json:"thread,omitempty"`
 }
 
 // PodCounts counts the pods that ask for an agent, or still have it. A finished pod stops counting once an attacher has seen it end.
@@ -57,6 +96,6 @@ type PodCounts struct {
 	NeedsRestart int32 `json:"needsRestart"`
 	// Failed counts the pods that cannot get it, or where it failed.
 	Failed int32 `json:"failed"`
-	// Outdated counts the loaded pods whose agent is not the current one.
+	// Outdated counts the loaded pods that would get other files, settings or credentials today.
 	Outdated int32 `json:"outdated"`
 }

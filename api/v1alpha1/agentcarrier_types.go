@@ -8,7 +8,7 @@ import (
 
 // AgentCarrierSpec is the values of the agent-carrier chart.
 type AgentCarrierSpec struct {
-	// Preset names a built-in agent: cryostat, opentelemetry, jolokia or custom (the default).
+	// Preset names a built-in agent: cryostat, datadog, elastic, jmx-exporter, jolokia, newrelic, opentelemetry, pyroscope or custom (the default).
 	Preset string `json:"preset,omitempty"`
 	// Agent is required for the custom preset. Otherwise it overrides the preset.
 	Agent Agent `json:"agent,omitzero"`
@@ -16,6 +16,8 @@ type AgentCarrierSpec struct {
 	Server CarrierServer `json:"server,omitzero"`
 	// Paused stops every new injection and attach.
 	Paused bool `json:"paused,omitempty"`
+	// Revision is that of the JavaAgent, whose controller sets it.
+	Revision Revision `json:"revision,omitzero"`
 
 	CarrierOptions `json:",inline"`
 }
@@ -84,6 +86,8 @@ type AgentCarrierStatus struct {
 
 	// Checked is the last carrier that passed the check. Pods get no other.
 	Checked *CheckedCarrier `json:"checked,omitempty"`
+	// Credentials changes when the namespace's copy of the credentials does. It tells nothing of them.
+	Credentials string `json:"credentials,omitempty"`
 	// Pods counts this namespace's pods.
 	Pods PodCounts `json:"pods"`
 	// Halts lists the workloads that the agent may have harmed. The attacher writes it.
@@ -123,8 +127,14 @@ type NamespaceRequest struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// CheckedCarrier is a carrier image that was pulled in this namespace and holds an agent.
+// CheckedCarrier is a revision whose images were pulled in this namespace, and hold an agent.
 type CheckedCarrier struct {
+	// Revision names the revision.
+	Revision Revision `json:"revision,omitzero"`
+	// Preset is the revision's preset.
+	Preset string `json:"preset,omitempty"`
+	// Agent is the revision's spec.agent. Without it, the carrier's spec counts.
+	Agent *Agent `json:"agent,omitempty"`
 	// Image is the image as it was named.
 	Image string `json:"image"`
 	// Pinned is the image by digest.
@@ -135,6 +145,17 @@ type CheckedCarrier struct {
 	SHA256 string `json:"sha256,omitempty"`
 	// Size is the JAR's size in bytes.
 	Size int64 `json:"size,omitempty"`
+	// Dir is the directory that travels with the JAR.
+	Dir string `json:"dir,omitempty"`
+	// JAR is the JAR's path in the agent's directory.
+	JAR string `json:"jar,omitempty"`
+	// Tree is the hex digest of the JAR and what travels with it.
+	Tree string `json:"tree,omitempty"`
+	// TreeSize is their size in bytes.
+	TreeSize int64 `json:"treeSize,omitempty"`
+	// Files are those that come from other images.
+	// +kubebuilder:validation:MaxItems=32
+	Files []CheckedFile `json:"files,omitempty"`
 	// NoAgentClass says that the JAR cannot load into a running JVM.
 	NoAgentClass bool `json:"noAgentClass,omitempty"`
 	// HelperImage is Remora's own image, which the check pulled too.
@@ -150,7 +171,7 @@ type CheckedCarrier struct {
 }
 
 // Halt stops one agent for one workload. It holds until the workload's remora.dev/resume annotation
-// or the agent's JAR changes.
+// changes, or there is a new revision.
 type Halt struct {
 	// Workload is the workload, as KIND/NAME.
 	Workload string `json:"workload"`
@@ -160,6 +181,8 @@ type Halt struct {
 	Time metav1.Time `json:"time,omitzero"`
 	// SHA256 is the digest of the carrier's JAR at that time.
 	SHA256 string `json:"sha256,omitempty"`
+	// Revision names the revision that is halted. A halt with none holds for every revision of the JAR.
+	Revision string `json:"revision,omitempty"`
 	// Resume is the value that the remora.dev/resume annotation had at that time.
 	Resume string `json:"resume,omitempty"`
 }

@@ -60,6 +60,10 @@ const (
 	ConditionWebhookReachable = "WebhookReachable"
 	// ConditionAgentResolved is true when the agent's image and settings are known.
 	ConditionAgentResolved = "AgentResolved"
+	// ConditionUpToDate is true when no ConfigMap or tag has changed since the revision was made. Ready does not depend on it.
+	ConditionUpToDate = "UpToDate"
+	// ConditionFilesCopied is true when the namespace has the text of the revision's ConfigMaps.
+	ConditionFilesCopied = "FilesCopied"
 	// ConditionTargetsReady is true when each target namespace has a ready AgentCarrier.
 	ConditionTargetsReady = "TargetsReady"
 	// ConditionDefault is true when an agent with spec.default is the default in each target. Ready does not depend on it.

@@ -17,7 +17,7 @@ const maxConditionMessage = 4096
 // ErrNotApplicable removes a condition that says nothing about this resource.
 var ErrNotApplicable = errors.New("the condition does not apply")
 
-// SetCondition makes a condition true for a nil err, unknown for reason.NotChecked, and otherwise false with err's reason and fix.
+// SetCondition makes a condition true for a nil err, unknown for what was not checked, and otherwise false with err's reason and fix.
 func SetCondition(conditions *[]metav1.Condition, generation int64, conditionType string, err error) {
 	if errors.Is(err, ErrNotApplicable) {
 		meta.RemoveStatusCondition(conditions, conditionType)
@@ -26,7 +26,7 @@ func SetCondition(conditions *[]metav1.Condition, generation int64, conditionTyp
 	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: conditionType, ObservedGeneration: generation}
 	if problem := reason.Of(err); problem != nil {
 		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, problem.Code, problem.Error()
-		if reason.NotChecked.Is(problem) {
+		if reason.NotChecked.Is(problem) || reason.TagUnknown.Is(problem) {
 			condition.Status = metav1.ConditionUnknown
 		}
 		if len(condition.Message) > maxConditionMessage {

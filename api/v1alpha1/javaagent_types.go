@@ -6,7 +6,7 @@ import (
 
 // JavaAgentSpec says which agent, which server and which namespaces.
 type JavaAgentSpec struct {
-	// Preset names a built-in agent: cryostat, opentelemetry, jolokia or custom (the default).
+	// Preset names a built-in agent: cryostat, datadog, elastic, jmx-exporter, jolokia, newrelic, opentelemetry, pyroscope or custom (the default).
 	Preset string `json:"preset,omitempty"`
 	// Server is the server that the agent talks to.
 	Server Server `json:"server,omitzero"`
@@ -69,12 +69,16 @@ type SecretKeyRef struct {
 type JavaAgentStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Ready, AgentResolved, TargetsReady, TLSReady, Default with spec.default, and Paused with spec.paused.
+	// Conditions are Ready, AgentResolved, TargetsReady, TLSReady, UpToDate, Default with spec.default, and Paused with spec.paused.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// Image is the carrier image that the targets are given.
 	Image string `json:"image,omitempty"`
+	// Revision names the revision that the targets are given.
+	Revision string `json:"revision,omitempty"`
+	// Snapshot says what that revision was made of.
+	Snapshot Snapshot `json:"snapshot,omitzero"`
 	// ServerVersion is the version read from the server's workload.
 	ServerVersion string `json:"serverVersion,omitempty"`
 	// Targets counts the target namespaces.
@@ -102,6 +106,7 @@ type JavaAgentStatus struct {
 // +kubebuilder:printcolumn:name="Targets",type=integer,JSONPath=`.status.targets`
 // +kubebuilder:printcolumn:name="Loaded",type=integer,JSONPath=`.status.pods.loaded`
 // +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.pods.failed`
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.revision`,priority=1
 // +kubebuilder:printcolumn:name="Image",type=string,JSONPath=`.status.image`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type JavaAgent struct {

@@ -43,6 +43,8 @@ func run() error {
 		require("POD_NAMESPACE", &options.Namespace),
 		require("REMORA_AGENT", &options.Agent),
 		require("REMORA_JAR", &options.JAR),
+		require("REMORA_DIR", &options.Dir),
+		require("REMORA_CONTENT", &options.Content),
 		require("RELATED_IMAGE_REMORA", &options.Image),
 	); err != nil {
 		return err
@@ -68,7 +70,7 @@ func run() error {
 		if err != nil {
 			return fmt.Errorf("REMORA_DIRECT_COPY_IP: %w", err)
 		}
-		options.JARServer = deliver.NewJARServer(options.JAR, netip.AddrPortFrom(address, port))
+		options.JARServer = deliver.NewJARServer(netip.AddrPortFrom(address, port))
 	}
 	server, err := serve(log, options.JARServer)
 	if err != nil {

@@ -2,12 +2,13 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"remora.dev/remora/internal/incontainer/helper/volume"
 	"remora.dev/remora/internal/incontainer/launcher"
@@ -16,11 +17,13 @@ import (
 )
 
 const usage = `usage: remora-helper COMMAND
-  install [--dir DIR]     write the helper, the launcher and $` + settings.EnvSettings + ` to the shared volume
-  copy SRC DST [SHA256]   copy an agent's JAR to the shared volume
-  check SRC               describe an agent's JAR, as JSON
-  session                 serve one request on stdin and stdout
-  idle [CONTAINER_ID]     wait until the target container's processes are gone`
+  install [--dir DIR]                write the helper, the launcher and $` + settings.EnvSettings + ` to the shared volume
+  add --as PATH FILE LINK [SHA256]   lay a file over an agent's tree, before its copy
+  copy [--dir DIR] [--tree DIGEST] JAR LINK [SHA256]
+                                     copy an agent's tree to the shared volume, and point LINK at its JAR
+  check [--dir DIR | --file] JAR     describe an agent, or any file, as JSON
+  session                            serve one request on stdin and stdout
+  idle [CONTAINER_ID]                wait until the target container's processes are gone`
 
 const terminationLog = "/dev/termination-log"
 
@@ -38,32 +41,32 @@ func main() {
 }
 
 func run(args []string) error {
-	arg := func(i int) string {
-		if i < len(args) {
-			return args[i]
-		}
-		return ""
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.Usage = func() {}
+	dir, as, tree, file := flags.String("dir", "", ""), flags.String("as", "", ""), flags.String("tree", "", ""), flags.Bool("file", false, "")
+	if len(args) == 0 || flags.Parse(args[1:]) != nil {
+		return errUsage
 	}
-	switch command, n := arg(0), len(args)-1; {
+	// After a failed add or copy the app starts without the agent, and the launcher reports the cause.
+	switch command, n := args[0], flags.NArg(); {
 	case command == "install" && n == 0:
-		return install(settings.Dir)
-	case command == "install" && n == 2 && arg(1) == "--dir":
-		return install(arg(2))
-	case command == "install" && n == 1 && strings.HasPrefix(arg(1), "--dir="):
-		return install(strings.TrimPrefix(arg(1), "--dir="))
+		return install(cmp.Or(*dir, settings.Dir))
+	case command == "add" && (n == 2 || n == 3):
+		warn(volume.Add(flags.Arg(0), *as, flags.Arg(1), flags.Arg(2)))
 	case command == "copy" && (n == 2 || n == 3):
-		// The app starts without the agent, and the launcher reports the cause.
-		warn(volume.Copy(arg(1), arg(2), arg(3)))
-		return nil
+		warn(volume.Copy(flags.Arg(0), *dir, flags.Arg(1), settings.JAR{SHA256: flags.Arg(2), Tree: *tree}))
+	case command == "check" && n == 1 && *file:
+		return report(volume.CheckFile(flags.Arg(0)))
 	case command == "check" && n == 1:
-		return check(arg(1))
+		return report(volume.Check(flags.Arg(0), *dir))
 	case command == wire.SessionCommand && n == 0:
 		return session()
 	case command == wire.IdleCommand && n <= 1:
-		return idle(arg(1))
+		return idle(flags.Arg(0))
 	default:
 		return errUsage
 	}
+	return nil
 }
 
 func warn(err error) {
@@ -88,8 +91,8 @@ func install(dir string) error {
 	return nil
 }
 
-func check(src string) error {
-	text, err := json.Marshal(volume.Check(src))
+func report(jar settings.JAR) error {
+	text, err := json.Marshal(jar)
 	if err != nil {
 		return err
 	}

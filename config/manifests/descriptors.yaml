@@ -24,10 +24,18 @@ spec:
       - description: Check tells a working agent from one that merely loaded.
         displayName: Check
         path: agent.check
+      - description: Dir is an absolute directory of the image, all of which travels
+          with the JAR. By default the JAR takes only what its manifest names.
+        displayName: Dir
+        path: agent.dir
       - description: Env is added to the app's container, at start only. A variable
           that the container sets is left alone.
         displayName: Env
         path: agent.env
+      - description: Files are laid over the agent's directory, which ${agent.dir}
+          names.
+        displayName: Files
+        path: agent.files
       - description: 'Image is the carrier: an image that holds the agent''s JAR.
           It may be FROM scratch.'
         displayName: Image
@@ -56,6 +64,10 @@ spec:
           may hold placeholders.
         displayName: Properties
         path: agent.properties
+      - description: Refresh, set to any new string, makes a revision with the ConfigMaps
+          and the images' tags as they are now.
+        displayName: Refresh
+        path: agent.refresh
       - description: ReloadsCertificates says whether the agent reads renewed certificates.
           The default is false.
         displayName: Reloads Certificates
@@ -87,10 +99,23 @@ spec:
         path: paused
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: 'Preset names a built-in agent: cryostat, opentelemetry, jolokia
-          or custom (the default).'
+      - description: 'Preset names a built-in agent: cryostat, datadog, elastic, jmx-exporter,
+          jolokia, newrelic, opentelemetry, pyroscope or custom (the default).'
         displayName: Preset
         path: preset
+      - description: Revision is that of the JavaAgent, whose controller sets it.
+        displayName: Revision
+        path: revision
+      - description: Images maps each image that is named by a tag to its digest for
+          all targets.
+        displayName: Images
+        path: revision.images
+      - description: Name is the revision's name, which pods and halts repeat.
+        displayName: Name
+        path: revision.name
+      - description: Text is a digest of the text that it took from ConfigMaps.
+        displayName: Text
+        path: revision.text
       - description: Server is the server that the agent talks to.
         displayName: Server
         path: server
@@ -113,6 +138,10 @@ spec:
         path: conditions
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
+      - description: Credentials changes when the namespace's copy of the credentials
+          does. It tells nothing of them.
+        displayName: Credentials
+        path: credentials
       - description: Default is a copy of the operator's record of this namespace's
           default agent.
         displayName: Default
@@ -168,10 +197,18 @@ spec:
       - description: Check tells a working agent from one that merely loaded.
         displayName: Check
         path: agent.check
+      - description: Dir is an absolute directory of the image, all of which travels
+          with the JAR. By default the JAR takes only what its manifest names.
+        displayName: Dir
+        path: agent.dir
       - description: Env is added to the app's container, at start only. A variable
           that the container sets is left alone.
         displayName: Env
         path: agent.env
+      - description: Files are laid over the agent's directory, which ${agent.dir}
+          names.
+        displayName: Files
+        path: agent.files
       - description: 'Image is the carrier: an image that holds the agent''s JAR.
           It may be FROM scratch.'
         displayName: Image
@@ -200,6 +237,10 @@ spec:
           may hold placeholders.
         displayName: Properties
         path: agent.properties
+      - description: Refresh, set to any new string, makes a revision with the ConfigMaps
+          and the images' tags as they are now.
+        displayName: Refresh
+        path: agent.refresh
       - description: ReloadsCertificates says whether the agent reads renewed certificates.
           The default is false.
         displayName: Reloads Certificates
@@ -229,8 +270,8 @@ spec:
         path: paused
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: 'Preset names a built-in agent: cryostat, opentelemetry, jolokia
-          or custom (the default).'
+      - description: 'Preset names a built-in agent: cryostat, datadog, elastic, jmx-exporter,
+          jolokia, newrelic, opentelemetry, pyroscope or custom (the default).'
         displayName: Preset
         path: preset
       - description: Server is the server that the agent talks to.
@@ -300,7 +341,7 @@ spec:
         path: tls.settleTime
       statusDescriptors:
       - description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
-          Default with spec.default, and Paused with spec.paused.
+          UpToDate, Default with spec.default, and Paused with spec.paused.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -323,9 +364,15 @@ spec:
       - description: ReadyTargets counts those whose AgentCarrier is ready.
         displayName: Ready Targets
         path: readyTargets
+      - description: Revision names the revision that the targets are given.
+        displayName: Revision
+        path: revision
       - description: ServerVersion is the version read from the server's workload.
         displayName: Server Version
         path: serverVersion
+      - description: Snapshot says what that revision was made of.
+        displayName: Snapshot
+        path: snapshot
       - description: Targets counts the target namespaces.
         displayName: Targets
         path: targets

@@ -30,6 +30,7 @@ spec:
     metadata:
       labels: {app: cryostat}
     spec:
+      serviceAccountName: cryostat
       containers:
         - name: cryostat
           image: quay.io/cryostat/cryostat:4.2.0
@@ -59,6 +60,35 @@ spec:
               - {key: ca.crt, path: ca.crt}
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: cryostat
+  namespace: monitoring
+---
+# Cryostat looks up each agent's pod and its owners, and lists no agent if it may not.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: cryostat-owners
+rules:
+  - apiGroups: [""]
+    resources: [pods, replicationcontrollers]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [replicasets, deployments, statefulsets, daemonsets]
+    verbs: [get]
+---
+# Each target namespace needs one.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: cryostat-owners
+  namespace: shop
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cryostat-owners}
+subjects:
+  - {kind: ServiceAccount, name: cryostat, namespace: monitoring}
+---
+apiVersion: v1
 kind: ConfigMap
 metadata:
   name: cryostat-gateway
@@ -74,7 +104,7 @@ data:
       client_max_body_size 0;
 
       # Agents get only the part of the API that they need.
-      location ~ ^/(health|api/v4(\.\d+)?/(discovery|credentials)|api/beta/(discovery|recordings|diagnostics/heapdump/upload))(/|$) {
+      location ~ ^/(health|api/v4(\.\d+)?/(discovery|credentials)|api/beta/(discovery|recordings|diagnostics/heapdump/upload|targets/[^/]+/smart_triggers/sync))(/|$) {
         proxy_pass http://127.0.0.1:8181;
       }
       location / {

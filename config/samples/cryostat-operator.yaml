@@ -18,5 +18,6 @@ spec:
     caSecretRef: {name: cryostat-agent-tls}
   targetNamespaces: [shop]
   tls:
-    # Cryostat trusts this CA already, so its Deployment needs no annotation.
+    # Cryostat trusts this CA already, so its Deployment needs no annotation. The CA gets a new key every 60 days, and
+    # running agents then need a restart: status.tls.restart has the date.
     issuerRef: {name: cryostat-ca}

@@ -12,7 +12,7 @@ runtime:
   replicas: 0
   # Remora's image.
   image: remora.dev/remora:0.1.0
-  # The checked carrier: pinned, path and sha256. Without one there is no attacher yet.
+  # The checked carrier: its images, paths and digests. Without one there is no attacher yet.
   carrier: {}
   # The attacher's log level, trace export and proxy.
   env: []

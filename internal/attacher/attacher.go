@@ -8,9 +8,7 @@ package attacher
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,8 +32,10 @@ type Options struct {
 	Namespace string
 	// Agent is the AgentCarrier's name.
 	Agent string
-	// JAR is the path of the agent's JAR.
-	JAR string
+	// JAR and Dir are the paths of the agent's JAR and of its tree.
+	JAR, Dir string
+	// Content is the plan.Content of those, and of the text at settings.FilesDir.
+	Content string
 	// Image is Remora's own image, for ephemeral containers.
 	Image string
 	// JARServer, if set, serves the JAR to pods that can reach the attacher.
@@ -61,8 +61,7 @@ type attacher struct {
 	runner       runner
 	events       *events.Recorder
 	resolve      func(ctx context.Context, host string) ([]string, error)
-	jar          io.ReaderAt
-	jarInfo      settings.JAR
+	tree         settings.Tree
 
 	caches
 	queue    workqueue.TypedRateLimitingInterface[string]
@@ -78,17 +77,11 @@ type attacher struct {
 
 // Run attaches until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	info := agentjar.Describe(options.JAR)
+	tree, info := agentjar.Scan(options.JAR, options.Dir)
 	if info.Problem != nil {
 		return info.Problem
 	}
-	jar, err := os.Open(options.JAR)
-	if err != nil {
-		return err
-	}
-	defer jar.Close() //nolint:errcheck // It is only read.
-
-	a := newAttacher(options, jar, info)
+	a := newAttacher(options, tree)
 	if err := a.connect(config); err != nil {
 		return fmt.Errorf("connect to the API server: %w", err)
 	}
@@ -101,10 +94,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return nil
 }
 
-func newAttacher(options Options, jar io.ReaderAt, info settings.JAR) *attacher {
+func newAttacher(options Options, tree settings.Tree) *attacher {
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](200*time.Millisecond, time.Minute))
 	return &attacher{
-		Options: options, jar: jar, jarInfo: info, resolve: net.DefaultResolver.LookupHost,
+		Options: options, tree: tree, resolve: net.DefaultResolver.LookupHost,
 		queue: queue, canaries: canary.NewTracker(queue.Add), attachSlots: newSlots(), inspectSlots: newSlots(),
 	}
 }

@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -17,10 +19,14 @@ import (
 func (v *view) callbackName() string {
 	for name, record := range v.status.Containers {
 		if target := v.target(name); target != nil && target.Port != 0 && record.State == podstatus.Loaded && record.TLS != nil && !isSoaking(record) {
-			return deliver.PodInfo(v.pod).Placeholders("")["pod.dashedIP"] + "." + names.AgentDomain(v.name(), v.pod.Namespace)
+			return v.dashedIP() + "." + names.AgentDomain(v.name(), v.pod.Namespace)
 		}
 	}
 	return ""
+}
+
+func (v *view) dashedIP() string {
+	return deliver.PodInfo(v.pod).Placeholders(settings.Dirs{})["pod.dashedIP"]
 }
 
 // checkCallback looks the name up until it resolves, and says when to look again.
@@ -38,6 +44,9 @@ func (a *attacher) checkCallback(ctx context.Context, v *view, m *retryState) (*
 		ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 		defer cancel()
 		_, err := a.resolve(ctx, host)
+		if spec := v.carrier.Offered(); err != nil && preset.UsesPodHost(spec.Preset, &spec.Agent) {
+			_, err = a.resolve(ctx, v.dashedIP()+"."+names.PodDomain(v.pod.Namespace))
+		}
 		if m.resolved = err == nil; m.resolved {
 			return nil, 0
 		}

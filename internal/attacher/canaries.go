@@ -14,7 +14,7 @@ func (v *view) canaryState(status podstatus.Status) canary.State {
 		if isSoaking(record) && !v.ended(name) {
 			state.Until = record.AttachTime.Add(canary.Timeout)
 		}
-		state.Survived = state.Survived || (record.Survived && record.SHA256 == v.carrier.Status.Checked.SHA256)
+		state.Survived = state.Survived || (record.Survived && v.carrier.Status.Checked.Is(record.SHA256, record.Revision))
 	}
 	return state
 }

@@ -1,6 +1,7 @@
 package attacher
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,6 +59,16 @@ func disrupted(pod *corev1.Pod) bool {
 
 func (v *view) carriesCurrentJAR() bool {
 	return (v.atStart() || v.status.State == podstatus.Mounted) && v.status.SHA256 == v.carrier.Status.Checked.SHA256
+}
+
+// suspect is the revision that a harm points to: the one that was attached, or else that of the pod's start.
+func (v *view) suspect() string {
+	for name, record := range v.status.Containers {
+		if v.diedOfAttach(name) != nil {
+			return cmp.Or(record.Revision, v.carrier.Status.Checked.Revision.Name)
+		}
+	}
+	return cmp.Or(v.status.Revision, v.carrier.Status.Checked.Revision.Name)
 }
 
 // diedOfAttach attributes a JVM's exit to the agent if it came before the soak was over, or was for missing of memory,
@@ -195,10 +206,12 @@ func describeEnd(end *corev1.ContainerStateTerminated) string {
 // replacing lists the controllers that make a new pod for an evicted one, and count no failure.
 var replacing = []string{request.KindReplicaSet, request.KindStatefulSet, request.KindDaemonSet, "ReplicationController"}
 
-// evictable reports whether a pod of a halted workload is better replaced by a clean one.
+// evictable reports whether a pod that the agent keeps from running is better replaced.
 func (v *view) evictable() bool {
 	owner := metav1.GetControllerOfNoCopy(v.pod)
-	return reason.Halted.Is(v.refusal) && !v.stopped() && v.carriesCurrentJAR() && owner != nil && slices.Contains(replacing, owner.Kind) && v.neverReady()
+	// A new pod is clean under a halt, and gets the mended revision after one.
+	better := reason.Halted.Is(v.refusal) || (v.status.CausedHalt && v.asks() && !v.carrier.Status.Checked.Is(v.status.SHA256, v.status.Revision))
+	return better && !v.stopped() && v.carriesCurrentJAR() && owner != nil && slices.Contains(replacing, owner.Kind) && v.neverReady()
 }
 
 func (v *view) neverReady() bool {

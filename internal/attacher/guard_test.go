@@ -113,31 +113,40 @@ func TestEvictable(t *testing.T) {
 		neverReady = condition(corev1.PodReady, corev1.ConditionFalse, time.Hour)
 		onceReady  = condition(corev1.PodReady, corev1.ConditionFalse, time.Second)
 		probed     = func(w *world) { w.pod.Spec.Containers[0].ReadinessProbe = &corev1.Probe{} }
+		superseded = func(w *world) { w.status.Revision, w.carrier.Status.Checked.Revision.Name = "r1", "r2" }
 		ownerless  = func(w *world) { w.pod.OwnerReferences = nil }
 	)
 	for name, test := range map[string]struct {
 		changes []change
 		want    bool
 	}{
-		"never ready":                       {[]change{injected, halted, neverReady}, true},
-		"ready only for missing of a probe": {[]change{injected, halted, onceReady, exited(1, time.Second)}, true},
-		"once passed its probe":             {[]change{injected, halted, onceReady, exited(1, time.Second), probed}, false},
-		"ready":                             {[]change{injected, halted, condition(corev1.PodReady, corev1.ConditionTrue, time.Hour)}, false},
-		"not halted":                        {[]change{injected, neverReady}, false},
-		"clean":                             {[]change{halted, neverReady}, false},
-		"a Job would count it as failed":    {[]change{injected, halted, neverReady, ofJob}, false},
-		"no controller would replace it":    {[]change{injected, halted, neverReady, ownerless}, false},
+		"never ready":                          {[]change{injected, halted, neverReady}, true},
+		"ready only for missing of a probe":    {[]change{injected, halted, onceReady, exited(1, time.Second)}, true},
+		"once passed its probe":                {[]change{injected, halted, onceReady, exited(1, time.Second), probed}, false},
+		"ready":                                {[]change{injected, halted, condition(corev1.PodReady, corev1.ConditionTrue, time.Hour)}, false},
+		"crashed by a revision that is mended": {[]change{injected, neverReady, superseded, func(w *world) { w.status.CausedHalt = true }}, true},
+		"of an older revision, and slow":       {[]change{injected, neverReady, superseded}, false},
+		"not halted":                           {[]change{injected, neverReady}, false},
+		"clean":                                {[]change{halted, neverReady}, false},
+		"a Job would count it as failed":       {[]change{injected, halted, neverReady, ofJob}, false},
+		"no controller would replace it":       {[]change{injected, halted, neverReady, ownerless}, false},
 	} {
 		assert.Equal(t, test.want, newWorld(test.changes...).view().evictable(), name)
 	}
 }
 
 func TestAHaltHolds(t *testing.T) {
-	halt := v1alpha1.Halt{SHA256: digest, Resume: "1"}
-	assert.True(t, holds(halt, digest, []string{"2", "1"}, true), "while one pod has the old resume value")
-	assert.True(t, holds(halt, digest, nil, true), "while the workload has no pod")
-	assert.False(t, holds(halt, digest, []string{"2"}, true), "after a resume")
-	assert.False(t, holds(halt, "d2", []string{"1"}, true), "with another JAR")
-	assert.False(t, holds(halt, digest, nil, false), "once the workload is gone")
+	halt := v1alpha1.Halt{SHA256: digest, Revision: "r1", Resume: "1"}
+	checked := func(sha256, revision string) *v1alpha1.CheckedCarrier {
+		return &v1alpha1.CheckedCarrier{SHA256: sha256, Revision: v1alpha1.Revision{Name: revision}}
+	}
+	same := checked(digest, "r1")
+	assert.True(t, holds(halt, same, []string{"2", "1"}, true), "while one pod has the old resume value")
+	assert.True(t, holds(halt, same, nil, true), "while the workload has no pod")
+	assert.False(t, holds(halt, same, []string{"2"}, true), "after a resume")
+	assert.False(t, holds(halt, checked("d2", "r1"), []string{"1"}, true), "with another JAR")
+	assert.False(t, holds(halt, checked(digest, "r2"), []string{"1"}, true), "with another revision")
+	assert.True(t, holds(v1alpha1.Halt{SHA256: digest}, same, []string{""}, true), "if it was stored with no revision")
+	assert.False(t, holds(halt, same, nil, false), "once the workload is gone")
 	assert.Len(t, withHalt([]v1alpha1.Halt{halt}, halt), 1)
 }

@@ -41,7 +41,7 @@ func (a *attacher) guard(ctx context.Context, v *view) (acted bool, err error) {
 	defer tracing.End(span, harm)
 	halt := v1alpha1.Halt{
 		Workload: v.workload.String(), Message: harm.Detail, Time: metav1.NewTime(v.now),
-		SHA256: v.carrier.Status.Checked.SHA256, Resume: v.request.Resume,
+		SHA256: v.carrier.Status.Checked.SHA256, Revision: v.suspect(), Resume: v.request.Resume,
 	}
 	if err := a.changeHalts(ctx, func(halts []v1alpha1.Halt) []v1alpha1.Halt { return withHalt(halts, halt) }); err != nil {
 		return false, err
@@ -60,7 +60,7 @@ func withHalt(halts []v1alpha1.Halt, halt v1alpha1.Halt) []v1alpha1.Halt {
 
 func containsHalt(halts []v1alpha1.Halt, halt v1alpha1.Halt) bool {
 	return slices.ContainsFunc(halts, func(h v1alpha1.Halt) bool {
-		return h.Workload == halt.Workload && h.SHA256 == halt.SHA256 && h.Resume == halt.Resume
+		return h.Workload == halt.Workload && h.SHA256 == halt.SHA256 && h.Revision == halt.Revision && h.Resume == halt.Resume
 	})
 }
 
@@ -106,7 +106,7 @@ func (a *attacher) changeHalts(ctx context.Context, change func([]v1alpha1.Halt)
 // pruneHalts drops the halts that hold nothing any more.
 func (a *attacher) pruneHalts(ctx context.Context) error {
 	carrier := a.carriers.get(a.Agent)
-	if !a.servesCheckedJAR(carrier) || len(carrier.Status.Halts) == 0 {
+	if !a.servesChecked(carrier) || len(carrier.Status.Halts) == 0 {
 		return nil
 	}
 	resumes := map[string][]string{}
@@ -119,7 +119,7 @@ func (a *attacher) pruneHalts(ctx context.Context) error {
 		resumes[chain.Workload().String()] = append(resumes[chain.Workload().String()], strings.TrimSpace(resume))
 	}
 	ended := slices.DeleteFunc(slices.Clone(carrier.Status.Halts), func(halt v1alpha1.Halt) bool {
-		return holds(halt, carrier.Status.Checked.SHA256, resumes[halt.Workload], a.mayExist(halt))
+		return holds(halt, carrier.Status.Checked, resumes[halt.Workload], a.mayExist(halt))
 	})
 	if len(ended) == 0 {
 		return nil
@@ -130,8 +130,8 @@ func (a *attacher) pruneHalts(ctx context.Context) error {
 }
 
 // holds reports whether a halt still stops a pod, or may stop a future one. Resumes has a value for each of the workload's pods.
-func holds(halt v1alpha1.Halt, sha256 string, resumes []string, workloadExists bool) bool {
-	return halt.SHA256 == sha256 && (slices.Contains(resumes, halt.Resume) || (len(resumes) == 0 && workloadExists))
+func holds(halt v1alpha1.Halt, checked *v1alpha1.CheckedCarrier, resumes []string, workloadExists bool) bool {
+	return checked.Is(halt.SHA256, halt.Revision) && (slices.Contains(resumes, halt.Resume) || (len(resumes) == 0 && workloadExists))
 }
 
 // mayExist gives a workload of a kind that we do not watch a day to make its next pod.

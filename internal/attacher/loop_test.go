@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/attacher/deliver"
@@ -49,7 +50,7 @@ func newLoop(t *testing.T, changes ...change) *loop {
 	w := newWorld(changes...)
 	w.carrier.Generation = 1
 	l := &loop{t: t, carrier: &w.carrier, pods: map[string]*corev1.Pod{}, outcome: wire.Result{Outcome: wire.Loaded, Way: wire.Live, SHA256: digest}}
-	a := newAttacher(Options{Namespace: "shop", Agent: agentName}, nil, settings.JAR{SHA256: digest})
+	a := newAttacher(Options{Namespace: "shop", Agent: agentName, Content: plan.Content(w.carrier.Status.Checked)}, settings.Tree{{SHA256: digest}})
 	require.NoError(t, a.connect(&rest.Config{Host: "http://api.test", Transport: l}))
 	l.attacher, a.runner = a, l
 

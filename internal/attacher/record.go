@@ -14,7 +14,7 @@ import (
 // the JVM dead knows why, even an attacher that has since been restarted.
 func (v *view) beforeAttach(s step) podstatus.Container {
 	record := with(s.record, podstatus.Waiting, reason.AgentLoading.With("agent %s is being loaded into container %s", v.name(), s.container))
-	record.AttachTime, record.Survived = v.timestamp(), false
+	record.AttachTime, record.Survived, record.Got = v.timestamp(), false, v.agent.Got
 	record.Files = v.files(v.request.TLS).version
 	return record
 }
@@ -60,7 +60,10 @@ func (v *view) unanswered(s step, record podstatus.Container, problem *reason.Pr
 }
 
 func (v *view) ran(s step, record podstatus.Container, result deliver.Result) podstatus.Container {
-	record.Ran, record.SHA256 = true, cmp.Or(result.SHA256, record.SHA256)
+	if result.Way == wire.Startup && !record.Ran {
+		record.Got = v.gotAtStart(s.container)
+	}
+	record.Ran, record.SHA256, record.Verified = true, cmp.Or(result.SHA256, record.SHA256), result.Check == wire.CheckPassed
 	if result.Way == wire.Startup {
 		record.Way = wire.Startup
 	} else if record.Way == "" {
@@ -79,7 +82,7 @@ func (v *view) ran(s step, record podstatus.Container, result deliver.Result) po
 	}
 	record.TLS = describeTLS(certificates)
 	files := v.files(v.hasTLS(record))
-	refreshFailed := result.HasAgent() && result.Problem != nil && result.Check != wire.CheckFailed
+	refreshFailed := result.HasAgent() && result.Problem != nil && result.Check != wire.CheckFailed && result.Check != wire.CheckUnreached
 	sent := s.mode != wire.Inspect && record.Way != wire.Startup && !refreshFailed
 	if sent || (record.Way == wire.Startup && files.match(result.CurrentCerts)) {
 		record.Files = files.version
@@ -89,11 +92,22 @@ func (v *view) ran(s step, record podstatus.Container, result deliver.Result) po
 	case result.Outcome == wire.Failed:
 		return with(record, podstatus.Failed, result.Problem)
 	case result.Check == wire.CheckFailed && v.since(s.container, record) < grace:
-		return with(record, podstatus.Waiting, reason.AgentLoading.With("agent %s is loaded, and has yet to pass its port or property check", v.name()))
+		return with(record, podstatus.Waiting, reason.AgentLoading.With("agent %s is loaded, and has yet to pass its check", v.name()))
 	case result.Check == wire.CheckFailed:
 		return with(record, podstatus.Failed, result.Problem)
+	case result.Check == wire.CheckUnreached && v.since(s.container, record) < grace:
+		return with(record, podstatus.Loaded, reason.AgentLoading.With("agent %s runs, and has yet to reach its server", v.name()))
 	}
 	return with(record, podstatus.Loaded, result.Problem)
+}
+
+// gotAtStart is what admission gave the pod. A container that has restarted read the credentials anew.
+func (v *view) gotAtStart(container string) podstatus.Got {
+	got := v.status.Got
+	if got.Credentials != "" && deliver.StatusOf(v.pod, container).RestartCount > 0 {
+		got.Credentials = v.carrier.Status.Credentials
+	}
+	return got
 }
 
 func (v *view) notRun(s step, record podstatus.Container, result deliver.Result) podstatus.Container {
@@ -114,7 +128,7 @@ func (v *view) notRun(s step, record podstatus.Container, result deliver.Result)
 	}
 
 	attachBegan := !record.AttachTime.IsZero()
-	record.AttachTime, record.Files = time.Time{}, ""
+	record.AttachTime, record.Files, record.Got = time.Time{}, "", podstatus.Got{}
 	switch {
 	case result.Outcome == wire.NotLoaded && attachBegan:
 		return with(record, podstatus.Waiting, reason.AgentLoading.With("the attach to container %s broke off, and will be made again", s.container))

@@ -2,6 +2,10 @@ package attacher
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -9,6 +13,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/protocol/agentjar"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -63,6 +68,9 @@ func (a *attacher) attach(ctx context.Context, v *view, steps []step, due int) (
 
 	s := &steps[due]
 	session := a.session(v, *s)
+	if err := a.addText(&session.Request.Agent); err != nil {
+		return deliver.Result{}, err
+	}
 	// The helper has to get there before it can look, so finding starts now.
 	_, phase := tracing.Start(ctx, string(wire.PhaseFind))
 	var unrecorded error
@@ -112,7 +120,7 @@ func (a *attacher) session(v *view, s step) deliver.Session {
 	}
 	switch s.mode {
 	case wire.Attach:
-		request.JAR.Size, request.Secrets = a.jarInfo.Size, v.files(v.request.TLS).data
+		request.JAR.Size, request.JAR.Tree, request.Secrets = a.tree.Size(), a.tree, v.files(v.request.TLS).data
 		if v.injected(s.container) || v.status.State == podstatus.Mounted {
 			request.JAR.Path = settings.JARPath(a.Agent)
 		}
@@ -121,8 +129,24 @@ func (a *attacher) session(v *view, s step) deliver.Session {
 	case wire.Inspect:
 	}
 	return deliver.Session{
-		Pod: v.pod, Container: s.container, Request: request, JAR: a.jar, JARServer: a.JARServer, Speculative: v.request.NamespaceWide(),
+		Pod: v.pod, Container: s.container, Request: request, JAR: agentjar.Stream(a.tree), JARServer: a.JARServer, Speculative: v.request.NamespaceWide(),
 	}
+}
+
+// addText fills in the files that are from ConfigMaps.
+func (a *attacher) addText(agent *settings.Agent) error {
+	agent.Files = slices.Clone(agent.Files)
+	for i, file := range agent.Files {
+		if file.Key == "" {
+			continue
+		}
+		text, err := os.ReadFile(path.Join(settings.FilesDir(a.Agent), file.Key))
+		if err != nil {
+			return fmt.Errorf("read the text of %s: %w", file.Path, err)
+		}
+		agent.Files[i].Text = string(text)
+	}
+	return nil
 }
 
 // startSpan hangs an attach under the change that asked for it, and all else under the pod's last span.
@@ -148,7 +172,7 @@ func (v *view) lastCallbackProblem() *reason.Problem {
 // backoffLimit retries sooner where the helper answers and the problem is transient.
 func backoffLimit(record podstatus.Container, err error) time.Duration {
 	transient := record.State == podstatus.Loaded || record.State == podstatus.Injected || isOneOf(record.Reason, reason.JVMStarting, reason.AgentLoading)
-	if transient && err == nil {
+	if transient && err == nil && record.Reason != reason.ServerNotReached.Code {
 		return shortBackoff
 	}
 	return maxBackoff

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// grace is how long a JVM, or an agent's port or property, may take to appear before that is a failure.
+	// grace is how long a JVM, or an agent's sign of life, may take to appear before that is a failure.
 	grace = 30 * time.Second
 	// retryWindow is how long Remora goes on checking for it.
 	retryWindow = 10 * time.Minute
@@ -135,7 +135,7 @@ func (v *view) refusedState() podstatus.State {
 
 // followUp is the session that a JVM with the agent needs: another inspection, or renewed files.
 func (v *view) followUp(name string, record podstatus.Container) wire.Mode {
-	if isOneOf(record.Reason, reason.AgentThrew) {
+	if isOneOf(record.Reason, reason.AgentThrew, reason.AgentExited) {
 		return ""
 	}
 	files := v.files(v.hasTLS(record))
@@ -160,6 +160,8 @@ func (v *view) mayChange(name string, record podstatus.Container) bool {
 		return true
 	case isOneOf(record.Reason, reason.ExecForbidden, reason.EphemeralForbidden, reason.EphemeralFailed):
 		return true
+	case record.State == podstatus.Loaded:
+		return isOneOf(record.Reason, reason.AgentLoading, reason.ServerNotReached)
 	case isNoJVM(record.Reason), isOneOf(record.Reason, reason.SeveralJVMs, reason.AgentNotWorking, reason.AgentHung):
 		return v.since(name, record) < retryWindow
 	}
@@ -181,7 +183,7 @@ func (v *view) inputs(name string) string {
 		return ""
 	}
 	text, _ := json.Marshal(target.Settings) //nolint:errchkjson // Strings and numbers always encode.
-	return names.Hash(string(text), v.request.Resume, v.request.From.Kind)
+	return names.Hash(string(text), v.request.Resume, v.request.From.Kind, v.agent.Got.Settings)
 }
 
 // isSoaking reports whether a JVM was attached to, and has not been seen alive since.

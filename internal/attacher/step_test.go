@@ -45,6 +45,7 @@ func TestWhatAPodNeedsNext(t *testing.T) {
 		noSecret    = reason.AgentSecretsMissing.With("no tls.crt")
 		atStart     = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Startup}, nil)
 		silent      = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Check: wire.CheckFailed, Problem: reason.AgentNotWorking.With("no port")}, nil)
+		alone       = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Check: wire.CheckUnreached, Problem: reason.ServerNotReached.With("x")}, nil)
 		broken      = answersWith(wire.Result{}, reason.ExecFailed.With("broken pipe"))
 		notStarted  = func(w *world) { w.app().State = corev1.ContainerState{} }
 		credentials = func(w *world) { w.carrier.Spec.Server.Credentials = true }
@@ -86,6 +87,10 @@ func TestWhatAPodNeedsNext(t *testing.T) {
 		{name: "threw", changes: []change{answers(wire.Failed, reason.AgentThrew.With("x")), annotated(v1alpha1.AnnotationProperties, "a=b")}, state: podstatus.Failed, reason: reason.AgentThrew},
 		{name: "check not passed yet", changes: []change{attached(canary.Soak, false), silent}, mode: wire.Inspect, state: podstatus.Waiting, reason: reason.AgentLoading},
 		{name: "port check fails", changes: []change{attached(grace, false), silent}, mode: wire.Inspect, state: podstatus.Failed, reason: reason.AgentNotWorking},
+		{name: "asked to exit", changes: []change{injected, answers(wire.Failed, reason.AgentExited.With("x"))}, state: podstatus.Failed, reason: reason.AgentExited},
+		{name: "on the way to its server", changes: []change{attached(canary.Soak, false), alone}, mode: wire.Inspect, state: podstatus.Loaded, reason: reason.AgentLoading},
+		{name: "without its server", changes: []change{attached(time.Hour, false), alone}, mode: wire.Inspect, state: podstatus.Loaded, reason: reason.ServerNotReached},
+		{name: "with its server at last", changes: []change{attached(time.Hour, false), alone, answers(wire.AlreadyLoaded, nil)}, state: podstatus.Loaded},
 		{name: "port check fails for good", changes: []change{attached(retryWindow, false), silent}, state: podstatus.Failed, reason: reason.AgentNotWorking},
 
 		{name: "killed in mid-attach", changes: []change{attachBegun(time.Minute)}, mode: wire.Inspect, state: podstatus.Waiting, reason: reason.AgentLoading},
@@ -195,4 +200,12 @@ func TestNewsIsToldOnce(t *testing.T) {
 func TestANoticeGivesBackItsProblem(t *testing.T) {
 	problem := reason.NoJVM.With("container app runs no JVM")
 	assert.Equal(t, problem.Error(), warningOf(problem).problem().Error())
+}
+
+func TestOnlyAPassedCheckVerifies(t *testing.T) {
+	for _, check := range []wire.Check{"", wire.CheckFailed, wire.CheckUnreached, wire.CheckPassed} {
+		w := newWorld(injected, func(w *world) { w.status.Revision = "r1" }, answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Startup, SHA256: digest, Check: check}, nil))
+		assert.Equal(t, check == wire.CheckPassed, w.status.Verified, check)
+		assert.Equal(t, "r1", w.status.Revision, "the pod keeps the revision that it started with")
+	}
 }

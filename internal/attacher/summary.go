@@ -34,12 +34,14 @@ func (v *view) summarize(steps []step, callbackProblem *reason.Problem) podstatu
 		// Injected says as much, and so the webhook's own status needs no rewrite.
 		AtStart: v.atStart() && worst.State != podstatus.Injected,
 	}
+	status.Verified = slices.ContainsFunc(steps, func(s step) bool { return s.record.Verified }) &&
+		!slices.ContainsFunc(steps, func(s step) bool { return !s.record.Verified && s.record.State != podstatus.Skipped })
 	if v.atStart() {
-		status.Way, status.Image, status.SHA256 = cmp.Or(status.Way, wire.Startup), old.Image, old.SHA256
+		status.Way, status.Image, status.SHA256, status.Got = cmp.Or(status.Way, wire.Startup), old.Image, old.SHA256, old.Got
 	}
 	for _, s := range steps {
 		if s.record.Ran && s.record.SHA256 != "" {
-			status.Image, status.SHA256 = v.imageOf(s.record.SHA256), s.record.SHA256
+			status.Image, status.SHA256, status.Got = v.imageOf(s.record.SHA256), s.record.SHA256, s.record.Got
 		}
 		if s.record.State != podstatus.Injected {
 			if status.Containers == nil {
@@ -63,7 +65,7 @@ func (v *view) imageOf(sha256 string) string {
 
 // mayHaveAgent reports whether a JVM holds an agent that works, or may yet prove to.
 func mayHaveAgent(record podstatus.Container) bool {
-	failed := isOneOf(record.Reason, reason.AgentThrew, reason.JVMDied)
+	failed := isOneOf(record.Reason, reason.AgentThrew, reason.AgentExited, reason.JVMDied)
 	return record.State == podstatus.Injected || (!failed && (record.Ran || !record.AttachTime.IsZero()))
 }
 

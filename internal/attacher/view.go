@@ -38,10 +38,10 @@ type view struct {
 	tls, credentials *corev1.Secret
 }
 
-// observe returns nil for a pod that is gone or going, and while our JAR is not the carrier's checked one.
+// observe returns nil for a pod that is gone or going, and while our files are not the carrier's checked ones.
 func (a *attacher) observe(ctx context.Context, name string) (*view, error) {
 	pod, carrier := a.pods.get(name), a.carriers.get(a.Agent)
-	if pod == nil || pod.DeletionTimestamp != nil || !a.servesCheckedJAR(carrier) {
+	if pod == nil || pod.DeletionTimestamp != nil || !a.servesChecked(carrier) {
 		return nil, nil
 	}
 	chain, err := request.ChainOf(ctx, a.lookup, a.Namespace, pod)
@@ -59,8 +59,8 @@ func (a *attacher) observe(ctx context.Context, name string) (*view, error) {
 	return v, nil
 }
 
-func (a *attacher) servesCheckedJAR(carrier *v1alpha1.AgentCarrier) bool {
-	return carrier != nil && carrier.DeletionTimestamp == nil && carrier.Status.Checked != nil && carrier.Status.Checked.SHA256 == a.jarInfo.SHA256
+func (a *attacher) servesChecked(carrier *v1alpha1.AgentCarrier) bool {
+	return carrier != nil && carrier.DeletionTimestamp == nil && carrier.Status.Checked != nil && plan.Content(carrier.Status.Checked) == a.Content
 }
 
 // newView plans for a pod. The first carrier is ours.
@@ -80,7 +80,7 @@ func newView(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarr
 	mainClass, _, _ := chain.Nearest(v1alpha1.AnnotationMainClass)
 	v.mainClass = strings.TrimSpace(mainClass)
 	if v.labelled() {
-		resolved, err := preset.Resolve(&v.carrier.Spec, preset.Features{TLS: true})
+		resolved, err := preset.Resolve(v.carrier.Offered(), preset.Features{TLS: true})
 		v.reloads = err == nil && ptr.Deref(resolved.ReloadsCertificates, false)
 	}
 	return v

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/incontainer/helper"
 	"remora.dev/remora/internal/protocol/agentjar"
@@ -28,23 +30,28 @@ func init() { register(newAttachCommand) }
 type attachOptions struct {
 	kube *genericclioptions.ConfigFlags
 
-	jar, args, mainClass, container, memory, image string
-	properties                                     []string
-	timeout                                        time.Duration
-	inContainer, dryRun                            bool
+	jar, dir, args, mainClass, container, memory, image string
+	properties, files                                   []string
+	timeout                                             time.Duration
+	inContainer, dryRun                                 bool
 }
 
 func newAttachCommand() *cobra.Command {
 	var o attachOptions
 	command := &cobra.Command{
-		Use:   "attach TARGET --jar FILE",
+		Use:   "attach TARGET --jar FILE [--dir DIR] [--file LOCAL[:PATH]]...",
 		Short: "Load an agent into running JVMs, with no operator",
 		Long: `Load an agent into running JVMs, with no operator.
 
 TARGET is pod/NAME, a workload such as deployment/NAME, or pid/N for a JVM on this machine.
 In a workload one pod goes first, and the others follow only if its JVM survives.
-No JVM gets the same JAR twice. The exit code is 0 only if every JVM has the agent.`,
+No JVM gets the same JAR twice. The exit code is 0 only if every JVM has the agent, with these settings.
+
+The JAR travels with what its manifest names, or with all of --dir. In --args and --property,
+${agent.dir} is that directory in the container, and ${work.dir} is one that the agent may write to.
+A preset's agent is known by its manifest, and has to pass that preset's check.`,
 		Example: `  remora attach deployment/shop --jar byteman.jar --args listener:true
+  remora attach pod/shop-0 --jar jmx_exporter.jar --file rules.yaml --args '9404:${agent.dir}/rules.yaml'
   remora attach pod/shop-0 -c app --jar /opt/agents/profiler.jar --in-container
   remora attach pid/4711 --jar byteman.jar --dry-run`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -57,12 +64,14 @@ No JVM gets the same JAR twice. The exit code is 0 only if every JVM has the age
 	}
 	flags := command.Flags()
 	flags.StringVar(&o.jar, "jar", "", "the agent's JAR")
+	flags.StringVar(&o.dir, "dir", "", "a directory with the JAR in it, all of which travels")
+	flags.StringArrayVar(&o.files, "file", nil, "a file to lay over the agent's directory, as LOCAL[:PATH] (repeats)")
 	flags.BoolVar(&o.inContainer, "in-container", false, "take --jar as a path in the JVM's container, and copy nothing")
 	flags.StringVar(&o.args, "args", "", "the agent's option string")
 	flags.StringArrayVar(&o.properties, "property", nil, "a system property to set first, as KEY=VALUE (repeats)")
 	flags.StringVarP(&o.container, "container", "c", "", "the container (default: the pod's default one, never a known sidecar)")
 	flags.StringVar(&o.mainClass, "main-class", "", "the main class or JAR that picks among several JVMs")
-	flags.StringVar(&o.memory, "memory", "32Mi", "the memory that the container must have to spare")
+	flags.StringVar(&o.memory, "memory", "", "the memory that the container must have to spare (default: what the agent's preset needs)")
 	flags.DurationVar(&o.timeout, "timeout", settings.DefaultTimeoutSeconds*time.Second, "how long the agent's start may take")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "say whether the attach would work, and leave the JVM alone")
 	flags.StringVar(&o.image, "image", images.FromEnv().Remora(), "Remora's image, for a container that has no shell")
@@ -84,12 +93,10 @@ func (o *attachOptions) run(command *cobra.Command, name string) error {
 	}
 	var jar io.ReaderAt
 	if !o.inContainer {
-		file, err := o.openJAR(&request)
-		if err != nil {
+		if err := o.scan(&request); err != nil {
 			return err
 		}
-		defer file.Close() //nolint:errcheck // It is only read.
-		jar = file
+		jar = agentjar.Stream(request.JAR.Tree)
 	}
 	if target.pid != 0 {
 		return o.attachLocal(command.Context(), command.OutOrStdout(), target.pid, request, jar)
@@ -99,13 +106,15 @@ func (o *attachOptions) run(command *cobra.Command, name string) error {
 
 // request leaves the agent unnamed, so that it is known by its digest even if the operator loaded it.
 func (o *attachOptions) request() (wire.Request, error) {
-	request := wire.Request{Mode: wire.Attach, DryRun: o.dryRun}
-	memory, err := resource.ParseQuantity(o.memory)
+	request := wire.Request{Mode: wire.Attach, DryRun: o.dryRun, Known: preset.Known()}
+	memory, err := resource.ParseQuantity(cmp.Or(o.memory, "0"))
 	switch {
 	case o.jar == "":
 		return request, errors.New("--jar is required: name the agent's JAR")
 	case o.inContainer && !path.IsAbs(o.jar):
 		return request, fmt.Errorf("with --in-container, --jar must be an absolute path, not %q", o.jar)
+	case o.inContainer && (o.dir != "" || len(o.files) > 0):
+		return request, errors.New("--in-container copies nothing, so it takes no --dir or --file")
 	case err != nil || memory.Sign() < 0:
 		return request, fmt.Errorf("--memory %q is not an amount of memory, such as 64Mi", o.memory)
 	case o.timeout < time.Second:
@@ -113,8 +122,11 @@ func (o *attachOptions) request() (wire.Request, error) {
 	}
 	request.Agent = settings.Agent{
 		Args: o.args, MainClass: o.mainClass, Properties: map[string]string{},
-		// To the helper, 0 means its default.
-		MemoryBytes: max(memory.Value(), 1), TimeoutSeconds: int(o.timeout.Seconds()),
+		TimeoutSeconds: int(o.timeout.Seconds()),
+	}
+	if o.memory != "" {
+		// To the helper, 0 means that none was stated.
+		request.Agent.MemoryBytes = max(memory.Value(), 1)
 	}
 	for i, property := range o.properties {
 		key, value, ok := strings.Cut(property, "=")
@@ -129,13 +141,35 @@ func (o *attachOptions) request() (wire.Request, error) {
 	return request, nil
 }
 
-func (o *attachOptions) openJAR(request *wire.Request) (*os.File, error) {
-	info := agentjar.Describe(o.jar)
-	if problem := agentjar.LiveProblem(info, o.jar); problem != nil {
-		return nil, problem
+// scan lists the files that travel.
+func (o *attachOptions) scan(request *wire.Request) error {
+	jar := jarIn(o.dir, o.jar)
+	tree, info := agentjar.Scan(jar, o.dir)
+	problem := agentjar.LiveProblem(info, jar)
+	for _, file := range o.files {
+		local, name := file, filepath.Base(file)
+		// An earlier colon is a drive's.
+		if i := strings.LastIndex(file, ":"); i > 1 {
+			local, name = file[:i], file[i+1:]
+		}
+		if problem == nil {
+			tree, problem = agentjar.With(tree, name, local)
+		}
 	}
-	request.Agent.SHA256, request.JAR.Size = info.SHA256, info.Size
-	return os.Open(o.jar)
+	if problem != nil {
+		return problem
+	}
+	request.Agent.SHA256, request.JAR.Size, request.JAR.Tree = info.SHA256, tree.Size(), tree
+	request.Recognize(info)
+	return nil
+}
+
+// jarIn takes a relative path as one in dir, if that has such a file.
+func jarIn(dir, jar string) string {
+	if _, err := os.Stat(filepath.Join(dir, jar)); dir != "" && err == nil && !filepath.IsAbs(jar) {
+		return filepath.Join(dir, jar)
+	}
+	return jar
 }
 
 func (o *attachOptions) attachLocal(ctx context.Context, out io.Writer, pid int, request wire.Request, jar io.ReaderAt) error {
@@ -145,11 +179,7 @@ func (o *attachOptions) attachLocal(ctx context.Context, out io.Writer, pid int,
 	request.PID = pid
 	var caller wire.Caller
 	if jar != nil {
-		absolute, err := filepath.Abs(o.jar)
-		if err != nil {
-			return err
-		}
-		request.JAR.Path, caller.JAR = absolute, io.NewSectionReader(jar, 0, request.JAR.Size)
+		request.JAR.Path, caller.JAR = request.JAR.Tree[0].Source, io.NewSectionReader(jar, 0, request.JAR.Size)
 	}
 	text, err := describeAttach(deliver.Result{Result: helper.Run(ctx, request, caller)})
 	if err != nil {

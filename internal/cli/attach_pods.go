@@ -103,7 +103,7 @@ func (a *podAttach) one(ctx context.Context, pod *corev1.Pod, soak bool) (loaded
 	} else {
 		err = fmt.Errorf("%s: %w", reason.Of(err).Code, err)
 	}
-	if result.Outcome == wire.Failed || reason.JVMDied.Is(err) {
+	if result.Outcome == wire.Failed || result.Check == wire.CheckFailed || reason.JVMDied.Is(err) {
 		a.harmed.Store(true)
 	}
 	a.progress.result(pod.Name, text, err)
@@ -136,7 +136,7 @@ func (a *podAttach) attach(ctx context.Context, pod *corev1.Pod, soak bool) (del
 		// Whatever became of the JVM, the other pods must not risk the same.
 		a.harmed.Store(true)
 		return result, cmp.Or(a.awaitEnd(ctx, pod, container, 3*canary.Soak), err)
-	case err == nil && soak && result.Outcome == wire.Loaded:
+	case err == nil && soak && result.Outcome == wire.Loaded && result.Check != wire.CheckFailed:
 		a.progress.describe(pod.Name + ": watch")
 		err = a.soak(ctx, session, result)
 	}
@@ -154,6 +154,9 @@ func (a *podAttach) soak(ctx context.Context, session deliver.Session, loaded de
 		return nil
 	}
 	a.harmed.Store(true)
+	if result.Outcome == wire.Failed {
+		return result.Problem
+	}
 	if err != nil {
 		return cmp.Or(a.awaitEnd(ctx, session.Pod, session.Container, 3*canary.Soak), err)
 	}

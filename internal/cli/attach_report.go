@@ -18,10 +18,12 @@ import (
 func describeAttach(result deliver.Result) (string, error) {
 	var text string
 	switch {
+	case result.Check == wire.CheckFailed:
+		return "", fmt.Errorf("%s: %w", result.Problem.Code, result.Problem)
 	case result.Outcome == wire.Loaded:
 		text = "agent loaded"
 	case result.Outcome == wire.AlreadyLoaded:
-		return "agent already loaded" + describeJVM(result.JVM), nil
+		return "agent already loaded" + describeJVM(result.JVM) + describeCheck(result.Result), nil
 	case result.Outcome == wire.WouldLoad && result.JVM == nil:
 		return "would add an ephemeral container, which the API server accepts; the JVM was not examined (dry run)", nil
 	case result.Outcome == wire.WouldLoad:
@@ -37,7 +39,17 @@ func describeAttach(result deliver.Result) (string, error) {
 	case wire.Ephemeral:
 		text += " through an ephemeral container"
 	}
-	return text + describeJVM(result.JVM), nil
+	return text + describeJVM(result.JVM) + describeCheck(result.Result), nil
+}
+
+func describeCheck(result wire.Result) string {
+	switch result.Check {
+	case wire.CheckPassed:
+		return ", and passed its check"
+	case wire.CheckUnreached:
+		return fmt.Sprintf(", unverified: %s: %v", result.Problem.Code, result.Problem)
+	}
+	return ""
 }
 
 func describeJVM(jvm *wire.JVM) string {

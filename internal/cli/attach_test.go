@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,6 +48,31 @@ func TestAttachToAProcess(t *testing.T) {
 	assert.Equal(t, "1", jvm.Property("probe.loads"))
 }
 
+func TestAttachTakesADirectoryAndFiles(t *testing.T) {
+	jvm, dir := jvms.Start(t, 17), t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Dir(jvms.Agent(t, "probe")))))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "kept"), []byte("kept"), 0o600))
+	_, err := runAttach(t, fmt.Sprintf("pid/%d", jvm.PID), "--dir", dir, "--jar", "test.jar", "--file", "attach.go", "--file", "root.go:conf/a", "--args", "${agent.dir}")
+	require.NoError(t, err)
+	copied := jvm.Property("probe.args")
+	assert.NotEqual(t, dir, copied)
+	for _, name := range []string{"test.jar", "kept", "attach.go", "conf/a"} {
+		assert.FileExists(t, filepath.Join(copied, name))
+	}
+}
+
+func TestAttachRunsThePresetsCheck(t *testing.T) {
+	// It has the class of Jolokia's agent, and never sets that one's property.
+	const class = "org.jolokia.jvmagent.JvmAgent"
+	jar := jvms.JAR(t, map[string]string{"JvmAgent.java": "package org.jolokia.jvmagent; public class JvmAgent { public static void agentmain(String a) {} }"}, "Agent-Class: "+class)
+	for _, flag := range []string{"--in-container=false", "--in-container"} {
+		jvm := jvms.Start(t, 17)
+		_, err := runAttach(t, fmt.Sprintf("pid/%d", jvm.PID), "--jar", jar, "--timeout", "2s", flag)
+		assert.ErrorContains(t, err, "has not set the property jolokia.agent")
+		assert.Empty(t, jvm.Property("jolokia.port"), "it gets no settings")
+	}
+}
+
 func TestAttachFailsIfTheAgentThrows(t *testing.T) {
 	jvm := jvms.Start(t, 17)
 	for range 2 {
@@ -71,6 +97,9 @@ func TestAttachNamesBadInput(t *testing.T) {
 		"is not an amount of memory":   {self, "--jar", jar, "--memory", "lots"},
 		"is less than a second":        {self, "--jar", jar, "--timeout", "0s"},
 		"--container is for pods":      {self, "--jar", jar, "-c", "app"},
+		"takes no --dir":               {self, "--jar", jar, "--in-container", "--dir", "."},
+		"is not in oci":                {self, "--jar", jar, "--dir", "oci"},
+		"not a clean path inside":      {self, "--jar", jar, "--file", "attach.go:../a"},
 		"NoJVM":                        {self, "--jar", jar},
 	} {
 		_, err := runAttach(t, args...)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"remora.dev/remora/internal/cli/oci"
+	"remora.dev/remora/internal/protocol/agentjar"
 )
 
 func init() { register(newCarrierCommand) }
@@ -25,26 +26,29 @@ func newCarrierCommand() *cobra.Command {
 }
 
 type carrierBuild struct {
-	tag, platforms, output string
-	push                   bool
+	jar, tag, platforms, output string
+	push                        bool
 }
 
 func newCarrierBuildCommand() *cobra.Command {
 	var build carrierBuild
 	command := &cobra.Command{
-		Use:   "build JAR --tag IMAGE (--push | --output FILE)",
-		Short: "Turn an agent's JAR into a multi-arch carrier image",
+		Use:   "build (JAR | DIR --jar PATH) --tag IMAGE (--push | --output FILE)",
+		Short: "Turn an agent's JAR or directory into a multi-arch carrier image",
 		Long: `Turn an agent's JAR into a multi-arch image that holds only ` + oci.CarrierPath + `, readable by any user.
-It needs no container engine, and the same JAR always gives the same digest, which it prints.
+A directory, or a JAR with the files that its manifest names, goes to ` + agentjar.BuiltDir + `, where each file keeps its name.
+` + oci.CarrierPath + ` is then a link, and a JavaAgent needs no agent.path or agent.dir.
+It needs no container engine, and the same files always give the same digest, which it prints.
 
 Name the image in a JavaAgent's spec.agent.image, or copy from it in a Dockerfile:
 
   COPY --from=IMAGE ` + oci.CarrierPath + ` /opt/agent.jar`,
 		Example: `  remora carrier build byteman.jar --tag registry.example.com/byteman:4.0.20 --push
-  remora carrier build byteman.jar --tag registry.example.com/byteman:4.0.20 --output byteman.tar`,
+  remora carrier build byteman.jar --tag registry.example.com/byteman:4.0.20 --output byteman.tar
+  remora carrier build arthas --jar arthas-agent.jar --tag registry.example.com/arthas:4.0.5 --push`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return fmt.Errorf("name one JAR, not %d", len(args))
+				return fmt.Errorf("name one JAR or directory, not %d", len(args))
 			}
 			return nil
 		},
@@ -52,6 +56,7 @@ Name the image in a JavaAgent's spec.agent.image, or copy from it in a Dockerfil
 		RunE:              func(command *cobra.Command, args []string) error { return build.run(command, args[0]) },
 	}
 	flags := command.Flags()
+	flags.StringVar(&build.jar, "jar", "", "the agent's JAR, as a path in DIR")
 	flags.StringVarP(&build.tag, "tag", "t", "", "the image's name, as REGISTRY/REPOSITORY:TAG")
 	flags.BoolVar(&build.push, "push", false, "push it, with the credentials of docker login or podman login")
 	flags.StringVarP(&build.output, "output", "o", "", "write it to this file, as an OCI archive")
@@ -60,6 +65,15 @@ Name the image in a JavaAgent's spec.agent.image, or copy from it in a Dockerfil
 }
 
 func (b carrierBuild) run(command *cobra.Command, jar string) error {
+	var dir string
+	switch info, err := os.Stat(jar); {
+	case b.jar != "" && (err != nil || !info.IsDir()):
+		return fmt.Errorf("--jar is for a directory, and %s is none", jar)
+	case b.jar != "":
+		dir, jar = jar, jarIn(jar, b.jar)
+	case err == nil && info.IsDir():
+		return fmt.Errorf("%s is a directory: name the agent's JAR in it with --jar", jar)
+	}
 	tag, err := b.destination(jar)
 	if err != nil {
 		return err
@@ -68,7 +82,7 @@ func (b carrierBuild) run(command *cobra.Command, jar string) error {
 	if err != nil {
 		return err
 	}
-	index, agent, err := oci.Carrier(jar, platforms)
+	index, agent, err := oci.Carrier(jar, dir, platforms)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"fmt"
 	"io"
 	"log"
 	"net/http/httptest"
@@ -140,4 +141,26 @@ func TestCarrierBuildRefusesBadInput(t *testing.T) {
 			assert.Empty(t, left)
 		})
 	}
+}
+
+func TestCarrierBuildOfADirectoryKeepsTheNames(t *testing.T) {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	dir, tag := filepath.Dir(carrierJAR(t, carrierManifest)), server.Listener.Addr().String()+"/agent:1"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "tool"), nil, 0o700))
+	_, _, err := buildCarrier(t, dir, "--tag", tag, "--push")
+	assert.ErrorContains(t, err, "--jar")
+
+	out, _, err := buildCarrier(t, dir, "--jar", "my agent.jar", "--tag", tag, "--push")
+	require.NoError(t, err)
+	digest, err := name.NewDigest(out)
+	require.NoError(t, err)
+	img, err := remote.Image(digest)
+	require.NoError(t, err)
+	var entries []string
+	files := tar.NewReader(mutate.Extract(img))
+	for header, err := files.Next(); err == nil; header, err = files.Next() {
+		entries = append(entries, fmt.Sprintf("%s %o %s", header.Name, header.Mode, header.Linkname))
+	}
+	assert.Subset(t, entries, []string{"agent.jar 777 /remora-agent/my agent.jar", "remora-agent/my agent.jar 644 ", "remora-agent/tool 755 "})
 }

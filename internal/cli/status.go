@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -88,7 +89,7 @@ func writeRows(out io.Writer, rows []report.Row, namespaces, wide bool) error {
 	table := printers.GetNewTabWriter(out)
 	line := func(namespace string, cells ...string) {
 		if !wide {
-			cells = cells[:len(cells)-2]
+			cells = cells[:len(cells)-4]
 		}
 		if namespaces {
 			cells = append([]string{namespace}, cells...)
@@ -98,9 +99,9 @@ func writeRows(out io.Writer, rows []report.Row, namespaces, wide bool) error {
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	line("NAMESPACE", "WORKLOAD", "POD", "AGENT", "VERSION", "STATE", "WAY", "REASON", "TRACE", "MESSAGE")
+	line("NAMESPACE", "WORKLOAD", "POD", "AGENT", "VERSION", "STATE", "WAY", "REASON", "VERIFIED", "REVISION", "TRACE", "MESSAGE")
 	for _, row := range rows {
-		line(row.Namespace, row.Workload, row.Pod, row.Agent, versionOf(row), string(row.State), string(row.Way), row.Reason, row.TraceID, row.Message)
+		line(row.Namespace, row.Workload, row.Pod, row.Agent, versionOf(row), string(row.State), string(row.Way), row.Reason, strconv.FormatBool(row.Verified), row.Revision, row.TraceID, row.Message)
 	}
 	return table.Flush()
 }

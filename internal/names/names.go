@@ -57,6 +57,15 @@ func TLSSecret(agent string) string { return Carrier(agent) + "-tls" }
 // CredentialsSecret names the Secret in a target namespace that holds an agent's credentials.
 func CredentialsSecret(agent string) string { return Carrier(agent) + "-credentials" }
 
+// Revision names the ConfigMap beside a JavaAgent that holds a revision.
+func Revision(agent, revision string) string { return Carrier(agent) + ".revision-" + revision }
+
+// Files names the ConfigMap in a target namespace that holds the text with this digest.
+func Files(agent, digest string) string { return Carrier(agent) + ".files-" + Hash(digest) }
+
+// PodDomain is the DNS domain in which a cluster may name any pod of a namespace by its dashed IP. kube-dns has no other.
+func PodDomain(namespace string) string { return namespace + ".pod" }
+
 // TrustSecret names the Secret beside a JavaAgent that holds the agents' CAs and the server's key pair.
 func TrustSecret(agent string) string { return Carrier(agent) + TrustSuffix }
 

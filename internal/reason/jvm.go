@@ -79,6 +79,12 @@ var (
 	JARTooLarge = declare("JARTooLarge",
 		"The agent's JAR is over the size limit.",
 		"Check that the path names the agent, not the app.")
+	AgentTreeInvalid = declare("AgentTreeInvalid",
+		"A path or a link leaves the agent's directory, or the directory is over a limit.",
+		"Name a directory that holds the agent's files and no more: spec.agent.dir in a JavaAgent, or --dir.")
+	AgentFilesMissing = declare("AgentFilesMissing",
+		"A file of spec.agent.files did not reach the container, so the agent was not loaded.",
+		"Read the AgentCarrier's conditions. The JVM gets the agent live once the file is there, or in a new pod.")
 	JARDigestMismatch = declare("JARDigestMismatch",
 		"The agent's JAR is not the one that was checked.",
 		"Try again. If the digests still differ, the file or the image's tag was changed: pin it.")
@@ -104,15 +110,21 @@ var (
 	AgentThrew = declare("AgentThrew",
 		"The agent threw an exception as it started. The app runs on.",
 		"Correct the agent's settings, then restart the JVM: an agent is never started twice in one JVM.")
+	AgentExited = declare("AgentExited",
+		"The agent asked the JVM to exit as it started. Remora stopped that, and the app runs on.",
+		"Correct the agent's settings, then restart the JVM: an agent is never started twice in one JVM.")
 	AgentHung = declare("AgentHung",
 		"The agent's start has not returned. The app runs on.",
 		"Take a thread dump and look at the thread named after the agent; it may be waiting for its server.")
 	AgentConflict = declare("AgentConflict",
-		"The JVM already runs this agent, in another build or from its own options, and cannot unload it.",
+		"The JVM already has this agent: in another build, with other settings or from its own options. It cannot unload it.",
 		"Restart the JVM without the other copy.")
 	AgentNotWorking = declare("AgentNotWorking",
-		"The agent loaded, but failed its port or property check.",
+		"The agent loaded, but failed its check.",
 		"Read the app's log for the agent's own error.")
+	ServerNotReached = declare("ServerNotReached",
+		"The agent runs, but has not reached its server. Nothing is halted.",
+		"Check the server's address, the network policies on the way, and the server's log.")
 	AttachRejected = declare("AttachRejected",
 		"The JVM answered the attach with an error.",
 		"Read the app's log, or restart the JVM so that it gets the agent at start.")

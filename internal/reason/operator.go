@@ -68,6 +68,18 @@ var (
 	NotChecked = declare("NotChecked",
 		"Remora has had no occasion to check the condition yet.",
 		"Wait for it.")
+	ConfigMapUnusable = declare("ConfigMapUnusable",
+		"A ConfigMap of spec.agent.files is missing, lacks its key, or is over the limit. Pods keep the revision before.",
+		"Correct the ConfigMap, or the reference to it.")
+	SourceChanged = declare("SourceChanged",
+		"A ConfigMap was edited, or an image's tag was moved, since the revision was made. Pods still get the revision.",
+		"To roll the change out, set spec.agent.refresh to a new value.")
+	TagUnknown = declare("TagUnknown",
+		"An image's tag cannot be looked up beside the JavaAgent. Until it can, each target resolves it by itself, and a move goes unseen.",
+		"Let that namespace run a pod that pulls the image, or name the image by digest.")
+	RevisionLost = declare("RevisionLost",
+		"The revision's snapshot was deleted or replaced, and its ConfigMaps have changed since. Targets keep the copies that they have.",
+		"Set spec.agent.refresh to a new value.")
 	ServerNotFound = declare("ServerNotFound",
 		"The workload in server.workloadRef cannot be read.",
 		"Correct server.workloadRef, or set agent.image.")

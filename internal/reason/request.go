@@ -50,6 +50,9 @@ var (
 	OptionsUnsafe = declare("OptionsUnsafe",
 		"No variable can take -javaagent without the risk of losing one of the app's JVM options.",
 		"Name another variable with remora.dev/java-options-var, or set remora.dev/attach-mode=live.")
+	OtherInjector = declare("OtherInjector",
+		"Datadog's injector has put its tracer into the container, and that tracer does not start beside a second -javaagent. The pod starts unchanged.",
+		"Such pods get the agent live, where they can. To have both at start, set DD_INJECT_FORCE=true in the container.")
 	NameClash = declare("NameClash",
 		"The pod already uses a volume name, container name or mount path that Remora needs.",
 		"Rename it, or set remora.dev/attach-mode=live.")

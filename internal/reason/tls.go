@@ -43,3 +43,13 @@ var (
 		"There are more CAs than numbered CA files, so a program that reads those misses some.",
 		"Keep only the server's own CAs in the Secret of server.caSecretRef, and restart the pods under status.tls.restart.")
 )
+
+// Reasons why a preset's agent cannot work with a pod's choice of TLS.
+var (
+	TLSRequired = declare("TLSRequired",
+		"The agent's server is https, and will not take an agent that has no certificate.",
+		"Set remora.dev/inject-tls-cert=true, or give the agent TLS settings of your own.")
+	TLSUnsupported = declare("TLSUnsupported",
+		"The pod asks for a certificate, and the preset's agent cannot use Remora's PEM files.",
+		"Set remora.dev/inject-tls-cert=false on the workload, or say how the agent uses them in spec.agent.tlsProperties.")
+)

@@ -98,7 +98,7 @@ func BenchmarkJVMStart(b *testing.B) {
 		require.NoError(b, err)
 		home := volume.Home(dir, name)
 		require.NoError(b, volume.Install(dir, "/dev/null", string(pod), settings.PodInfo{}))
-		require.NoError(b, volume.Copy(byteman, volume.JAR(home, "byteman"), ""))
+		require.NoError(b, volume.Copy(byteman, "", volume.JAR(home, "byteman"), settings.JAR{}))
 		b.Run(name, func(b *testing.B) {
 			compareOnJVMs(b, startPairs, func() time.Duration {
 				// A new pod has no records.

@@ -59,6 +59,7 @@ func TestAuthorNeedsEachRight(t *testing.T) {
 	agent.Spec.Agent.Env = []corev1.EnvVar{{Name: "KEY", ValueFrom: &corev1.EnvVarSource{
 		SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "key"}, Key: "key"},
 	}}}
+	agent.Spec.Agent.Files = []v1alpha1.AgentFile{{Path: "rules.yaml", ConfigMapRef: &v1alpha1.ConfigMapKeyRef{Name: "rules", Key: "rules.yaml"}}}
 	for _, step := range []struct {
 		refusal, namespace, verb, group, resource string
 		names                                     []string
@@ -69,6 +70,7 @@ func TestAuthorNeedsEachRight(t *testing.T) {
 		{"get secrets key in namespace " + other, other, "get", "", "secrets", []string{"key"}},
 		{"get secrets ca", home, "get", "", "secrets", []string{"ca"}},
 		{"get secrets token", home, "get", "", "secrets", []string{"token"}},
+		{"get configmaps rules", home, "get", "", "configmaps", []string{"rules"}},
 		{"create certificates", home, "create", "cert-manager.io", "certificates", nil},
 	} {
 		awaitVerdict(t, tenant, agent, user+" may not "+step.refusal)

@@ -26,6 +26,7 @@ import (
 	"remora.dev/remora/internal/protocol/agentjar"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
+	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/tools"
 )
@@ -81,24 +82,26 @@ func TestCredentialsGoOnlyToTheJavaAgentsServer(t *testing.T) {
 		preset, annotation, own string
 		given                   bool
 	}{
-		"no settings":              {preset: "opentelemetry", given: true},
-		"the same server":          {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_ENDPOINT=" + server + "/", given: true},
-		"a path on it":             {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=" + server + "/v1/traces", given: true},
-		"a file with no endpoint":  {preset: "opentelemetry", own: "-D" + configFile + "=" + fileWith(t, "otel.service.name=till"), given: true},
-		"a file that is missing":   {preset: "opentelemetry", own: "-D" + configFile + "=/none", given: true},
-		"a variable":               {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_ENDPOINT=" + other},
-		"a longer host":            {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_ENDPOINT=" + server + ".example.org"},
-		"an empty variable":        {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_ENDPOINT="},
-		"one signal":               {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT=" + other},
-		"another spelling":         {preset: "opentelemetry", own: "-Dotel.exporter.otlp.Traces-Endpoint=" + other},
-		"the app's file":           {preset: "opentelemetry", own: "OTEL_JAVAAGENT_CONFIGURATION_FILE=" + fileWith(t, "otel.exporter.otlp.metrics.endpoint="+other)},
-		"the annotation":           {preset: "opentelemetry", annotation: "otel.exporter.otlp.traces.endpoint=" + other},
-		"the annotation, respelt":  {preset: "opentelemetry", annotation: "otel.exporter.otlp.traces-endpoint=" + other},
-		"Cryostat":                 {preset: "cryostat", given: true},
-		"Cryostat by a variable":   {preset: "cryostat", own: "CRYOSTAT_AGENT_BASEURI=" + other},
-		"Cryostat by annotation":   {preset: "cryostat", annotation: "cryostat.agent.baseuri=" + other},
-		"a custom agent":           {preset: "custom", given: true},
-		"a custom agent elsewhere": {preset: "custom", annotation: "remora.probe.server-url=" + other},
+		"no settings":               {preset: "opentelemetry", given: true},
+		"the same server":           {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_ENDPOINT=" + server + "/", given: true},
+		"a path on it":              {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=" + server + "/v1/traces", given: true},
+		"a file with no endpoint":   {preset: "opentelemetry", own: "-D" + configFile + "=" + fileWith(t, "otel.service.name=till"), given: true},
+		"a file that is missing":    {preset: "opentelemetry", own: "-D" + configFile + "=/none", given: true},
+		"a variable":                {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_ENDPOINT=" + other},
+		"a longer host":             {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_ENDPOINT=" + server + ".example.org"},
+		"an empty variable":         {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_ENDPOINT=", given: true},
+		"one signal":                {preset: "opentelemetry", own: "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT=" + other},
+		"another spelling":          {preset: "opentelemetry", own: "-Dotel.exporter.otlp.Traces-Endpoint=" + other},
+		"the app's file":            {preset: "opentelemetry", own: "OTEL_JAVAAGENT_CONFIGURATION_FILE=" + fileWith(t, "otel.exporter.otlp.metrics.endpoint="+other)},
+		"the annotation":            {preset: "opentelemetry", annotation: "otel.exporter.otlp.traces.endpoint=" + other},
+		"the annotation, respelt":   {preset: "opentelemetry", annotation: "otel.exporter.otlp.traces-endpoint=" + other},
+		"Elastic":                   {preset: "elastic", given: true},
+		"Elastic by the app's file": {preset: "elastic", own: "ELASTIC_APM_CONFIG_FILE=" + fileWith(t, "server_url="+other)},
+		"Cryostat":                  {preset: "cryostat", given: true},
+		"Cryostat by a variable":    {preset: "cryostat", own: "CRYOSTAT_AGENT_BASEURI=" + other},
+		"Cryostat by annotation":    {preset: "cryostat", annotation: "cryostat.agent.baseuri=" + other},
+		"a custom agent":            {preset: "custom", given: true},
+		"a custom agent elsewhere":  {preset: "custom", annotation: "remora.probe.server-url=" + other},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -107,7 +110,7 @@ func TestCredentialsGoOnlyToTheJavaAgentsServer(t *testing.T) {
 			require.Equal(t, "1", app.Property("probe.loads"))
 			assert.Empty(t, app.Property("otel.exporter.otlp.headers"))
 			received := app.Property("cryostat.agent.authorization")
-			for _, property := range []string{configFile, "remora.probe.credentials-file"} {
+			for _, property := range []string{configFile, "elastic.apm.config_file", "remora.probe.credentials-file"} {
 				text, _ := os.ReadFile(app.Property(property))
 				received += string(text)
 			}
@@ -207,4 +210,11 @@ func TestTheRealJolokiaTakesItsPasswordByFile(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFileWithCredentialsIsNotWrittenForAnotherServer(t *testing.T) {
+	t.Parallel()
+	app := startWith(t, planned(t, jvms.Agent(t, "probe"), v1alpha1.AgentCarrierSpec{Preset: "newrelic"}, ""), token, "NEW_RELIC_HOST=other.example.com")
+	requireProblem(t, wire.NotLoaded, reason.AgentSettingsInvalid, inspecting("probe", app.PID).inProcess(t), "NEW_RELIC_HOST names another server")
+	assertUntouched(t, app)
 }

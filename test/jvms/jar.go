@@ -46,7 +46,7 @@ func App(t testing.TB) string {
 
 // Agent returns an agent that loads at start and live. Its name is its Java package, and prefixes the system
 // properties that it sets: NAME.loads (a count), NAME.args, NAME.way and NAME.retransform.
-// Its arguments may begin with "throw", "hang", "exit" or "listen:PORT".
+// Its arguments may begin with "throw", "hang", "exit", "halt" or "listen:PORT".
 func Agent(t testing.TB, name string) string {
 	t.Helper()
 	return AgentWith(t, name, "Premain-Class: "+name+".Agent", "Agent-Class: "+name+".Agent")

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"remora.dev/remora/internal/incontainer/jvm/proc"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/jvms"
@@ -86,7 +87,7 @@ func TestBadRequestsLeaveTheJVMAlone(t *testing.T) {
 		{"damaged on the way", func(c *call) { c.jar[40]++ }, wire.Retry, reason.JARDigestMismatch, "digest"},
 		{"cut short", func(c *call) { c.jar = c.jar[:100] }, wire.Retry, reason.JARDigestMismatch, "100 bytes"},
 		{"another file in place", func(c *call) { c.JAR = wire.JAR{Path: premainOnly} }, wire.Retry, reason.JARDigestMismatch, premainOnly},
-		{"too large", func(c *call) { c.JAR.Size = wire.MaxJARBytes + 1 }, wire.Refused, reason.JARTooLarge, "512 MiB"},
+		{"too large", func(c *call) { c.JAR.Size = settings.MaxTreeBytes + 1 }, wire.Refused, reason.JARTooLarge, "512 MiB"},
 		{"too new", func(c *call) { c.Agent.MinJava = 11 }, wire.Refused, reason.JavaTooOld, "1.8"},
 		{"a secret not given", func(c *call) { c.Agent.Secrets = []string{"tls.key"} }, wire.Retry, reason.AgentSecretsMissing, "tls.key"},
 		{"a secret's name", func(c *call) { c.Secrets = map[string][]byte{"../x": nil} }, wire.Refused, reason.AgentSettingsInvalid, "../x"},
@@ -132,11 +133,11 @@ func TestAgentsThatMisbehave(t *testing.T) {
 		requireOutcome(t, wire.Loaded, next.inProcess(t))
 		eventually(t, "the first ran once", func() bool { return app.Property("probe.loads") == "1" })
 	})
-	t.Run("exits", func(t *testing.T) {
+	t.Run("halts", func(t *testing.T) {
 		t.Parallel()
 		app := jvms.Start(t, jvms.Default)
 		c := probe(t, app.PID)
-		c.Agent.Args = "exit"
+		c.Agent.Args = "halt"
 		requireProblem(t, wire.Died, reason.JVMDied, c.inProcess(t))
 		assert.Empty(t, leftovers(t, app.PID))
 	})

@@ -172,14 +172,15 @@ func TestTheAppStartsWhateverTheAgentDoes(t *testing.T) {
 		detail  string
 	}{
 		{"throws", func(a *injected) { a.Args = "throw\nup" }, wire.Failed, reason.AgentThrew, "told to throw"},
+		{"exits", func(a *injected) { a.Args = "exit" }, wire.Failed, reason.AgentExited, "System.exit(3); it printed: giving up"},
 		{"hangs", func(a *injected) { a.Args, a.TimeoutSeconds = "hang", 1 }, wire.Failed, reason.AgentHung, ""},
 		{"does not work", func(a *injected) { a.CheckProperty = "never" }, wire.AlreadyLoaded, reason.AgentNotWorking, "never"},
 		{"states a newer Java", func(a *injected) { a.MinJava = 11 }, wire.NotLoaded, reason.JavaTooOld, "Java 11"},
 		{"is built for a newer Java", withJAR(tooNew(t)), wire.NotLoaded, reason.JavaTooOld, "UnsupportedClassVersionError"},
 		{"is missing", withJAR("/no/agent.jar"), wire.NotLoaded, reason.JARMissing, "/no/agent.jar"},
-		{"is no JAR", withJAR("/etc/passwd"), wire.NotLoaded, reason.JARInvalid, "Zip"},
+		{"is no JAR", withJAR("/etc/passwd"), wire.NotLoaded, reason.JARInvalid, "not a JAR"},
 		{"loads only live", withJAR(jvms.AgentWith(t, "probe", "Agent-Class: probe.Agent")), wire.NotLoaded, reason.NoPremainClass, ""},
-		{"was swapped", func(a *injected) { a.jar = jvms.App(t) }, wire.NotLoaded, reason.JARDigestMismatch, "digest"},
+		{"was swapped", func(a *injected) { a.jar = jvms.Agent(t, "other") }, wire.NotLoaded, reason.JARDigestMismatch, "digest"},
 		{"lacks a secret", func(a *injected) { a.Args = "${secret:token}" }, wire.NotLoaded, reason.AgentSecretsMissing, "token"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -227,7 +228,7 @@ func TestStartStaysOutOfTools(t *testing.T) {
 	t.Parallel()
 	forEachJDK(t, func(t *testing.T, major int) {
 		// This agent would end any JVM that loaded it.
-		v := inject(t, probeAtStart(t, "exit"))
+		v := inject(t, probeAtStart(t, "halt"))
 		for _, argv := range [][]string{{"java", "-version"}, {"keytool", "-help"}, {"javac", "-version"}} {
 			assert.NotContains(t, succeed(t, v.on(exec.Command(jvms.Tool(t, major, argv[0]), argv[1:]...))), "remora: ")
 		}

@@ -68,7 +68,9 @@ func TestCheck(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(succeed(t, exec.Command(helperBin, "check", path))), &jar))
 		return jar
 	}
-	assert.Equal(t, agentjar.Describe(agent), check(dir+"/good-link"))
+	found := check(dir + "/good-link")
+	assert.Equal(t, agentjar.Describe(agent).SHA256, found.SHA256)
+	assert.Equal(t, "good.jar", found.Name)
 	for path, detail := range map[string]string{private: "private.jar has mode 0600", hidden: "closed has mode 0750", dir + "/by-closed": "closed has mode 0750"} {
 		problem := check(path).Problem
 		require.True(t, reason.JARUnreadable.Is(problem), path)

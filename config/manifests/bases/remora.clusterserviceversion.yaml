@@ -28,7 +28,8 @@ spec:
     edited, so nothing restarts and GitOps sees no drift.
 
     Create a `JavaAgent` to say which agent, which server and which namespaces. There are presets
-    for Cryostat, OpenTelemetry and Jolokia, and any other agent works from an image that holds its JAR.
+    for Cryostat, OpenTelemetry, Jolokia, the JMX exporter, Datadog, Elastic, Pyroscope and New Relic, and any other agent
+    works from an image that holds its files.
 
     ### Before you install
 

@@ -18,3 +18,17 @@ imagePullPolicy: IfNotPresent
 resources: {{ toJson .Values.runtime.pod.resources }}
 securityContext: {{ toJson .Values.runtime.pod.securityContext }}
 {{- end }}
+
+{{/* Runs the helper in a user's image. It takes a list of the root context and the arguments. */}}
+{{- define "carrier.helper" -}}
+command:
+- /remora/remora-helper
+{{- range rest . }}
+- {{ . | default "" | replace "$" "$$" | toJson }}
+{{- end }}
+{{ include "carrier.container" (first .) }}
+volumeMounts:
+- {name: remora, mountPath: /remora}
+{{- /* This mount keeps the token out of that image. */}}
+- {name: remora, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+{{- end }}

@@ -38,6 +38,10 @@ spec:
         projected:
           sources:
           - serviceAccountToken: {audience: remora.dev/span-relay, expirationSeconds: 3600, path: token}
+      {{- with $runtime.carrier.text }}
+      - name: text
+        configMap: {name: {{ toJson . }}}
+      {{- end }}
       initContainers:
       - name: install
         image: {{ toJson $runtime.image }}
@@ -45,14 +49,14 @@ spec:
         {{- include "carrier.container" . | nindent 8 }}
         volumeMounts:
         - {name: remora, mountPath: /remora}
+      {{- range $i, $file := $runtime.carrier.files }}
+      - name: file-{{ add1 $i }}
+        image: {{ toJson $file.pinned }}
+        {{- include "carrier.helper" (list $ "add" (print "--as=" $file.path) $file.from "/remora/agent/agent.jar" $file.sha256) | nindent 8 }}
+      {{- end }}
       - name: carrier
         image: {{ toJson $runtime.carrier.pinned }}
-        command: [/remora/remora-helper, copy, {{ $runtime.carrier.path | replace "$" "$$" | toJson }}, /remora/agent.jar, {{ toJson $runtime.carrier.sha256 }}]
-        {{- include "carrier.container" . | nindent 8 }}
-        volumeMounts:
-        - {name: remora, mountPath: /remora}
-        # The carrier is the user's image: this mount keeps the token out of it.
-        - {name: remora, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+        {{- include "carrier.helper" (list . "copy" (print "--dir=" ($runtime.carrier.dir | default "")) $runtime.carrier.path "/remora/agent/agent.jar" $runtime.carrier.sha256) | nindent 8 }}
       containers:
       - name: attacher
         image: {{ toJson $runtime.image }}
@@ -61,7 +65,9 @@ spec:
         env:
         - {name: POD_NAMESPACE, value: {{ .Release.Namespace | quote }}}
         - {name: REMORA_AGENT, value: {{ toJson $runtime.agent }}}
-        - {name: REMORA_JAR, value: /remora/agent.jar}
+        - {name: REMORA_JAR, value: /remora/agent/agent.jar}
+        - {name: REMORA_DIR, value: /remora/agent/files}
+        - {name: REMORA_CONTENT, value: {{ toJson $runtime.carrier.content }}}
         - {name: RELATED_IMAGE_REMORA, value: {{ toJson $runtime.image }}}
         {{- if dig "directCopy" true .Values.attacher }}
         - {name: REMORA_DIRECT_COPY_IP, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: status.podIP}}}
@@ -79,4 +85,7 @@ spec:
         volumeMounts:
         - {name: remora, mountPath: /remora, readOnly: true}
         - {name: relay, mountPath: /var/run/secrets/remora.dev/relay, readOnly: true}
+        {{- if $runtime.carrier.text }}
+        - {name: text, mountPath: {{ print "/remora-files/" $runtime.agent | toJson }}, readOnly: true}
+        {{- end }}
 {{- end }}

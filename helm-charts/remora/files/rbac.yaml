@@ -69,7 +69,7 @@ rules:
     apiGroups: [""]
     resources: [configmaps, services, serviceaccounts]
     verbs: *manage
-    reason: Run attachers and Jaeger, give pods the names that their certificates cover, and record default agents.
+    reason: Run attachers and Jaeger, give pods the names that their certificates cover, record default agents, and keep revisions and their files.
   - scope: watched
     apiGroups: [apps]
     resources: [deployments]
@@ -89,7 +89,7 @@ rules:
     apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, delete]
-    reason: Find the pods that ask for an agent, try an injection in a dry run, and run the pod that checks a carrier image.
+    reason: Find the pods that ask for an agent, try an injection in a dry run, and run the pods that check carrier images and look up their tags.
   - scope: watched
     apiGroups: [apps]
     resources: [replicasets, statefulsets, daemonsets]

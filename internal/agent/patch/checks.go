@@ -15,11 +15,17 @@ import (
 )
 
 // clash finds what would make the API server refuse the patched pod, or would hide the app's files.
-func (p *Patch) clash(planned plan.Plan, targets []target) *reason.Problem {
-	volumes, containers, dirs := []string{VolumeName}, []string{InstallContainer}, []string{settings.Dir}
+func (p *Patch) clash(planned plan.Plan, added additions, targets []target) *reason.Problem {
+	var volumes, containers []string
+	for _, volume := range added.volumes {
+		volumes = append(volumes, volume.Name)
+	}
+	for _, container := range added.containers {
+		containers = append(containers, container.Name)
+	}
+	dirs := []string{settings.Dir}
 	for _, agent := range planned.Agents {
 		volumes = append(volumes, secretsVolume(agent))
-		containers = append(containers, copyContainer(agent))
 		dirs = append(dirs, settings.SecretsDir(agent.Carrier.Name))
 	}
 	if i := slices.IndexFunc(volumes, p.hasVolume); i >= 0 {
@@ -62,6 +68,21 @@ func mountClash(container *corev1.Container, dir string) *reason.Problem {
 	return nil
 }
 
+// otherInjector finds Datadog's single-step injection, which sets these variables in the spec or preloads a library that does.
+func otherInjector(container *corev1.Container) *reason.Problem {
+	value := func(name string) string {
+		if i := lastEntry(container, name); i >= 0 {
+			return container.Env[i].Value
+		}
+		return ""
+	}
+	forced := slices.Contains([]string{"true", "1"}, strings.ToLower(value("DD_INJECT_FORCE")))
+	if forced || (value("DD_INJECTION_ENABLED") == "" && !strings.Contains(value("LD_PRELOAD"), "datadog")) {
+		return nil
+	}
+	return reason.OtherInjector.With("container %s has Datadog's injected tracer, which a second -javaagent would turn off", container.Name)
+}
+
 // HelperBytes is an upper bound for the helper, the launcher and the settings.
 const HelperBytes = 4 << 20
 
@@ -73,7 +94,11 @@ func (p *Patch) storage(planned plan.Plan) *reason.Problem {
 	}
 	need := int64(HelperBytes)
 	for _, agent := range planned.Agents {
-		need += agent.Carrier.Status.Checked.Size
+		checked := agent.Carrier.Status.Checked
+		need += max(checked.Size, checked.TreeSize)
+		for _, file := range checked.Files {
+			need += file.Size
+		}
 	}
 	if limit.IsZero() || 2*need <= limit.Value() {
 		return nil

@@ -1,11 +1,15 @@
 package patch
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/protocol/settings"
 )
 
@@ -95,6 +99,25 @@ func (s Sandbox) InCarrier(name, image string, args ...string) corev1.Container 
 		command = append(command, strings.ReplaceAll(arg, "$", "$$"))
 	}
 	return s.container(name, image, command...)
+}
+
+// Copies are the containers that put a checked agent's files beside link, and point that at its JAR. The last is named name.
+func (s Sandbox) Copies(name string, checked *v1alpha1.CheckedCarrier, link string) (containers []corev1.Container) {
+	words := func(all ...string) []string {
+		return slices.DeleteFunc(all, func(word string) bool { return word == "" })
+	}
+	for i, file := range checked.Files {
+		containers = append(containers, s.InCarrier(names.Label(name+"-"+strconv.Itoa(i+1)+".file"), file.Pinned, words("add", Flag("as", file.Path), file.From, link, file.SHA256)...))
+	}
+	return append(containers, s.InCarrier(name, checked.Pinned, words("copy", Flag("dir", checked.Dir), Flag("tree", checked.Tree), checked.Path, link, checked.SHA256)...))
+}
+
+// Flag is an argument of the helper, or "" if it has no value.
+func Flag(name, value string) string {
+	if value == "" {
+		return ""
+	}
+	return "--" + name + "=" + value
 }
 
 // podInfoEnv tells the helper what admission cannot know.

@@ -48,6 +48,7 @@ type target struct {
 	index   int
 	agents  []settings.Agent
 	options optionsEdit
+	mounts  []corev1.VolumeMount
 }
 
 // Inject adds the plan's agents. It adds nothing to a pod that has them, and nothing when it returns a problem.
@@ -60,35 +61,53 @@ func (p *Patch) Inject(planned plan.Plan, options Options) *reason.Problem {
 		return problem
 	}
 	sandbox := sandboxLike(p.pod, &p.pod.Spec.Containers[targets[0].index])
-	install, problem := p.install(sandbox, targets, cmp.Or(planned.Agents[0].Carrier.Status.Checked.HelperPinned, options.Image))
-	if problem = cmp.Or(problem, p.clash(planned, targets), p.storage(planned)); problem != nil {
+	install, problem := p.install(sandbox, targets, helperImage(planned.Agents, options.Image))
+	if problem != nil {
+		return problem
+	}
+	added := additions{containers: []corev1.Container{install}, volumes: []corev1.Volume{SharedVolume()}}
+	for _, agent := range planned.Agents {
+		added.agent(sandbox, agent)
+	}
+	for i := range targets {
+		added.tmp(&p.pod.Spec.Containers[targets[i].index], &targets[i])
+	}
+	if problem = cmp.Or(p.clash(planned, added, targets), p.storage(planned)); problem != nil {
 		return problem
 	}
 
-	p.addVolume(SharedVolume())
-	p.addInitContainer(install)
+	local := p.pod.Annotations[localVolumesAnnotation]
+	for _, volume := range added.volumes {
+		if p.addVolume(volume); volume.EmptyDir != nil {
+			local += "," + volume.Name
+		}
+	}
+	for _, container := range added.containers {
+		p.addInitContainer(container)
+	}
 	for _, t := range targets {
-		p.addMount(t.index, sharedMount)
+		for _, mount := range t.mounts {
+			p.addMount(t.index, mount)
+		}
 		p.addAgentEnv(t.index, planned.Agents)
 		if planned.Request.Mode != request.ModeMount {
 			p.setOptions(t)
 		}
 	}
 	for _, agent := range planned.Agents {
-		checked := agent.Carrier.Status.Checked
-		p.addInitContainer(sandbox.InCarrier(copyContainer(agent), checked.Pinned,
-			slices.DeleteFunc([]string{"copy", checked.Path, settings.JARPath(agent.Carrier.Name), checked.SHA256}, isEmpty)...))
 		p.addSecrets(agent, planned.Request, targets)
 		p.Annotate(podstatus.Key(agent.Carrier.Name), status(agent, planned.Request, options).String())
 	}
 	p.addPullSecrets(planned.Agents, options.PullSecrets)
-	p.Annotate(localVolumesAnnotation, strings.Join(request.List(p.pod.Annotations[localVolumesAnnotation]+","+VolumeName), ","))
+	p.Annotate(localVolumesAnnotation, strings.Join(request.List(local), ","))
 	return nil
 }
 
-func isEmpty(text string) bool { return text == "" }
-
-func copyContainer(agent plan.Agent) string { return names.Label("remora-copy-" + agent.Carrier.Name) }
+// helperImage is one that a check has pulled. During an upgrade it is the newer, which can also serve the older's agent.
+func helperImage(agents []plan.Agent, current string) string {
+	i := slices.IndexFunc(agents, func(agent plan.Agent) bool { return agent.Carrier.Status.Checked.HelperImage == current })
+	return cmp.Or(agents[max(i, 0)].Carrier.Status.Checked.HelperPinned, current)
+}
 
 func secretsVolume(agent plan.Agent) string {
 	return names.Label("remora-secrets-" + agent.Carrier.Name)
@@ -99,7 +118,7 @@ func (p *Patch) targets(planned plan.Plan) ([]target, *reason.Problem) {
 	targets := make([]target, len(planned.Agents[0].Targets))
 	for i, first := range planned.Agents[0].Targets {
 		t := &targets[i]
-		t.index = p.containerIndex(first.Container)
+		t.index, t.mounts = p.containerIndex(first.Container), []corev1.VolumeMount{sharedMount}
 		for _, agent := range planned.Agents {
 			t.agents = append(t.agents, agent.Targets[i].Settings)
 		}
@@ -108,7 +127,7 @@ func (p *Patch) targets(planned plan.Plan) ([]target, *reason.Problem) {
 		}
 		var problem *reason.Problem
 		t.options, problem = editOptions(&p.pod.Spec.Containers[t.index], planned.Request.OptionsVar, settings.JavaOption(first.Container))
-		if problem != nil {
+		if problem = cmp.Or(otherInjector(&p.pod.Spec.Containers[t.index]), problem); problem != nil {
 			return nil, problem
 		}
 	}
@@ -234,7 +253,7 @@ func status(agent plan.Agent, asked request.Request, options Options) podstatus.
 	checked := agent.Carrier.Status.Checked
 	s := podstatus.Status{
 		State: podstatus.Injected, Way: wire.Startup,
-		Image: checked.Image, SHA256: checked.SHA256,
+		Image: checked.Image, SHA256: checked.SHA256, Got: agent.Got,
 		TraceID: options.TraceID, SpanID: options.SpanID,
 	}
 	if asked.Mode == request.ModeMount {

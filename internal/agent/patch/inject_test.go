@@ -34,13 +34,17 @@ func askingPod(annotations ...string) *corev1.Pod {
 	return pod
 }
 
-func inject(t *testing.T, pod *corev1.Pod) (*Patch, *reason.Problem) {
+func inject(t *testing.T, pod *corev1.Pod, changes ...func(*v1alpha1.AgentCarrier)) (*Patch, *reason.Problem) {
 	t.Helper()
-	planned := plan.Make(pod, request.Chain{request.SourceOf(request.KindPod, pod)}, []v1alpha1.AgentCarrier{{
+	carrier := v1alpha1.AgentCarrier{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "probe"},
 		Spec:       v1alpha1.AgentCarrierSpec{Agent: v1alpha1.Agent{Image: "probe:1"}},
 		Status:     v1alpha1.AgentCarrierStatus{Checked: &v1alpha1.CheckedCarrier{Pinned: "probe:1@sha256:1", Path: "/agent.jar", SHA256: "2", Size: 1 << 20}},
-	}})
+	}
+	for _, change := range changes {
+		change(&carrier)
+	}
+	planned := plan.Make(pod, request.Chain{request.SourceOf(request.KindPod, pod)}, []v1alpha1.AgentCarrier{carrier})
 	require.Empty(t, planned.Refusals)
 	p := New(pod)
 	return p, p.Inject(planned, Options{Image: "remora:1"})
@@ -57,9 +61,9 @@ func applied(t *testing.T, p *Patch) *corev1.Pod {
 	return &pod
 }
 
-func injected(t *testing.T, pod *corev1.Pod) *corev1.Pod {
+func injected(t *testing.T, pod *corev1.Pod, changes ...func(*v1alpha1.AgentCarrier)) *corev1.Pod {
 	t.Helper()
-	p, problem := inject(t, pod)
+	p, problem := inject(t, pod, changes...)
 	require.Nil(t, problem)
 	return applied(t, p)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/protocol/settings"
@@ -41,6 +42,8 @@ type Agent struct {
 	// Carrier has passed its check: Status.Checked is set.
 	Carrier *v1alpha1.AgentCarrier
 	Targets []Target
+	// Got is for the status of a pod that gets the agent.
+	Got podstatus.Got
 	// Env is for containers that have not started yet.
 	Env []corev1.EnvVar
 	// NotLive says why a running JVM cannot get the agent. It is nil when it can.
@@ -161,7 +164,7 @@ func (p *Plan) held(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 			reason.CarrierNotChecked.With("the image of agent %s has not passed its check in namespace %s", carrier.Name, carrier.Namespace))
 	}
 	for _, halt := range carrier.Status.Halts {
-		if halt.Workload == p.Workload.String() && halt.Resume == p.Request.Resume && halt.SHA256 == carrier.Status.Checked.SHA256 {
+		if halt.Workload == p.Workload.String() && halt.Resume == p.Request.Resume && carrier.Status.Checked.Is(halt.SHA256, halt.Revision) {
 			return reason.Halted.With("agent %s is halted for %s: %s", carrier.Name, halt.Workload, halt.Message)
 		}
 	}
@@ -169,23 +172,24 @@ func (p *Plan) held(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 }
 
 func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers []string, ports portSet) (Agent, *reason.Problem) {
-	resolved, err := preset.Resolve(&carrier.Spec, preset.Features{TLS: p.Request.TLS})
+	resolved, err := preset.Resolve(carrier.Offered(), preset.Features{TLS: p.Request.TLS, Properties: p.Request.Properties})
 	if err != nil {
 		return Agent{}, reason.Of(err)
 	}
-	if problem := checkEnv(resolved); problem != nil {
+	if problem := cmp.Or(resolved.Refusal, checkEnv(resolved)); problem != nil {
 		return Agent{}, problem
 	}
 	agent := Agent{
 		Carrier:             carrier,
 		Env:                 resolved.Env,
+		Got:                 OfferOf(carrier).Got(p.Request),
 		NotLive:             p.notLive(carrier, resolved),
 		NotAtStart:          Unavailable(carrier),
 		ReloadsCertificates: ptr.Deref(resolved.ReloadsCertificates, false),
 	}
 	size := p.settingsBytes
 	for i, container := range containers {
-		facts := facts{namespace: pod.Namespace, workload: p.Workload, container: container, carrier: carrier, tls: p.Request.TLS}
+		facts := facts{namespace: pod.Namespace, workload: p.Workload, container: container, carrier: carrier, tls: p.Request.TLS, annotations: pod.Annotations}
 		// A pod's containers share its ports, so each further container takes the next one.
 		if port := p.firstPort(resolved); port != 0 {
 			facts.port = port + int32(i)

@@ -63,18 +63,23 @@ func TestRefusals(t *testing.T) {
 		"placeholders that multiply": {func(s *scene) {
 			s.old.Spec.Server.URL, s.asks[v1alpha1.AnnotationProperties] = "http://"+strings.Repeat("a", 20_000), "a="+strings.Repeat("${server.url}", 4000)
 		}, "BadSetting"},
-		"no carriers":         {func(s *scene) { s.carriers = nil }, "UnknownAgent"},
-		"halted":              {halt, "Halted"},
-		"resumed":             {func(s *scene) { halt(s); s.asks[v1alpha1.AnnotationResume] = "1" }, ""},
-		"halted for old JAR":  {func(s *scene) { halt(s); s.old.Status.Checked.SHA256 = "2" }, ""},
-		"windows by selector": {func(s *scene) { s.pod.Spec.NodeSelector = map[string]string{corev1.LabelOSStable: "windows"} }, "WindowsPod"},
-		"only a sidecar":      {func(s *scene) { s.pod.Spec.Containers[0].Name = "istio-proxy" }, "UnknownContainer"},
-		"the app's port":      {func(s *scene) { listen(s, "http") }, "PortClash"},
-		"the agent's port":    {func(s *scene) { listen(s, "agent") }, ""},
-		"no port to name":     {func(s *scene) { s.old.Spec.Agent.Args = "${callback.url}" }, "BadSetting"},
-		"mistyped":            {func(s *scene) { s.asks[v1alpha1.AnnotationProperties] = "a=${pod.nme}" }, "BadSetting"},
-		"too large":           {func(s *scene) { s.old.Spec.Agent.Args = string(make([]byte, maxSettingsBytes+1)) }, "BadSetting"},
-		"options in env":      {func(s *scene) { s.old.Spec.Agent.Env = []corev1.EnvVar{{Name: "_JAVA_OPTIONS"}} }, "InvalidSpec"},
+		"Cryostat over https with no certificate": {func(s *scene) { s.old.Spec.Preset, s.old.Spec.Server.URL = "cryostat", "https://s" }, "TLSRequired"},
+		"Cryostat with TLS settings of its own": {func(s *scene) {
+			s.old.Spec.Preset, s.old.Spec.Server.URL, s.asks[v1alpha1.AnnotationProperties] = "cryostat", "https://s", "cryostat.agent.webclient.tls.truststore.path=/a"
+		}, ""},
+		"TLS for an agent that has none": {func(s *scene) { s.old.Spec.Preset, s.asks[v1alpha1.AnnotationInjectTLSCert] = "jmx-exporter", "true" }, "TLSUnsupported"},
+		"no carriers":                    {func(s *scene) { s.carriers = nil }, "UnknownAgent"},
+		"halted":                         {halt, "Halted"},
+		"resumed":                        {func(s *scene) { halt(s); s.asks[v1alpha1.AnnotationResume] = "1" }, ""},
+		"halted for old JAR":             {func(s *scene) { halt(s); s.old.Status.Checked.SHA256 = "2" }, ""},
+		"windows by selector":            {func(s *scene) { s.pod.Spec.NodeSelector = map[string]string{corev1.LabelOSStable: "windows"} }, "WindowsPod"},
+		"only a sidecar":                 {func(s *scene) { s.pod.Spec.Containers[0].Name = "istio-proxy" }, "UnknownContainer"},
+		"the app's port":                 {func(s *scene) { listen(s, "http") }, "PortClash"},
+		"the agent's port":               {func(s *scene) { listen(s, "agent") }, ""},
+		"no port to name":                {func(s *scene) { s.old.Spec.Agent.Args = "${callback.url}" }, "BadSetting"},
+		"mistyped":                       {func(s *scene) { s.asks[v1alpha1.AnnotationProperties] = "a=${pod.nme}" }, "BadSetting"},
+		"too large":                      {func(s *scene) { s.old.Spec.Agent.Args = string(make([]byte, maxSettingsBytes+1)) }, "BadSetting"},
+		"options in env":                 {func(s *scene) { s.old.Spec.Agent.Env = []corev1.EnvVar{{Name: "_JAVA_OPTIONS"}} }, "InvalidSpec"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene("app")

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,10 +26,12 @@ type facts struct {
 	carrier   *v1alpha1.AgentCarrier
 	tls       bool
 	port      int32
+	// annotations are the pod's.
+	annotations map[string]string
 }
 
 var (
-	latePlaceholders = settings.PodInfo{}.Placeholders("")
+	latePlaceholders = settings.PodInfo{}.Placeholders(settings.Dirs{})
 	// ourPrefixes tell a mistyped placeholder from one that the agent expands itself.
 	ourPrefixes = []string{"pod.", "node.", "workload.", "container.", "callback.", "secrets."}
 )
@@ -58,12 +61,35 @@ func (f facts) value(name string) (value string, known bool) {
 		return strconv.Itoa(int(f.port)), true
 	case "server.url":
 		return f.carrier.Spec.Server.URL, true
+	case "server.host", "server.port":
+		return serverPart(f.carrier.Spec.Server.URL, name == "server.port"), true
+	case "callback.podHost":
+		return "${pod.dashedIP}." + names.PodDomain(f.namespace), true
 	case "callback.host":
 		return f.callbackHost(), true
 	case "callback.url":
 		return f.callbackURL(), true
 	}
 	return "", false
+}
+
+// placeholders lists the names that value knows.
+var placeholders = []string{
+	"pod.namespace", "workload.name", "workload.kind", "workload.lowerKind", "container.name", "agent.name", "agent.port",
+	"server.url", "server.host", "server.port", "callback.podHost", "callback.host", "callback.url",
+}
+
+func serverPart(server string, port bool) string {
+	switch address, err := url.Parse(server); {
+	case err != nil || server == "":
+		return ""
+	case !port:
+		return address.Hostname()
+	case address.Scheme == "http":
+		return cmp.Or(address.Port(), "80")
+	default:
+		return cmp.Or(address.Port(), "443")
+	}
 }
 
 // callbackHost is a name that the leaf covers under TLS. Otherwise it is the IP, which needs no DNS.
@@ -118,7 +144,7 @@ func (e *expander) expandInto(expanded, properties map[string]string) {
 }
 
 func sourceOf(placeholder string) string {
-	if placeholder == "server.url" {
+	if strings.HasPrefix(placeholder, "server.") {
 		return "spec.server.url"
 	}
 	return "spec.agent.port or " + v1alpha1.AnnotationPort
@@ -139,6 +165,9 @@ func sizeOf(agent settings.Agent) int {
 	for key, value := range agent.Properties {
 		size += len(key) + len(value)
 	}
+	for _, file := range agent.Files {
+		size += len(file.Path) + len(file.Text)
+	}
 	return size
 }
 
@@ -153,7 +182,9 @@ func (f facts) settings(resolved preset.Resolved, asked request.Request) (settin
 		Secrets:    resolved.Secrets,
 		MainClass:  asked.MainClass,
 		MinJava:    int(resolved.MinJavaVersion),
+		When:       resolved.When, CheckThreads: resolved.Threads, Contact: resolved.Contact, NeedsTmp: resolved.NeedsTmp, UsesJMX: resolved.UsesJMX,
 	}
+	agent.Files, agent.Values = e.files(resolved.Files)
 	e.expandInto(agent.Properties, resolved.Properties)
 	// The author's addresses are those that stand before a workload has had its say.
 	agent.Addresses = e.addresses(resolved, agent.Properties)
@@ -166,6 +197,7 @@ func (f facts) settings(resolved preset.Resolved, asked request.Request) (settin
 		}
 		agent.Properties[key] = value
 	}
+	addAttributes(agent.Properties, resolved.Attributes, f.annotations)
 	if sizeOf(agent) > maxSettingsBytes {
 		return agent, f.tooLarge()
 	}
@@ -203,9 +235,26 @@ func (e *expander) addresses(resolved preset.Resolved, properties map[string]str
 }
 
 func usesPort(resolved preset.Resolved) bool {
-	mentions := func(text string) bool {
-		return strings.Contains(text, "${agent.port}") || strings.Contains(text, "${callback.url}")
+	return resolved.Mentions("${agent.port}") || resolved.Mentions("${callback.url}") || (resolved.Check != nil && resolved.Check.Port)
+}
+
+// addAttributes puts the entries of a pod's annotations in place of those with the same key. Percent-encoding keeps them text.
+func addAttributes(properties map[string]string, from preset.Attributes, annotations map[string]string) {
+	if from.Prefix == "" {
+		return
 	}
-	return mentions(resolved.Args) || (resolved.Check != nil && resolved.Check.Port) ||
-		slices.ContainsFunc(slices.Collect(maps.Values(resolved.Properties)), mentions)
+	var added []string
+	keys := map[string]bool{}
+	for name, value := range annotations {
+		if key, ok := strings.CutPrefix(name, from.Prefix); ok && value != "" {
+			added, keys[key] = append(added, key+"="+strings.ReplaceAll(url.QueryEscape(value), "+", "%20")), true
+		}
+	}
+	if slices.Sort(added); len(added) > 0 {
+		kept := slices.DeleteFunc(strings.Split(properties[from.Property], ","), func(entry string) bool {
+			key, _, _ := strings.Cut(entry, "=")
+			return entry == "" || keys[key]
+		})
+		properties[from.Property] = strings.Join(append(added, kept...), ",")
+	}
 }

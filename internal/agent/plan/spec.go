@@ -33,7 +33,7 @@ func CarrierImage(agent *v1alpha1.JavaAgent, server []corev1.Container, mirrors 
 	return image, serverVersion, err
 }
 
-// CarrierSpec is the spec that each target namespace gets. An empty image leaves the choice to the preset.
+// CarrierSpec is the spec that each target namespace gets, but for its revision. An empty image leaves the choice to the preset.
 func CarrierSpec(agent *v1alpha1.JavaAgent, image string) v1alpha1.AgentCarrierSpec {
 	spec := v1alpha1.AgentCarrierSpec{
 		Preset:         agent.Spec.Preset,
@@ -57,7 +57,9 @@ func ValidateAgent(agent *v1alpha1.JavaAgent) error {
 		}
 	}
 	anyVersion := strings.ReplaceAll(agent.Spec.Agent.Image, "${server.version}", "1.0")
-	return ValidateCarrier(&v1alpha1.AgentCarrier{ObjectMeta: agent.ObjectMeta, Spec: CarrierSpec(agent, anyVersion)})
+	carrier := &v1alpha1.AgentCarrier{ObjectMeta: agent.ObjectMeta, Spec: CarrierSpec(agent, anyVersion)}
+	carrier.Spec.Revision.Name = "any"
+	return ValidateCarrier(carrier)
 }
 
 // ValidateCarrier returns a reason.Problem for an AgentCarrier that cannot work.
@@ -90,6 +92,9 @@ func ValidateCarrier(carrier *v1alpha1.AgentCarrier) error {
 	mistakes = append(mistakes, apivalidation.ValidateAnnotations(spec.Attacher.PodAnnotations, attacher.Child("podAnnotations"))...)
 	if len(mistakes) > 0 {
 		return reason.InvalidSpec.With("%v", mistakes.ToAggregate())
+	}
+	if err := validateTree(spec); err != nil {
+		return err
 	}
 	return validateSettings(carrier)
 }

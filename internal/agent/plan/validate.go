@@ -25,15 +25,19 @@ func validateSettings(carrier *v1alpha1.AgentCarrier) error {
 	if problem := checkEnv(resolved); problem != nil {
 		return problem
 	}
-	// A pod can bring the port, so any will do here.
-	scratch := *carrier
-	scratch.Status.Checked = &v1alpha1.CheckedCarrier{}
-	f := facts{namespace: "any", workload: request.Source{Kind: "Any", Name: "any"}, container: "any", carrier: &scratch, port: 1}
+	f := anyPod(carrier)
 	maps.Copy(resolved.Properties, carrier.Spec.Agent.TLSProperties)
 	if _, problem := f.settings(resolved, request.Request{}); problem != nil {
 		return problem
 	}
 	return nil
+}
+
+// anyPod stands for the pods to come. One can bring the port, so any will do.
+func anyPod(carrier *v1alpha1.AgentCarrier) facts {
+	scratch := *carrier
+	scratch.Status.Checked = &v1alpha1.CheckedCarrier{}
+	return facts{namespace: "any", workload: request.Source{Kind: "Any", Name: "any"}, container: "any", carrier: &scratch, port: 1}
 }
 
 // optionVariables would hide the app's own JVM options if an agent set them.

@@ -40,6 +40,9 @@ type Status struct {
 	// Image and SHA256 name the carrier and the JAR that the pod got.
 	Image  string `json:"image,omitempty"`
 	SHA256 string `json:"sha256,omitempty"`
+	Got
+	// Verified says that the agent has passed its check in every JVM.
+	Verified bool `json:"verified,omitempty"`
 	// Reason is a code of package reason. Message has the cause and the fix.
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
@@ -61,6 +64,14 @@ type Status struct {
 	Containers map[string]Container `json:"containers,omitempty"`
 }
 
+// Got says what a JVM was given beside its JAR.
+type Got struct {
+	Revision string `json:"revision,omitempty"`
+	// Settings is a digest of its files and settings, and Credentials the version of its credentials.
+	Settings    string `json:"settings,omitempty"`
+	Credentials string `json:"credentials,omitempty"`
+}
+
 // Container is the attacher's record of one run of a container. A restarted container has a new ID and so no record.
 type Container struct {
 	// ID is the start of the runtime's container ID.
@@ -70,6 +81,8 @@ type Container struct {
 	SHA256  string   `json:"sha256,omitempty"`
 	Reason  string   `json:"reason,omitempty"`
 	Message string   `json:"message,omitempty"`
+	Got
+	Verified bool `json:"verified,omitempty"`
 	// Ran says that the agent was started in this JVM, so it is never loaded again.
 	Ran bool `json:"ran,omitempty"`
 	// StartedWithoutAgent says that the JVM started without the agent that the webhook added.

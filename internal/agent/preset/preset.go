@@ -14,6 +14,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"k8s.io/utils/ptr"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
@@ -25,6 +27,19 @@ const Custom = "custom"
 // preset is the content of one file.
 type preset struct {
 	Agent v1alpha1.Agent `json:"agent"`
+	// Classes holds the Premain-Class and Agent-Class by which the agent's JAR is known.
+	Classes []string `json:"classes"`
+	// Threads begin the names of threads, any of which shows that the agent works. They are the check if agent.check is not set,
+	// and for `remora attach`, which knows no port.
+	Threads []string         `json:"threads"`
+	Contact settings.Contact `json:"contact"`
+	// NeedsTmp and UsesJMX are those of settings.Agent.
+	NeedsTmp bool `json:"needsTmp"`
+	UsesJMX  bool `json:"usesJMX"`
+	// When maps a property to those that change if anyone but the preset sets it. An empty value removes one.
+	When map[string]map[string]string `json:"when"`
+	// Attributes takes entries for a list from a pod's annotations.
+	Attributes Attributes `json:"attributes"`
 	// Merge names the properties that are lists which the app may extend.
 	Merge []string `json:"merge"`
 	// The With maps hold properties that apply with a server URL, an http one, a port, and credentials.
@@ -32,12 +47,22 @@ type preset struct {
 	WithPlainServer map[string]string `json:"withPlainServer"`
 	WithPort        map[string]string `json:"withPort"`
 	WithCredentials map[string]string `json:"withCredentials"`
+	// CredentialFiles are added to the agent's files with credentials.
+	CredentialFiles []v1alpha1.AgentFile `json:"credentialFiles"`
 	// ConfigFile is set for an agent that can read its credentials from a file.
 	ConfigFile *settings.ConfigFile `json:"configFile"`
 	Server     server               `json:"server"`
 }
 
+// Attributes says that each pod annotation under Prefix is a KEY=VALUE entry of the list in Property.
+type Attributes struct {
+	Prefix   string `json:"prefix"`
+	Property string `json:"property"`
+}
+
 type server struct {
+	// OwnTLS is set if an https server takes no agent without a certificate. It begins the properties by which users give their own.
+	OwnTLS string `json:"ownTLS"`
 	// Called says that the agent sends its data to the server's URL, so TLS means nothing with an http one.
 	Called bool `json:"called"`
 	// Addresses names the properties that say where the agent sends its credentials, the main one first.
@@ -109,6 +134,31 @@ func TrustDir(name string) string {
 		return ""
 	}
 	return p.Server.TrustDir
+}
+
+// UsesPodHost reports whether a JavaAgent's certificates have to cover ${callback.podHost}.
+func UsesPodHost(name string, agent *v1alpha1.Agent) bool {
+	r, err := Resolve(&v1alpha1.AgentCarrierSpec{Preset: name, Agent: withImage(*agent)}, Features{TLS: true})
+	return err == nil && r.Mentions("${callback.podHost}")
+}
+
+func withImage(agent v1alpha1.Agent) v1alpha1.Agent {
+	agent.Image = cmp.Or(agent.Image, "any")
+	return agent
+}
+
+// Known maps the class that starts each preset's agent to its check and its needs, and "" to those of Custom. It gives no settings.
+func Known() map[string]settings.Agent {
+	known := map[string]settings.Agent{"": {MemoryBytes: presets()[Custom].Agent.Memory.Value()}}
+	for _, p := range presets() {
+		for _, class := range p.Classes {
+			known[class] = settings.Agent{
+				MemoryBytes: p.Agent.Memory.Value(), UsesJMX: p.UsesJMX, CheckThreads: p.Threads, CheckProperty: ptr.Deref(p.Agent.Check, v1alpha1.Check{}).Property,
+				Contact: settings.Contact{URLProperty: p.Contact.URLProperty, Thread: p.Contact.Thread, Log: settings.Log{Failed: p.Contact.Log.Failed}},
+			}
+		}
+	}
+	return known
 }
 
 // ReloadsCertificates reports whether a JavaAgent's agent reads renewed certificates.

@@ -122,7 +122,7 @@ func TestResolveRefuses(t *testing.T) {
 		want reason.Reason
 		text string
 	}{
-		{carrier{Preset: "cryostats"}, reason.UnknownPreset, "cryostat, custom, jolokia, opentelemetry"},
+		{carrier{Preset: "cryostats"}, reason.UnknownPreset, "cryostat, custom, datadog, elastic, jmx-exporter, jolokia"},
 		{carrier{Preset: "jolokia"}, reason.NoAgentImage, "remora carrier build"},
 		{carrier{Preset: "cryostat", Server: plain}, reason.PlainTextServer, "http://s"},
 		{carrier{Preset: "opentelemetry", Server: plain}, reason.PlainTextServer, "http://s"},

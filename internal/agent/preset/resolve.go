@@ -25,6 +25,8 @@ const (
 type Features struct {
 	// TLS is set for a pod that asks for a certificate.
 	TLS bool
+	// Properties are the workload's own. Resolve only notes which are set.
+	Properties map[string]string
 }
 
 // Resolved is a preset with a carrier's overrides applied. Its settings still hold placeholders.
@@ -40,6 +42,22 @@ type Resolved struct {
 	Addresses []string
 	// ConfigFile is set for an agent that can read its credentials from a file.
 	ConfigFile *settings.ConfigFile
+	// Threads begin the names of threads, one of which must start.
+	Threads []string
+	Contact settings.Contact
+	// When is for the conditions that only the app can still meet.
+	When              map[string]map[string]string
+	Attributes        Attributes
+	NeedsTmp, UsesJMX bool
+	// Refusal says why the agent cannot work with the pod's choice of TLS.
+	Refusal *reason.Problem
+}
+
+// Mentions reports whether a setting holds this placeholder.
+func (r Resolved) Mentions(placeholder string) bool {
+	holds := func(text string) bool { return strings.Contains(text, placeholder) }
+	return holds(r.Args) || slices.ContainsFunc(slices.Collect(maps.Values(r.Properties)), holds) ||
+		slices.ContainsFunc(r.Files, func(file v1alpha1.AgentFile) bool { return holds(file.Content) })
 }
 
 // Resolve applies a carrier's overrides to its preset. Its errors are reason.Problems.
@@ -48,7 +66,15 @@ func Resolve(spec *v1alpha1.AgentCarrierSpec, features Features) (Resolved, erro
 	if err != nil {
 		return Resolved{}, err
 	}
-	r := Resolved{Agent: override(&p.Agent, &spec.Agent), Merge: slices.Clone(p.Merge), Addresses: p.Server.Addresses, ConfigFile: p.ConfigFile}
+	r := Resolved{
+		Agent: override(&p.Agent, &spec.Agent), Merge: slices.Clone(p.Merge), Addresses: p.Server.Addresses, ConfigFile: p.ConfigFile,
+		Contact: p.Contact, Attributes: p.Attributes, NeedsTmp: p.NeedsTmp, UsesJMX: p.UsesJMX,
+	}
+	if r.Check == nil {
+		r.Threads = p.Threads
+	} else if r.Check.Thread != "" {
+		r.Threads = []string{r.Check.Thread}
+	}
 	if r.Image == "" {
 		return Resolved{}, noImage(spec.Preset)
 	}
@@ -79,9 +105,54 @@ func Resolve(spec *v1alpha1.AgentCarrierSpec, features Features) (Resolved, erro
 		r.Secrets = append(r.Secrets, CertFile, KeyFile, CAFile)
 	}
 	if spec.Server.Credentials {
-		r.Secrets = append(r.Secrets, CredentialsFile)
+		r.Secrets, r.Files = append(r.Secrets, CredentialsFile), overlay(p.CredentialFiles, r.Files)
 	}
+	own := slices.Concat(slices.Collect(maps.Keys(spec.Agent.Properties)), slices.Collect(maps.Keys(features.Properties)))
+	if features.TLS {
+		own = slices.AppendSeq(own, maps.Keys(spec.Agent.TLSProperties))
+	}
+	r.applyConditions(p.When, own)
+	r.Refusal = p.tlsProblem(spec, r, features.TLS, own)
 	return r, nil
+}
+
+// applyConditions leaves alone the properties that the author or the workload has set.
+func (r *Resolved) applyConditions(when map[string]map[string]string, own []string) {
+	for condition, changes := range when {
+		changes = maps.Clone(changes)
+		maps.DeleteFunc(changes, func(key, _ string) bool { return slices.Contains(own, key) })
+		if !slices.Contains(own, condition) {
+			if r.When == nil {
+				r.When = map[string]map[string]string{}
+			}
+			r.When[condition] = changes
+			continue
+		}
+		for key, value := range changes {
+			if r.Properties[key] = value; value == "" {
+				delete(r.Properties, key)
+			}
+		}
+	}
+}
+
+func (p *preset) tlsProblem(spec *v1alpha1.AgentCarrierSpec, r Resolved, tls bool, own []string) *reason.Problem {
+	isOwnTLS := func(key string) bool { return strings.HasPrefix(key, p.Server.OwnTLS) }
+	switch {
+	case tls && len(p.Agent.TLSProperties)+len(spec.Agent.TLSProperties) == 0 && !r.Mentions("${secrets.dir}/"+CertFile):
+		return reason.TLSUnsupported.With("the pod asks for TLS, and preset %s has no settings for that", spec.Preset)
+	// Credentials are for a server's other door, which asks for no certificate.
+	case !tls && p.Server.OwnTLS != "" && strings.HasPrefix(spec.Server.URL, "https://") && !spec.Server.Credentials && !slices.ContainsFunc(own, isOwnTLS):
+		return reason.TLSRequired.With("the server of preset %s is %s, and the pod asks for no certificate", spec.Preset, spec.Server.URL)
+	}
+	return nil
+}
+
+// overlay returns the files of base whose paths top does not have, and then top.
+func overlay(base, top []v1alpha1.AgentFile) []v1alpha1.AgentFile {
+	return append(slices.DeleteFunc(slices.Clone(base), func(file v1alpha1.AgentFile) bool {
+		return slices.ContainsFunc(top, func(other v1alpha1.AgentFile) bool { return other.Path == file.Path })
+	}), top...)
 }
 
 // set replaces properties, but extends those that are lists.
@@ -104,6 +175,8 @@ func override(base, own *v1alpha1.Agent) v1alpha1.Agent {
 	return v1alpha1.Agent{
 		Image:               cmp.Or(own.Image, base.Image),
 		Path:                cmp.Or(own.Path, base.Path),
+		Dir:                 cmp.Or(own.Dir, base.Dir),
+		Files:               overlay(base.Files, own.Files),
 		Args:                cmp.Or(own.Args, base.Args),
 		Env:                 append(env, own.Env...),
 		Port:                cmp.Or(own.Port, base.Port),

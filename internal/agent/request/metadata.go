@@ -13,6 +13,8 @@ const (
 	AnnotationDefaultContainer = "kubectl.kubernetes.io/default-container"
 	// AnnotationAssignedUIDs marks a namespace in which OpenShift picks the UIDs.
 	AnnotationAssignedUIDs = "openshift.io/sa.scc.uid-range"
+	// resourcePrefix begins those that the opentelemetry preset takes as resource attributes.
+	resourcePrefix = "resource.opentelemetry.io/"
 )
 
 // IsRemoraKey reports whether a label or an annotation is under remora.dev or one of its subdomains.
@@ -23,7 +25,7 @@ func IsRemoraKey(key string) bool {
 // Trim returns the part of an object's metadata that Remora reads, for a cache to keep. Trimming twice changes nothing.
 func Trim(meta metav1.ObjectMeta) metav1.ObjectMeta {
 	meta.Annotations = only(meta.Annotations, func(key string) bool {
-		return IsRemoraKey(key) || key == AnnotationDefaultContainer || key == AnnotationAssignedUIDs
+		return IsRemoraKey(key) || key == AnnotationDefaultContainer || key == AnnotationAssignedUIDs || strings.HasPrefix(key, resourcePrefix)
 	})
 	// Namespaces, the only objects here outside a namespace, keep their labels for selectors.
 	if meta.Namespace != "" {

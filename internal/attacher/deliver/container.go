@@ -74,11 +74,11 @@ func countEphemeral(pod *corev1.Pod) (count int) {
 }
 
 // ephemeralName names the container to reuse, or else the one to add. Two attachers that add at once agree on it.
-func ephemeralName(pod *corev1.Pod, containerID string, as user) (name string, exists bool) {
+func ephemeralName(pod *corev1.Pod, containerID string, as user, unusable ...string) (name string, exists bool) {
 	for attempt := 0; ; attempt++ {
 		name = ephemeralPrefix + names.Hash(containerID, fmt.Sprint(as.uid, as.gid, attempt))
 		exists = slices.ContainsFunc(pod.Spec.EphemeralContainers, func(e corev1.EphemeralContainer) bool { return e.Name == name })
-		if !exists || StatusOf(pod, name).State.Terminated == nil {
+		if !exists || (StatusOf(pod, name).State.Terminated == nil && !slices.Contains(unusable, name)) {
 			return name, exists
 		}
 	}

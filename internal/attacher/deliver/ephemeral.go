@@ -79,7 +79,7 @@ func (r *Runner) asUser(ctx context.Context, s Session, why *noExecError, as use
 	if RunningID(pod, s.Container) != s.Request.ContainerID {
 		return wire.Result{}, reason.ContainerNotRunning.With("container %s has ended", s.Container)
 	}
-	name, exists := ephemeralName(pod, s.Request.ContainerID, as)
+	name, exists := ephemeralName(pod, s.Request.ContainerID, as, s.outdated...)
 	if !exists {
 		if count := countEphemeral(pod); count >= MaxEphemeral {
 			return wire.Result{}, reason.EphemeralLimit.With("container %s %s, and pod %s already has %d ephemeral containers of Remora's", s.Container, why.cause, pod.Name, count)
@@ -99,7 +99,16 @@ func (r *Runner) asUser(ctx context.Context, s Session, why *noExecError, as use
 			return wire.Result{}, reason.EphemeralFailed.With("container %s %s, and ephemeral container %s (%s) did not start: %v", s.Container, why.cause, name, r.image, err)
 		}
 	}
-	return r.call(ctx, s, name, settings.ImageHelperPath)
+	result, err := r.call(ctx, s, name, settings.ImageHelperPath)
+	if exists && errors.Is(err, wire.ErrOutdated) && imageOf(pod, name) != r.image {
+		s.outdated = append(s.outdated, name)
+		return r.asUser(ctx, s, why, as)
+	}
+	return result, err
+}
+
+func imageOf(pod *corev1.Pod, ephemeral string) string {
+	return pod.Spec.EphemeralContainers[slices.IndexFunc(pod.Spec.EphemeralContainers, func(e corev1.EphemeralContainer) bool { return e.Name == ephemeral })].Image
 }
 
 func (r *Runner) getPod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {

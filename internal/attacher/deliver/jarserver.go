@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
-	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -22,10 +21,9 @@ const (
 	minOfferedBytes = 1 << 20
 )
 
-// JARServer serves a JAR to the helpers of running sessions. Each learns a path that works once, and the key
+// JARServer serves each running session's JAR to its helper. Each learns a path that works once, and the key
 // that encrypts the answer, over its exec stream.
 type JARServer struct {
-	file    string
 	address netip.AddrPort
 	// offers maps a path to its offer.
 	offers sync.Map
@@ -33,6 +31,7 @@ type JARServer struct {
 
 type offer struct {
 	session context.Context
+	jar     io.ReaderAt
 	size    int64
 	cipher  cipher.Stream
 	// released is closed once the session's OnPhase has returned for the copy.
@@ -40,13 +39,13 @@ type offer struct {
 }
 
 // NewJARServer returns the handler for JARPath on a server that pods reach at address.
-func NewJARServer(file string, address netip.AddrPort) *JARServer {
-	return &JARServer{file: file, address: address}
+func NewJARServer(address netip.AddrPort) *JARServer {
+	return &JARServer{address: address}
 }
 
 // offerTo returns the session with an offer that holds until ctx ends. A nil JARServer offers nothing.
 func (j *JARServer) offerTo(ctx context.Context, s Session) Session {
-	if j == nil || s.Request.JAR.Size < minOfferedBytes {
+	if j == nil || s.JAR == nil || s.Request.JAR.Size < minOfferedBytes {
 		return s
 	}
 	terms := &wire.Offer{IP: j.address.Addr().AsSlice(), Port: int(j.address.Port()), Path: JARPath + rand.Text(), Key: make([]byte, wire.KeyBytes)}
@@ -55,7 +54,7 @@ func (j *JARServer) offerTo(ctx context.Context, s Session) Session {
 	if err != nil {
 		return s
 	}
-	o := &offer{session: ctx, size: s.Request.JAR.Size, cipher: stream, released: make(chan struct{})}
+	o := &offer{session: ctx, jar: s.JAR, size: s.Request.JAR.Size, cipher: stream, released: make(chan struct{})}
 	j.offers.Store(terms.Path, o)
 	context.AfterFunc(ctx, func() { j.offers.Delete(terms.Path) })
 	s.Request.JAR.Offer = terms
@@ -79,19 +78,13 @@ func (j *JARServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	file, err := os.Open(j.file)
-	if err != nil {
-		http.Error(w, "the JAR cannot be read", http.StatusInternalServerError)
-		return
-	}
-	defer file.Close() //nolint:errcheck // It is only read.
 	// A pod that stops reading holds the connection no longer than its session lasts.
 	control := http.NewResponseController(w)
 	defer context.AfterFunc(o.session, func() { _ = control.SetWriteDeadline(time.Now()) })()
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.FormatInt(o.size, 10))
 	// The helper asks over exec for what it lacks, so an error here needs no report.
-	encrypted := cipher.StreamReader{S: o.cipher, R: file}
+	encrypted := cipher.StreamReader{S: o.cipher, R: io.NewSectionReader(o.jar, 0, o.size)}
 	if _, err := io.CopyN(w, encrypted, o.size-1); err == nil && control.Flush() == nil && o.await() {
 		_, _ = io.CopyN(w, encrypted, 1)
 	}

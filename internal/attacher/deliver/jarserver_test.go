@@ -12,8 +12,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -33,9 +31,7 @@ func newJAR(t *testing.T, size int) ([]byte, *JARServer) {
 	t.Helper()
 	jar := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(jar) // It never fails.
-	file := filepath.Join(t.TempDir(), "agent.jar")
-	require.NoError(t, os.WriteFile(file, jar, 0o600))
-	return jar, NewJARServer(file, netip.AddrPort{})
+	return jar, NewJARServer(netip.AddrPort{})
 }
 
 func serving(t *testing.T, handler http.Handler) netip.AddrPort {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -55,10 +56,10 @@ func (p *process) session(ctx context.Context, s Session) (wire.Result, error) {
 		caller.JAR = io.NewSectionReader(s.JAR, 0, s.Request.JAR.Size)
 	}
 	result, err := wire.Call(p.stdout, p.stdin, s.Request, caller)
-	if err != nil {
+	if err != nil && !errors.Is(err, wire.ErrOutdated) {
 		return result, p.failure(err)
 	}
-	return result, nil
+	return result, err
 }
 
 // failure adds to a broken stream's error how the command ended, which says more.

@@ -38,13 +38,16 @@ type Session struct {
 	Request   wire.Request
 	// JAR holds the Request.JAR.Size bytes to stream. It may be nil.
 	JAR io.ReaderAt
-	// JARServer, if set, holds the same JAR for a helper that can reach it.
+	// JARServer, if set, offers the same bytes to a helper that can reach it.
 	JARServer *JARServer
 	// OnPhase, if set, is called as each phase begins. The helper does not have the whole JAR before it returns.
 	OnPhase func(wire.Phase)
 	// Speculative says that no one claimed that the container runs Java. An ephemeral container,
 	// which stays for good, is then added only if the container shows a sign of it.
 	Speculative bool
+
+	// outdated names the ephemeral containers whose helper is too old for the request.
+	outdated []string
 }
 
 // Result is the helper's answer and the way that led to it.
@@ -88,7 +91,7 @@ func (r *Runner) run(ctx context.Context, s Session) (Result, error) {
 func (r *Runner) byExec(ctx context.Context, s Session) (wire.Result, error) {
 	if Injected(spec(s.Pod, s.Container)) {
 		result, err := r.call(ctx, s, s.Container, settings.HelperPath)
-		if !errors.Is(err, wire.ErrNotStarted) || !isMissingCommand(err) {
+		if missing := errors.Is(err, wire.ErrNotStarted) && isMissingCommand(err); !missing && !errors.Is(err, wire.ErrOutdated) {
 			return result, err
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/plan"
-	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/agent/request"
 )
 
@@ -60,7 +59,9 @@ func newCluster(objects []Object, mirrors images.Set) (*cluster, error) {
 		if err != nil {
 			return nil, fmt.Errorf("JavaAgent %s: %w", c.agents[i].Name, err)
 		}
-		c.offers = append(c.offers, plan.CarrierSpec(&c.agents[i], image))
+		offer := plan.CarrierSpec(&c.agents[i], image)
+		offer.Revision.Name = plan.RevisionName(&offer, "")
+		c.offers = append(c.offers, offer)
 	}
 	return c, nil
 }
@@ -197,13 +198,11 @@ func (c *cluster) carriers(namespace string) ([]v1alpha1.AgentCarrier, error) {
 	preferred := plan.NextDefault(nil, carriers, offered)
 	for i := range carriers {
 		carriers[i].Status.Default = preferred
-		spec := &carriers[i].Spec
-		resolved, err := preset.Resolve(spec, preset.Features{})
+		checked, err := plan.Wanted(&carriers[i].Spec, c.images)
 		if err != nil {
 			return nil, err
 		}
-		image := cmp.Or(spec.Agent.Image, c.images.Preset(spec.Preset, resolved.Image))
-		carriers[i].Status.Checked = &v1alpha1.CheckedCarrier{Image: image, Pinned: image, Path: resolved.Path}
+		carriers[i].Status.Checked = &checked
 	}
 	return carriers, nil
 }

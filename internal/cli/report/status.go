@@ -30,8 +30,11 @@ type Row struct {
 	Way       wire.Way        `json:"way,omitempty"`
 	Image     string          `json:"image,omitempty"`
 	// Version is the image's tag, or the start of its digest.
-	Version string `json:"version,omitempty"`
-	// Outdated says that new pods get another JAR.
+	Version  string `json:"version,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// Verified says that the agent has passed its check.
+	Verified bool `json:"verified,omitempty"`
+	// Outdated says that the pod would get something else today.
 	Outdated bool   `json:"outdated,omitempty"`
 	Reason   string `json:"reason,omitempty"`
 	Message  string `json:"message,omitempty"`
@@ -96,8 +99,9 @@ func (r *Reader) rows(pod *corev1.Pod, chain request.Chain) []Row {
 		all = append(all, Row{
 			Namespace: pod.Namespace, Workload: chain.Workload().String(), Pod: pod.Name, Agent: name,
 			State: s.State, Way: s.Way, Image: s.Image, Version: version(s.Image), Reason: s.Reason, Message: s.Message, TraceID: s.TraceID,
-			Outdated: s.SHA256 != "" && slices.ContainsFunc(carriers, func(c v1alpha1.AgentCarrier) bool {
-				return c.Name == name && c.Status.Checked != nil && c.Status.Checked.SHA256 != s.SHA256
+			Revision: s.Revision, Verified: s.Verified,
+			Outdated: slices.ContainsFunc(carriers, func(c v1alpha1.AgentCarrier) bool {
+				return c.Name == name && plan.OfferOf(&c).Outdated(s, chain)
 			}),
 		})
 	}

@@ -5,11 +5,17 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"io/fs"
 
 	"remora.dev/remora/internal/incontainer/helper/atomicfile"
 	"remora.dev/remora/internal/incontainer/helper/volume"
+	"remora.dev/remora/internal/incontainer/jvm"
+	"remora.dev/remora/internal/incontainer/launcher"
 	"remora.dev/remora/internal/protocol/agentjar"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
@@ -21,12 +27,9 @@ type source struct {
 	size int64
 }
 
-// inPlace reports whether the JVM can load the file where it is. Under the POSIX locale it cannot open a name
-// that is not ASCII, and some characters break the URLs and path lists that agents make of it.
-func (src source) inPlace() bool { return src.name != "" && isPlain(src.name) }
-
-func isPlain(name string) bool {
-	return !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`!#%:?\`, r) })
+// inPlace reports whether the JVM can load the JAR where it is. Files are never laid over a directory of the app's.
+func (s *session) inPlace(src source) bool {
+	return src.name != "" && settings.IsPlain(src.name) && len(s.Agent.Files) == 0
 }
 
 // identify completes the agent's name. For a JAR that is given only by its path, that takes its digest.
@@ -45,15 +48,18 @@ func (s *session) locate() (source, *reason.Problem) {
 	if s.JAR.Size <= 0 {
 		return s.useFile(s.JAR.Path)
 	}
-	if s.JAR.Size > wire.MaxJARBytes {
+	if s.JAR.Size > settings.MaxTreeBytes {
 		return source{}, agentjar.TooLarge("the JAR", s.JAR.Size)
+	}
+	if len(s.JAR.Tree) > 1 {
+		return source{size: s.JAR.Size}, nil
 	}
 	candidates := []string{s.JAR.Path}
 	for _, home := range startHomes(s.jvm) {
 		candidates = append(candidates, volume.JAR(home, s.Agent.Name))
 	}
 	if workDirOf(s.jvm).isOurs() {
-		candidates = append(candidates, s.copyName())
+		candidates = append(candidates, path.Join(s.copyDir(), s.tree(s.JAR.Size)[0].Path))
 	}
 	for _, name := range candidates {
 		if name == "" || sizeOf(s.jvm.Path(name)) != s.JAR.Size {
@@ -77,6 +83,7 @@ func (s *session) useFile(name string) (source, *reason.Problem) {
 		return source{}, problem
 	}
 	s.Agent.SHA256 = jar.SHA256
+	s.Recognize(jar)
 	// The JVM follows links too, so the name at their end is the one that counts.
 	if s.jvm.Root != "/" {
 		name = strings.TrimPrefix(file, s.jvm.Root)
@@ -86,43 +93,57 @@ func (s *session) useFile(name string) (source, *reason.Problem) {
 	return source{name: name, size: jar.Size}, nil
 }
 
-// copyName keeps the JAR's file name if it can, since some agents look for themselves by it. The directory is
-// named by digest, so that a JAR that the JVM may have open is never replaced.
-func (s *session) copyName() string {
-	base := path.Base(s.JAR.Path)
-	if !strings.HasSuffix(base, ".jar") || !isPlain(base) || len(base) > 200 {
-		base = "agent.jar"
+// tree lists what is to be copied: the caller's files, or one JAR of this size.
+func (s *session) tree(size int64) settings.Tree {
+	if len(s.JAR.Tree) > 0 {
+		return s.JAR.Tree
 	}
-	return path.Join(workDirOf(s.jvm).home(s.Agent.Name), digestName(s.Agent.SHA256), base)
+	return settings.Tree{{Path: settings.JARName(path.Base(s.JAR.Path)), Size: size, SHA256: s.Agent.SHA256}}
 }
 
-// place returns the name under which the JVM loads the JAR, after copying it if need be.
-func (s *session) place(src source) (string, error) {
-	if src.inPlace() {
-		return src.name, nil
+// copyDir is named by digest, so that a JAR that the JVM may have open never gets other content.
+func (s *session) copyDir() string {
+	return path.Join(workDirOf(s.jvm).home(s.Agent.Name), digestName(s.tree(0).Digest()))
+}
+
+// place says where the JVM finds the agent, after copying it if need be.
+func (s *session) place(src source) (jar, dir string, err error) {
+	if s.inPlace(src) {
+		return src.name, path.Dir(src.name), nil
 	}
 	s.enter(wire.PhaseCopy)
 	from := s.caller.JAR
 	if src.name != "" {
 		file, err := os.Open(s.jvm.Path(src.name))
 		if err != nil {
-			return "", err
+			return "", "", err
 		}
 		defer file.Close() //nolint:errcheck // only read
 		from = file
 	}
 	if from == nil {
-		return "", reason.JARMissing.With("the JVM cannot read the JAR, and the caller has none to send")
+		return "", "", reason.JARMissing.With("the JVM cannot read the JAR, and the caller has none to send")
 	}
-	name := s.copyName()
-	file := s.jvm.Path(name)
-	if err := os.MkdirAll(path.Dir(file), 0o700); err != nil {
-		return "", err
+	tree, dir := s.tree(src.size), s.copyDir()
+	for _, file := range tree {
+		mode := fs.FileMode(0o400)
+		if file.Executable {
+			mode = 0o500
+		}
+		if err := s.write(path.Join(dir, file.Path), io.LimitReader(from, file.Size), mode, file.SHA256); err != nil {
+			return "", "", err
+		}
 	}
-	if _, err := atomicfile.Copy(file, io.LimitReader(from, src.size), 0o400, s.Agent.SHA256); err != nil {
-		return "", err
+	jar = path.Join(dir, tree[0].Path)
+	return jar, dir, loadsLive(s.jvm.Path(jar))
+}
+
+// write makes a file of the JVM's, with its directories.
+func (s *session) write(name string, from io.Reader, mode fs.FileMode, sha256 string) error {
+	if err := os.MkdirAll(s.jvm.Path(path.Dir(name)), 0o700); err != nil {
+		return err
 	}
-	return name, loadsLive(file)
+	return atomicfile.Copy(s.jvm.Path(name), from, mode, sha256)
 }
 
 func loadsLive(file string) error {
@@ -138,14 +159,32 @@ func loadsLive(file string) error {
 	return nil
 }
 
-// ownOption returns the JAR of a -javaagent option of the JVM's own that is this very agent, or "".
-func (s *session) ownOption(src source) string {
+// ownOption returns a -javaagent option of the JVM's own that is this very JAR.
+func (s *session) ownOption(src source) (own jvm.JavaAgent, found bool) {
 	for _, agent := range s.jvm.JavaAgents() {
-		if file := s.jvm.Path(agent.JAR); sizeOf(file) == src.size && agentjar.Describe(file).SHA256 == s.Agent.SHA256 {
-			return agent.JAR
+		if file := s.jvm.Path(agent.JAR); sizeOf(file) == s.tree(src.size)[0].Size && agentjar.Describe(file).SHA256 == s.Agent.SHA256 {
+			return agent, true
 		}
 	}
-	return ""
+	return own, false
+}
+
+// otherSettings refuses an attach by digest that asks for an argument, a property or a file which the running agent lacks.
+func (s *session) otherSettings(record launcher.Record) *reason.Problem {
+	if !s.byDigest || s.Mode != wire.Attach || record.State == launcher.Failed {
+		return nil
+	}
+	// The record of a start does not list its files.
+	var tree settings.Tree
+	if record.Live {
+		tree = s.JAR.Tree
+	}
+	for _, asked := range launcher.Fingerprints(s.Agent, tree) {
+		if !slices.Contains(record.Fingerprints, asked) {
+			return reason.AgentConflict.With("%v already runs this JAR, with other arguments, properties or files", s.jvm)
+		}
+	}
+	return nil
 }
 
 func sizeOf(file string) int64 {

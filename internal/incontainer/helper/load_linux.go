@@ -1,6 +1,8 @@
 package helper
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -11,13 +13,16 @@ import (
 	"remora.dev/remora/internal/incontainer/helper/atomicfile"
 	"remora.dev/remora/internal/incontainer/jvm/attach"
 	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 
 const (
-	// checkTime is how long the session that loads an agent waits for its port or property check.
+	// checkTime is how long the session that loads an agent waits for its check.
 	checkTime = 10 * time.Second
+	// lastCheckTime is that for a caller who will not look again.
+	lastCheckTime = 30 * time.Second
 	// exitTime is how long a JVM may take between hanging up and being gone.
 	exitTime = 2 * time.Second
 )
@@ -30,10 +35,10 @@ func (s *session) attach(ctx context.Context, src source) wire.Result {
 			return obstacle(problem)
 		}
 	}
-	if own := s.ownOption(src); own != "" && s.byDigest {
+	if own, found := s.ownOption(src); found && s.byDigest && cmp.Or(s.Agent.Args, own.Args) == own.Args && len(s.Agent.Properties) == 0 {
 		return wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Startup, SHA256: s.Agent.SHA256}
-	} else if own != "" {
-		return obstacle(reason.AgentConflict.With("%v loaded this JAR by its own option -javaagent:%s", s.jvm, own))
+	} else if found {
+		return obstacle(reason.AgentConflict.With("%v loaded this JAR by its own option -javaagent:%s", s.jvm, own.JAR))
 	}
 	work := workDirOf(s.jvm)
 	if !s.DryRun {
@@ -63,7 +68,7 @@ func (s *session) attach(ctx context.Context, src source) wire.Result {
 // load runs under the lock. It leaves nothing behind in a JVM that it did not get into.
 func (s *session) load(ctx context.Context, work workDir, src source) wire.Result {
 	id := strconv.FormatInt(time.Now().UnixNano(), 36)
-	fresh := sizeOf(s.jvm.Path(work.launcher())) < 0
+	fresh := !work.hasLauncher()
 	mayBeIn, err := s.send(ctx, work, src, id)
 	var result wire.Result
 	if mayBeIn {
@@ -97,21 +102,25 @@ func (s *session) layOut(work workDir, src source, id string) error {
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return err
 	}
-	jar, err := s.place(src)
+	jar, dir, err := s.place(src)
 	if err != nil {
 		return err
 	}
-	// A JVM keeps the first launcher that it loads, and has that file open.
+	// The JVM may have it open.
 	if file := s.jvm.Path(work.launcher()); sizeOf(file) < 0 {
 		if err := atomicfile.Write(file, launcher.JAR, 0o400); err != nil {
 			return err
 		}
 	}
 	entry := launcher.Entry{
-		Agent: s.Agent, PodInfo: s.PodInfo, JAR: jar, SecretsDir: work.secrets(name),
-		Records: work.record(name), Session: id, Lease: work.lockFile(),
+		Agent: s.Agent, PodInfo: s.PodInfo, JAR: jar, Tree: s.JAR.Tree, InPlace: s.inPlace(src), Records: work.record(name), Session: id, Lease: work.lockFile(),
+		Dirs: settings.Dirs{Agent: dir, Work: path.Join(work.home(name), "work"), Secrets: work.secrets(name)},
 	}
-	return errors.Join(writeSecrets(home, s.Secrets), atomicfile.Write(path.Join(home, launcher.SettingsName), entry.Encode(), 0o400))
+	errs := []error{os.MkdirAll(s.jvm.Path(entry.Dirs.Work), 0o700), writeSecrets(home, s.Secrets)}
+	for _, file := range s.Agent.Files {
+		errs = append(errs, s.write(entry.TextPath(file), bytes.NewReader(entry.Text(file)), 0o400, ""))
+	}
+	return errors.Join(append(errs, atomicfile.Write(path.Join(home, launcher.SettingsName), entry.Encode(), 0o400))...)
 }
 
 // await follows the record, which knows more than the JVM's reply: that says only that the launcher ran.
@@ -127,12 +136,16 @@ func (s *session) await(ctx context.Context, work workDir, id string, replyErr e
 		pollFor(ctx, exitTime, func() bool { return !s.jvm.Alive() })
 	}
 	if found && record.State == launcher.Loaded {
-		pollFor(ctx, checkTime, func() bool {
+		limit := checkTime
+		if s.byDigest {
+			limit = min(lastCheckTime, launcher.Timeout(s.Agent))
+		}
+		pollFor(ctx, limit, func() bool {
 			if again, ok := readRecord(s.jvm, work.record(s.Agent.Name)); ok {
 				record = again
 			}
-			check, _ := s.check(record)
-			return check != wire.CheckFailed || !s.jvm.Alive()
+			check, _ := s.signs(record)
+			return check == "" || check == wire.CheckPassed || record.State != launcher.Loaded || !s.jvm.Alive()
 		})
 	}
 	switch {

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// defaultMemoryBytes is the need of an agent that states none.
+	// defaultMemoryBytes is for a request that states no need.
 	defaultMemoryBytes = 32 << 20
+	blockBytes         = 4 << 10
 	// slackBytes covers the settings, the record and the rounding to blocks.
 	slackBytes = 64 << 10
 	// slackFiles covers the work directory and the attach socket.
@@ -56,7 +57,7 @@ func (s *session) roomProblem(src source) *reason.Problem {
 	if free := int64(disk.Bavail) * int64(disk.Bsize); disk.Blocks > 0 && free < files { //nolint:unconvert // not on every architecture
 		return reason.DiskFull.With("/tmp has %s free, and the agent's files need %s", size(free), size(files))
 	}
-	if disk.Files > 0 && disk.Ffree < uint64(slackFiles+len(s.Secrets)) {
+	if disk.Files > 0 && disk.Ffree < uint64(slackFiles+len(s.Secrets)+len(s.JAR.Tree)+len(s.Agent.Files)) {
 		return reason.DiskFull.With("/tmp has only %d inodes free", disk.Ffree)
 	}
 	need := cmp.Or(s.Agent.MemoryBytes, defaultMemoryBytes)
@@ -72,8 +73,11 @@ func (s *session) roomProblem(src source) *reason.Problem {
 
 func (s *session) bytesToWrite(src source) int64 {
 	total := int64(len(launcher.JAR) + slackBytes)
-	if !src.inPlace() {
-		total += src.size
+	if !s.inPlace(src) {
+		total += src.size + int64(len(s.JAR.Tree))*blockBytes
+	}
+	for _, file := range s.Agent.Files {
+		total += int64(len(file.Text))
 	}
 	for _, content := range s.Secrets {
 		total += int64(len(content))

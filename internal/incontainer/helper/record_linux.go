@@ -125,9 +125,11 @@ func (s *session) report(record launcher.Record, loaded wire.Outcome) wire.Resul
 	if record.Live {
 		result.Way = wire.Live
 	}
-	switch {
+	switch conflict := s.otherSettings(record); {
 	case record.State == launcher.Refused:
 		return obstacle(record.Problem)
+	case conflict != nil:
+		return obstacle(conflict)
 	case record.State == launcher.Failed:
 		result.Outcome, result.Problem = wire.Failed, record.Problem
 	case record.State == launcher.Loading && time.Now().Before(record.Deadline):
@@ -139,20 +141,6 @@ func (s *session) report(record launcher.Record, loaded wire.Outcome) wire.Resul
 		result.Check, result.Problem = s.check(record)
 	}
 	return result
-}
-
-// check runs the port or property check that the agent was loaded with.
-func (s *session) check(record launcher.Record) (wire.Check, *reason.Problem) {
-	switch {
-	case record.CheckPort != 0 && !s.jvm.Listens(record.CheckPort):
-		return wire.CheckFailed, reason.AgentNotWorking.With("the agent is loaded, but %v does not listen on port %d", s.jvm, record.CheckPort)
-	case record.CheckProperty != "" && !record.PropertySeen:
-		return wire.CheckFailed, reason.AgentNotWorking.With("the agent is loaded, but has not set the property %s", record.CheckProperty)
-	case record.CheckPort != 0 || record.CheckProperty != "":
-		return wire.CheckPassed, nil
-	default:
-		return "", nil
-	}
 }
 
 func (s *session) certificates(dir string) map[string]string {

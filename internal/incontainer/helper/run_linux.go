@@ -10,6 +10,7 @@ import (
 	"remora.dev/remora/internal/incontainer/jvm/attach"
 	"remora.dev/remora/internal/incontainer/jvm/proc"
 	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
@@ -70,9 +71,15 @@ func (s *session) validate() *reason.Problem {
 		return invalid("a JAR that is streamed needs a digest")
 	case s.byDigest && agent.SHA256 == "" && s.JAR.Path == "":
 		return invalid("the agent has neither a name nor a digest")
+	case len(s.JAR.Tree) > 0 && (s.JAR.Tree.Size() != s.JAR.Size || s.JAR.Tree[0].SHA256 != agent.SHA256 || slices.ContainsFunc(s.JAR.Tree, isInvalid)):
+		return invalid("the list of the agent's files does not fit its stream, or leaves its directory")
 	default:
 		return launcher.Validate(agent)
 	}
+}
+
+func isInvalid(file settings.TreeFile) bool {
+	return !settings.IsTreePath(file.Path) || file.Size < 0 || file.SHA256 == ""
 }
 
 func digestName(sha256 string) string { return "jar-" + sha256[:min(len(sha256), 12)] }

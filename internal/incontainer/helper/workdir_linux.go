@@ -3,9 +3,12 @@ package helper
 import (
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -29,7 +32,7 @@ const (
 
 // workDir holds what one JVM got live. Its methods return paths as the JVM sees them.
 //
-//	lock  launcher.jar  agents/NAME/{settings, record, jar/FILE, secrets}
+//	lock  launcher-CRC.jar  agents/NAME/{settings, record, jar-DIGEST/, work/, secrets}
 type workDir struct {
 	jvm  jvm.JVM
 	name string
@@ -38,10 +41,17 @@ type workDir struct {
 func workDirOf(j jvm.JVM) workDir { return workDir{j, path.Join(tmp, workPrefix+j.Key())} }
 
 func (w workDir) lockFile() string            { return path.Join(w.name, "lock") }
-func (w workDir) launcher() string            { return path.Join(w.name, launcher.JARName) }
+func (w workDir) launcher() string            { return path.Join(w.name, launcherName) }
 func (w workDir) home(agent string) string    { return path.Join(w.name, "agents", agent) }
 func (w workDir) record(agent string) string  { return path.Join(w.home(agent), "record") }
 func (w workDir) secrets(agent string) string { return path.Join(w.home(agent), "secrets") }
+
+// launcherName tells this release's launcher from others that the JVM may have.
+var launcherName = fmt.Sprintf("launcher-%08x.jar", crc32.ChecksumIEEE(launcher.JAR))
+
+func (w workDir) hasLauncher() bool {
+	return slices.ContainsFunc(entries(w.local()), func(name string) bool { return strings.HasPrefix(name, "launcher") })
+}
 
 // local is the directory's path for us. It does not follow a link in the directory's own place.
 func (w workDir) local() string { return path.Join(w.jvm.Path(tmp), path.Base(w.name)) }

@@ -31,6 +31,18 @@ func (f *fields) addIfSet(name, value string) {
 	}
 }
 
+func (f *fields) addIf(name string, set bool) {
+	if set {
+		f.add(name, "true")
+	}
+}
+
+func (f *fields) addAll(prefix string, values []string) {
+	for _, value := range values {
+		f.add(prefix+value, value)
+	}
+}
+
 // parseFields keeps the last value of each name, and drops a field that is still being written.
 func parseFields(data []byte) map[string]string {
 	parts := strings.Split(string(data), "\x00")

@@ -15,10 +15,19 @@ type State string
 const (
 	Loading State = "loading"
 	Loaded  State = "loaded"
-	// Failed means that the agent's code ran and threw.
+	// Failed means that the agent's code ran, and threw, asked to exit or logged its failure.
 	Failed State = "failed"
 	// Refused means that none of the agent's code ran.
 	Refused State = "refused"
+)
+
+// Contact is what an agent has told of its server.
+type Contact string
+
+// The states of a Contact.
+const (
+	Reached   Contact = "reached"
+	Unreached Contact = "unreached"
 )
 
 // Record is what the launcher wrote about one agent in one JVM.
@@ -37,7 +46,17 @@ type Record struct {
 	Certs         map[string]string
 	CheckPort     int
 	CheckProperty string
-	PropertySeen  bool
+	CheckThread   string
+	// Alive says that the property and the thread were seen.
+	Alive bool
+	// Contact is empty for an agent that does not tell whether it has reached its server.
+	Contact Contact
+	// Server is the URL that the property URLProperty gave the agent, less all but its scheme, host and port.
+	Server, URLProperty string
+	// Said is what the agent printed of its trouble.
+	Said string
+	// Fingerprints are those of what the agent was given.
+	Fingerprints []string
 }
 
 // ParseRecord decodes a record. It reports false for one that has no state yet.
@@ -56,7 +75,13 @@ func ParseRecord(data []byte) (Record, bool) {
 		SecretsDir:    values["secretsDir"],
 		CheckPort:     port,
 		CheckProperty: values["checkProperty"],
-		PropertySeen:  values["check"] == "passed",
+		CheckThread:   values["checkThread"],
+		Alive:         values["check"] == "passed",
+		Contact:       Contact(values["contact"]),
+		Server:        values["server"],
+		URLProperty:   values["urlProperty"],
+		Said:          values["said"],
+		Fingerprints:  strings.Fields(values["fingerprint"]),
 	}
 	for name, value := range values {
 		if file, ok := strings.CutPrefix(name, "cert:"); ok {

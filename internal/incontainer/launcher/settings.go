@@ -2,9 +2,13 @@ package launcher
 
 import (
 	"cmp"
+	"fmt"
+	"path"
 	"strconv"
 	"strings"
 	"time"
+
+	"crypto/sha256"
 
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
@@ -12,16 +16,21 @@ import (
 
 // Entry tells the launcher to load one agent. Paths are as the JVM sees them.
 type Entry struct {
-	Agent      settings.Agent
-	PodInfo    settings.PodInfo
-	JAR        string
-	SecretsDir string
+	Agent   settings.Agent
+	PodInfo settings.PodInfo
+	Dirs    settings.Dirs
+	// JAR is the agent's JAR. At start, the receipt gives its place in Dirs.Agent.
+	JAR string
+	// InPlace says that Dirs.Agent is not a copy, and may also hold the app's files.
+	InPlace bool
 	// Records is, at start, the directory that gets a record for each JVM. In a live attach it is the record itself.
 	Records string
 	// Receipt, at start, is the file that holds the JAR's verified digest.
 	Receipt string
 	// Session marks a live attach, and comes back in the record if this attach is the one that loads the agent.
 	Session string
+	// Tree, in a live attach, lists the files that were sent.
+	Tree settings.Tree
 	// Lease, in a live attach, is a file that the JVM locks for life. Its directory is deleted when the JVM exits.
 	Lease string
 }
@@ -31,53 +40,124 @@ func Timeout(agent settings.Agent) time.Duration {
 	return time.Duration(cmp.Or(max(agent.TimeoutSeconds, 0), settings.DefaultTimeoutSeconds)) * time.Second
 }
 
-// Encode returns the entry's part of a settings file. The agent must have passed Validate.
-func (e Entry) Encode() []byte {
-	placeholders := e.PodInfo.Placeholders(e.SecretsDir)
-	expand := func(text string) string {
-		expanded := settings.Expand(text, func(name string) (string, bool) {
-			value, ok := placeholders[name]
-			return value, ok
-		})
-		// A pod's name must not complete a ${secret:FILE} that the plan did not see.
-		if strings.Count(expanded, settings.SecretPlaceholder) > strings.Count(text, settings.SecretPlaceholder) {
-			return text
-		}
-		return expanded
+// expand fills in placeholders, and leaves ${secret:FILE} to the launcher.
+func expand(text string, values map[string]string) string {
+	expanded := settings.Expand(text, func(name string) (string, bool) {
+		value, ok := values[name]
+		return value, ok
+	})
+	// A pod's name must not complete a ${secret:FILE} that the plan did not see.
+	if strings.Count(expanded, settings.SecretPlaceholder) > strings.Count(text, settings.SecretPlaceholder) {
+		return text
 	}
+	return expanded
+}
+
+// Text returns the content of one of the agent's files.
+func (e Entry) Text(file settings.TextFile) []byte {
+	text := file.Text
+	if file.Key != "" {
+		text = expand(text, e.Agent.Values)
+	}
+	return []byte(expand(text, e.PodInfo.Placeholders(e.Dirs)))
+}
+
+// TextPath is where the helper writes Text. A file with a secret is a template, of which the launcher makes the real one.
+func (e Entry) TextPath(file settings.TextFile) string {
+	if holdsSecret(file) {
+		return path.Join(e.Dirs.Agent, file.Path+".remora-template")
+	}
+	return path.Join(e.Dirs.Agent, file.Path)
+}
+
+func holdsSecret(file settings.TextFile) bool {
+	return strings.Contains(file.Text, settings.SecretPlaceholder)
+}
+
+// Encode returns the entry's part of a settings file. The agent must have passed Validate, and its files must have their text.
+func (e Entry) Encode() []byte {
 	var f fields
 	f.add("name", e.Agent.Name)
 	f.add("jar", e.JAR)
-	f.add("secretsDir", e.SecretsDir)
+	f.add("dir", e.Dirs.Agent)
+	f.add("secretsDir", e.Dirs.Secrets)
 	f.add("records", e.Records)
 	f.add("timeoutMillis", strconv.FormatInt(Timeout(e.Agent).Milliseconds(), 10))
 	f.addIfSet("receipt", e.Receipt)
 	f.addIfSet("session", e.Session)
+	f.addIfSet("fingerprint", strings.Join(Fingerprints(e.Agent, e.Tree), " "))
 	f.addIfSet("lease", e.Lease)
 	f.addIfSet("sha256", e.Agent.SHA256)
-	f.addIfSet("args", expand(e.Agent.Args))
 	f.addIfSet("mainClass", e.Agent.MainClass)
 	f.addIfSet("minJava", positive(e.Agent.MinJava))
-	f.addIfSet("checkPort", positive(e.Agent.CheckPort))
-	f.addIfSet("checkProperty", e.Agent.CheckProperty)
+	f.addIf("inPlace", e.InPlace)
+	f.addIf("needsTmp", e.Agent.NeedsTmp)
+	f.addIf("usesJMX", e.Agent.UsesJMX)
+	e.encodeOptions(&f)
+	e.encodeCheck(&f)
+	return f
+}
+
+func (e Entry) encodeOptions(f *fields) {
+	values := e.PodInfo.Placeholders(e.Dirs)
+	f.addIfSet("args", expand(e.Agent.Args, values))
 	for key, value := range e.Agent.Properties {
-		f.add("property:"+key, expand(value))
+		f.add("property:"+key, expand(value, values))
 	}
-	for _, key := range e.Agent.Merge {
-		f.add("merge:"+key, key)
+	for condition, properties := range e.Agent.When {
+		for key, value := range properties {
+			f.add("when:"+condition+"="+key, expand(value, values))
+		}
 	}
-	for _, name := range e.Agent.Secrets {
-		f.add("secret:"+name, name)
-	}
+	f.addAll("merge:", e.Agent.Merge)
+	f.addAll("secret:", e.Agent.Secrets)
 	for _, address := range e.Agent.Addresses {
-		f.add("address:"+address.Property, expand(address.Server))
+		f.add("address:"+address.Property, expand(address.Server, values))
+	}
+	for _, file := range e.Agent.Files {
+		if holdsSecret(file) {
+			f.add("template:"+path.Join(e.Dirs.Agent, file.Path), e.TextPath(file))
+		}
+		if file.Key != "" {
+			f.add("private:"+file.Path, e.TextPath(file))
+		}
 	}
 	if file := e.Agent.ConfigFile; file != nil {
 		f.addIfSet("configProperty", file.Property)
 		f.addIfSet("configArg", file.Arg)
 		f.addIfSet("configPrefix", file.Prefix)
 	}
-	return f
+}
+
+func (e Entry) encodeCheck(f *fields) {
+	f.addIfSet("checkPort", positive(e.Agent.CheckPort))
+	f.addIfSet("checkProperty", e.Agent.CheckProperty)
+	f.addAll("checkThread:", e.Agent.CheckThreads)
+	contact := e.Agent.Contact
+	f.addIfSet("urlProperty", contact.URLProperty)
+	f.addIfSet("contactThread", contact.Thread)
+	f.addIfSet("logProperty", contact.LogProperty)
+	f.addIfSet("logReached", contact.Log.Reached)
+	f.addAll("logLost:", contact.Log.Lost)
+	f.addIfSet("logFailed", contact.Log.Failed)
+	f.addIfSet("logHidden", contact.Log.Hidden)
+}
+
+// Fingerprints has a digest for an agent's arguments, for each of its properties, and for the files beside its JAR.
+func Fingerprints(agent settings.Agent, tree settings.Tree) (all []string) {
+	add := func(parts ...string) {
+		all = append(all, fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(parts, "\x00")))))
+	}
+	if agent.Args != "" {
+		add("args", agent.Args)
+	}
+	for key, value := range agent.Properties {
+		add("property", key, value)
+	}
+	if len(tree) > 1 {
+		add("files", tree[1:].Digest())
+	}
+	return all
 }
 
 func positive(n int) string {
@@ -107,7 +187,12 @@ func Validate(agent settings.Agent) *reason.Problem {
 			return reason.AgentSettingsInvalid.With("the address in %q holds a NUL", address.Property)
 		}
 	}
-	if strings.Contains(agent.Args+agent.MainClass+agent.CheckProperty+agent.SHA256+strings.Join(agent.Merge, ""), "\x00") {
+	for _, file := range agent.Files {
+		if !settings.IsTreePath(file.Path) || (file.Key != "" && !IsFileName(file.Key)) {
+			return reason.AgentSettingsInvalid.With("the file %q is not inside the agent's directory", file.Path)
+		}
+	}
+	if strings.Contains(fmt.Sprint(agent.Args, agent.MainClass, agent.CheckProperty, agent.CheckThreads, agent.SHA256, agent.Merge, agent.When, agent.Contact), "\x00") {
 		return reason.AgentSettingsInvalid.With("the agent's arguments or other settings hold a NUL")
 	}
 	return nil
@@ -121,16 +206,25 @@ func IsFileName(name string) bool {
 // ReceiptPath is where the receipt of a JAR lies.
 func ReceiptPath(jar string) string { return jar + ".receipt" }
 
-// Receipt encodes the outcome of copying a JAR: its digest, or why it is not there.
+// Receipt encodes the outcome of copying a tree: its JAR's digest and path, or why it is not there.
 // The launcher trusts it, so that no JVM spends its start on hashing.
-func Receipt(sha256 string, problem *reason.Problem) []byte {
+func Receipt(jar settings.JAR) []byte {
 	var f fields
-	f.add("sha256", sha256)
-	if problem != nil {
+	f.add("sha256", jar.SHA256)
+	f.add("file", jar.Name)
+	if problem := jar.Problem; problem != nil {
 		f.add("code", problem.Code)
 		f.add("detail", problem.Detail)
 	}
 	return f
+}
+
+// ReceiptProblem returns the problem in a Receipt, or nil.
+func ReceiptProblem(receipt []byte) *reason.Problem {
+	if values := parseFields(receipt); values["code"] != "" {
+		return &reason.Problem{Code: values["code"], Detail: values["detail"]}
+	}
+	return nil
 }
 
 // Names reports whether a settings file has an entry for an agent.

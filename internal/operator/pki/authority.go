@@ -126,14 +126,18 @@ func (r *run) reconcile(ctx context.Context, namespaces []string) (due time.Time
 			return due, err
 		}
 	}
+	ca, err := r.readIssuerCA(ctx)
+	// A server with Remora's trust files keeps the old CA for as long as agents need it.
+	if p.cutOff = ca.newKey; f.marked() {
+		p.cutOff = time.Time{}
+	}
 	r.report(l, p, c)
-	stamp, err := r.issuerStamp(ctx)
 	if err != nil {
 		return p.due, err
 	}
 	signer, served := l.signer(f.issued), r.served(namespaces, c)
 	r.findUntrusted(l, signer)
-	err = cmp.Or(r.apply(ctx, want(r.agent, l, signer, served, stamp)), r.verify(served))
+	err = cmp.Or(r.apply(ctx, want(r.agent, l, signer, served, ca.stamp)), r.verify(served))
 	if r.trust == nil && reason.CertificatePending.Is(err) {
 		err = reason.CertificatePending.With("the server's Secret %s/%s is not written yet, because %s", r.agent.Namespace, r.layout.trust(), reason.Of(err).Detail)
 	}

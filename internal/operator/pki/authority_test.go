@@ -162,7 +162,7 @@ func testForgedCarrier(t *testing.T, config *rest.Config) {
 func testUserIssuer(t *testing.T, config *rest.Config) {
 	w := newWorld(t, config, "user", func(s *spec) {
 		s.TLS.IssuerRef = &v1alpha1.IssuerRef{Name: "theirs"}
-		s.Server.CASecretRef.Name = "theirs"
+		s.Server.CASecretRef.Name, s.Preset = "theirs", "cryostat"
 	})
 	w.fails(reason.IssuerUnusable, "user/theirs does not exist")
 	meta := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "user", Name: name} }
@@ -181,6 +181,12 @@ func testUserIssuer(t *testing.T, config *rest.Config) {
 	assert.ElementsMatch(t, []string{"theirs", w.layout.leaf("user-shop")}, w.certificates())
 
 	first := w.agentFiles()
+	assert.NoError(t, first.leaf().VerifyHostname("10-0-0-1.user-shop.pod"), "kube-dns's name")
+	running := w.newAgentPod("app", podstatus.Loaded, describe(first))
+	w.rest("a deadline at their CA's renewal", func(s *v1alpha1.TLSStatus) bool { return len(s.Restart) == 1 })
+	assert.WithinDuration(t, time.Now().Add(60*24*time.Hour), w.agent.Status.TLS.Restart[0].By.Time, time.Hour)
+	w.remove(running)
+
 	certmanager.Renew(t, config, "user", "theirs")
 	w.rest("a leaf of their next CA", followsTheirCA)
 	assert.Error(t, verify(first, w.serverFiles(), ""), "their CA has a new key")

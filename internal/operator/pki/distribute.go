@@ -3,37 +3,22 @@ package pki
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/operator/kube"
 )
 
-// Distribute gives a carrier's namespace its leaf, the server's CAs and the credentials. A certificate that is
-// not issued yet is no error: the JavaAgent reports that. A carrier with no JavaAgent keeps its user's Secrets.
+// Distribute gives a carrier's namespace its leaf, the server's CAs and the credentials, whose version it notes in the status.
+// A certificate that is not issued yet is no error: the JavaAgent reports that. A carrier with no JavaAgent keeps its user's Secrets.
 func Distribute(ctx context.Context, c client.Client, reader client.Reader, carrier *v1alpha1.AgentCarrier) error {
-	key, owned := carrier.JavaAgent()
-	if !owned {
-		return nil
-	}
-	agent := &v1alpha1.JavaAgent{}
-	if err := c.Get(ctx, key, agent); apierrors.IsNotFound(err) || (err == nil && !carrier.MadeBy(agent)) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("read JavaAgent %s: %w", key, err)
-	}
-	// Anyone who may write a carrier can put those labels on it.
-	included, err := isTarget(ctx, reader, agent, carrier.Namespace)
-	if err != nil {
+	agent, included, err := kube.AgentOf(ctx, c, reader, carrier)
+	if agent == nil || err != nil {
 		return err
 	}
 	d := delivery{client: c, reader: reader, agent: agent, carrier: carrier, layout: layoutOf(agent.Name)}
@@ -97,17 +82,15 @@ func (d delivery) credentials(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return d.publish(ctx, names.CredentialsSecret(d.agent.Name), func(files) files { return credentials })
-}
-
-// isTarget reads a namespace's labels only for an agent that has a selector.
-func isTarget(ctx context.Context, reader client.Reader, agent *v1alpha1.JavaAgent, namespace string) (bool, error) {
-	object := &metav1.PartialObjectMetadata{}
-	if agent.Spec.NamespaceSelector != nil {
-		object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
-		if err := reader.Get(ctx, client.ObjectKey{Name: namespace}, object); err != nil {
-			return false, fmt.Errorf("read namespace %s: %w", namespace, err)
-		}
+	if err := d.publish(ctx, names.CredentialsSecret(d.agent.Name), func(files) files { return credentials }); err != nil {
+		return err
 	}
-	return plan.TargetsNamespace(agent, namespace, object.Labels)
+	// Only those who may read the Secret know its UID, so no one else can test guesses against this.
+	staged, err := read(ctx, d.client, client.ObjectKey{Namespace: d.agent.Namespace, Name: d.layout.credentials()})
+	if staged != nil && credentials != nil {
+		d.carrier.Status.Credentials = names.Hash(string(staged.UID), string(credentials[preset.CredentialsFile]))
+	} else if credentials == nil {
+		d.carrier.Status.Credentials = ""
+	}
+	return err
 }

@@ -14,6 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"crypto/x509"
+	"time"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/preset"
@@ -116,31 +119,58 @@ func (r *run) issuerCAs() ([]anchor, error) {
 	return found.Anchors, problem
 }
 
-// issuerStamp changes when the CA of a user's Issuer does. cert-manager by itself would keep the old CA's
-// leaves until they are due, while the server has long moved on. It is empty for other kinds of issuer.
-func (r *run) issuerStamp(ctx context.Context) (string, error) {
+// issuerCA is the CA of a user's Issuer. It is zero for other kinds of issuer.
+type issuerCA struct {
+	// stamp changes when the CA does. cert-manager by itself would keep the old CA's leaves until they are due, while the server
+	// has long moved on.
+	stamp string
+	// newKey is when cert-manager gives the CA another key, if it does.
+	newKey time.Time
+}
+
+func (r *run) readIssuerCA(ctx context.Context) (issuerCA, error) {
 	if r.issuer == nil || reference(*r.issuer) != reference(v1alpha1.IssuerRef{Name: r.issuer.Name}) {
-		return "", nil
+		return issuerCA{}, nil
 	}
 	var issuer cmv1.Issuer
 	key := client.ObjectKey{Namespace: r.agent.Namespace, Name: r.issuer.Name}
 	switch err := r.Reader.Get(ctx, key, &issuer); {
 	case meta.IsNoMatchError(err):
-		return "", errNoCertManager
+		return issuerCA{}, errNoCertManager
 	case apierrors.IsNotFound(err):
-		return "", reason.IssuerUnusable.With("Issuer %s does not exist", key)
+		return issuerCA{}, reason.IssuerUnusable.With("Issuer %s does not exist", key)
 	case err != nil:
-		return "", fmt.Errorf("read Issuer %s: %w", key, err)
+		return issuerCA{}, fmt.Errorf("read Issuer %s: %w", key, err)
 	case issuer.Spec.CA == nil:
-		return "", nil
+		return issuerCA{}, nil
 	}
 	secret, err := read(ctx, r.Reader, client.ObjectKey{Namespace: key.Namespace, Name: issuer.Spec.CA.SecretName})
 	if err != nil {
-		return "", err
+		return issuerCA{}, err
 	}
 	ca := dataOf(secret).leaf()
 	if ca == nil {
-		return "", reason.IssuerUnusable.With("Issuer %s has no CA in Secret %s", key, issuer.Spec.CA.SecretName)
+		return issuerCA{}, reason.IssuerUnusable.With("Issuer %s has no CA in Secret %s", key, issuer.Spec.CA.SecretName)
 	}
-	return podstatus.Fingerprint(ca.Raw), nil
+	found := issuerCA{stamp: podstatus.Fingerprint(ca.Raw)}
+	found.newKey, err = r.nextKey(ctx, secret, ca)
+	return found, err
+}
+
+// nextKey is when the Certificate behind a CA's Secret is renewed. Since cert-manager 1.18 that makes a new key by default.
+func (r *run) nextKey(ctx context.Context, secret *corev1.Secret, ca *x509.Certificate) (time.Time, error) {
+	var certificate cmv1.Certificate
+	key := client.ObjectKey{Namespace: secret.Namespace, Name: secret.Annotations[cmv1.CertificateNameKey]}
+	if key.Name == "" {
+		return time.Time{}, nil
+	}
+	switch err := r.Reader.Get(ctx, key, &certificate); {
+	case err != nil:
+		return time.Time{}, client.IgnoreNotFound(err)
+	case certificate.Spec.PrivateKey != nil && certificate.Spec.PrivateKey.RotationPolicy == cmv1.RotationPolicyNever:
+		return time.Time{}, nil
+	case certificate.Status.RenewalTime != nil:
+		return certificate.Status.RenewalTime.Time, nil
+	}
+	return ca.NotAfter.Add(-ca.NotAfter.Sub(ca.NotBefore) / 3), nil
 }

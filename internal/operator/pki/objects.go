@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/names"
 )
 
@@ -53,8 +54,14 @@ func want(agent *v1alpha1.JavaAgent, l rotationState, signer int, namespaces []s
 	}
 
 	leaves := make([]cmv1.Certificate, 0, len(namespaces)+1)
+	// An issuer's policy may refuse names that it does not know, so only an agent that uses them gets more.
+	podNames := preset.UsesPodHost(agent.Spec.Preset, &agent.Spec.Agent)
 	for _, namespace := range namespaces {
-		leaves = append(leaves, leaf(agent, name.leaf(namespace), AgentOrganization, namespace, "*."+names.AgentDomain(agent.Name, namespace)))
+		c := leaf(agent, name.leaf(namespace), AgentOrganization, namespace, "*."+names.AgentDomain(agent.Name, namespace))
+		if podNames {
+			c.Spec.DNSNames = append(c.Spec.DNSNames, "*."+names.PodDomain(namespace))
+		}
+		leaves = append(leaves, c)
 	}
 	if agent.Spec.Server.CASecretRef.Name == "" {
 		leaves = append(leaves, leaf(agent, name.server(), ServerOrganization, agent.Name, serverHost(agent)))

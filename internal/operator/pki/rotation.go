@@ -73,6 +73,8 @@ type progress struct {
 	message string
 	// due is when the next step falls due with no other change, if ever.
 	due time.Time
+	// cutOff is when the server drops the present CA with no rotation of ours, if ever.
+	cutOff time.Time
 }
 
 // advance takes every step that is safe. A new CA is handed out, released once everyone who verifies with it

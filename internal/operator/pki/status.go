@@ -48,7 +48,11 @@ func summarise(l rotationState, p progress, consumers []consumer, now time.Time)
 				expired = append(expired, h.String())
 			}
 		}
-		if why, by := l.restart(h, unused); why != "" {
+		why, by := l.restart(h, unused)
+		if !p.cutOff.IsZero() && !h.reloads && (why == "" || by.After(p.cutOff)) {
+			why, by = "the issuer's CA gets a new key then, and it has to restart as soon as that has happened", p.cutOff
+		}
+		if why != "" {
 			status.Restart = append(status.Restart, v1alpha1.PodRestart{Pod: h.key.String(), Why: why, By: apiTime(by)})
 			r.times.RestartBy = earliest(r.times.RestartBy, cmp.Or(by, now))
 		}

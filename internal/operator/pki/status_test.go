@@ -146,3 +146,13 @@ func TestPresetsAgreeWithTheFiles(t *testing.T) {
 	assert.NotContains(t, resolve("cryostat"), fmt.Sprintf(slot, preset.CASlots))
 	assert.Equal(t, "o="+ServerOrganization, resolve("jolokia")["jolokia.clientPrincipal"])
 }
+
+func TestTheDeadlineFollowsAnIssuersNextKey(t *testing.T) {
+	pod := consumer{pod: true, TLS: has("1", "1"), history: history{{TLS: has("1", "1")}}}
+	reloading := pod
+	reloading.reloads = true
+	summary := summarise(rotationState{Anchors: cas("1+")}, progress{cutOff: minute(5)}, []consumer{pod, reloading}, epoch)
+	require.Len(t, summary.status.Restart, 1)
+	assert.Equal(t, apiTime(minute(5)), summary.status.Restart[0].By)
+	assert.Equal(t, minute(5), summary.times.RestartBy)
+}

@@ -46,6 +46,11 @@ func homeRights(agent *v1alpha1.JavaAgent) (rights []right) {
 			rights = append(rights, getSecret(agent.Namespace, secret.Name))
 		}
 	}
+	for _, file := range agent.Spec.Agent.Files {
+		if ref := file.ConfigMapRef; ref != nil {
+			rights = append(rights, right{Namespace: agent.Namespace, Verb: "get", Resource: "configmaps", Name: ref.Name})
+		}
+	}
 	if tls := agent.Spec.TLS; tls != nil && tls.IssuerRef != nil && tls.IssuerRef.Name != "" {
 		rights = append(rights, right{Namespace: agent.Namespace, Verb: "create", Group: "cert-manager.io", Resource: "certificates"})
 	}

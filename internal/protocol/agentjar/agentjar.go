@@ -1,4 +1,4 @@
-// Package agentjar tells whether a file is a Java agent. It works on every platform.
+// Package agentjar tells whether a file is a Java agent, and which files travel with it. It works on every platform.
 package agentjar
 
 import (
@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"remora.dev/remora/internal/protocol/settings"
-	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -26,7 +25,20 @@ func DescribeAs(path, name string) settings.JAR {
 		return settings.JAR{Problem: problem}
 	}
 	defer file.Close() //nolint:errcheck // only read
-	jar := Classes(file, size, name)
+	return digested(file, name, Classes(file, size, name))
+}
+
+// DescribeFile gives the size and the digest of any regular file.
+func DescribeFile(path string) settings.JAR {
+	file, size, problem := Open(path, path)
+	if problem != nil {
+		return settings.JAR{Problem: problem}
+	}
+	defer file.Close() //nolint:errcheck // only read
+	return digested(file, path, settings.JAR{Size: size})
+}
+
+func digested(file io.Reader, name string, jar settings.JAR) settings.JAR {
 	if jar.Problem != nil {
 		return jar
 	}
@@ -49,7 +61,7 @@ func Open(path, name string) (*os.File, int64, *reason.Problem) {
 		return nil, 0, reason.JARUnreadable.With("cannot read %s: %v", name, errors.Unwrap(err))
 	case !info.Mode().IsRegular():
 		return nil, 0, reason.JARInvalid.With("%s is not a regular file", name)
-	case info.Size() > wire.MaxJARBytes:
+	case info.Size() > settings.MaxTreeBytes:
 		return nil, 0, TooLarge(name, info.Size())
 	}
 	file, err := os.Open(path)
@@ -59,9 +71,9 @@ func Open(path, name string) (*os.File, int64, *reason.Problem) {
 	return file, info.Size(), nil
 }
 
-// TooLarge is the problem of a JAR over wire.MaxJARBytes.
+// TooLarge is the problem of a JAR over settings.MaxTreeBytes.
 func TooLarge(name string, size int64) *reason.Problem {
-	return reason.JARTooLarge.With("%s has %d bytes, and the limit is %d MiB", name, size, wire.MaxJARBytes>>20)
+	return reason.JARTooLarge.With("%s has %d bytes, and the limit is %d MiB", name, size, settings.MaxTreeBytes>>20)
 }
 
 // Classes is Describe without the digest, for an open file.

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"remora.dev/remora/internal/protocol/settings"
-	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -68,7 +67,7 @@ func TestDescribeReadsEveryShapeOfJAR(t *testing.T) {
 
 func TestDescribeNamesTheProblem(t *testing.T) {
 	huge := file(t, nil)
-	require.NoError(t, os.Truncate(huge, wire.MaxJARBytes+1))
+	require.NoError(t, os.Truncate(huge, settings.MaxTreeBytes+1))
 	whole := archive{name: manifestName, text: manifestText}.bytes(t)
 	for _, test := range []struct {
 		path, detail string

@@ -20,17 +20,30 @@ const (
 	EnvNodeIP   = "NODE_IP"
 )
 
+// Dirs are an agent's directories in a container.
+type Dirs struct {
+	// Agent is its tree, and Work is writable.
+	Agent, Work, Secrets string
+}
+
 // Placeholders maps the name of each such ${placeholder} to its value.
-func (p PodInfo) Placeholders(secretsDir string) map[string]string {
+func (p PodInfo) Placeholders(dirs Dirs) map[string]string {
+	ipv4 := p.PodIP
+	if strings.Contains(ipv4, ":") {
+		ipv4 = ""
+	}
 	return map[string]string{
 		"pod.name":     p.PodName,
 		"pod.uid":      p.PodUID,
 		"pod.ip":       p.PodIP,
+		"pod.ipv4":     ipv4,
 		"pod.host":     urlHost(p.PodIP),
 		"pod.dashedIP": strings.NewReplacer(".", "-", ":", "-").Replace(p.PodIP),
 		"node.name":    p.NodeName,
 		"node.host":    urlHost(p.NodeIP),
-		"secrets.dir":  secretsDir,
+		"secrets.dir":  dirs.Secrets,
+		"agent.dir":    dirs.Agent,
+		"work.dir":     dirs.Work,
 	}
 }
 

@@ -7,7 +7,7 @@ import "remora.dev/remora/internal/reason"
 
 // Agent is all that the helper and the launcher need to load one agent into one container's JVM.
 //
-// Args and property values may still hold the placeholders of PodInfo, which the helper fills in, and
+// Args, property values and files may still hold the placeholders of PodInfo and Dirs, which the helper fills in, and
 // ${secret:FILE}, which the launcher replaces with that file of the secrets directory, less a final newline.
 type Agent struct {
 	Name string `json:"name"`
@@ -17,6 +17,12 @@ type Agent struct {
 	// Properties become system properties. The app's own value wins, whether it is a system property or, for
 	// a key with a dot, the environment variable of that name in upper case with underscores.
 	Properties map[string]string `json:"properties,omitempty"`
+	// When maps a property to those that change if the app sets it. An empty value removes one.
+	When map[string]map[string]string `json:"when,omitempty"`
+	// Files are laid over the agent's tree.
+	Files []TextFile `json:"files,omitempty"`
+	// Values holds the plan's placeholders, for the files whose text the plan has not seen.
+	Values map[string]string `json:"values,omitempty"`
 	// Merge names the properties that are comma-separated lists: the app's own entries follow ours.
 	Merge []string `json:"merge,omitempty"`
 	// Secrets names the files of the secrets directory without which the agent must not load.
@@ -31,11 +37,48 @@ type Agent struct {
 	MainClass   string `json:"mainClass,omitempty"`
 	MinJava     int    `json:"minJava,omitempty"`
 	MemoryBytes int64  `json:"memoryBytes,omitempty"`
-	// CheckPort and CheckProperty tell a working agent from one that merely loaded.
-	CheckPort     int    `json:"checkPort,omitempty"`
-	CheckProperty string `json:"checkProperty,omitempty"`
+	// CheckPort, CheckProperty and CheckThreads tell a working agent from one that merely loaded.
+	// One of the prefixes in CheckThreads must begin the name of a new thread.
+	CheckPort     int      `json:"checkPort,omitempty"`
+	CheckProperty string   `json:"checkProperty,omitempty"`
+	CheckThreads  []string `json:"checkThreads,omitempty"`
+	// Contact tells whether the agent has reached its server.
+	Contact Contact `json:"contact,omitzero"`
+	// NeedsTmp keeps the agent out of a JVM whose /tmp is read-only.
+	NeedsTmp bool `json:"needsTmp,omitempty"`
+	// UsesJMX is set for an agent that starts the platform's MBeans, and with them java.util.logging. WildFly has to do that first.
+	UsesJMX bool `json:"usesJMX,omitempty"`
 	// TimeoutSeconds is how long the agent's start may take before it counts as hung. 0 means DefaultTimeoutSeconds.
 	TimeoutSeconds int `json:"timeoutSeconds,omitempty"`
+}
+
+// TextFile is a file of the agent's tree that may hold placeholders.
+type TextFile struct {
+	// Path is relative to the tree.
+	Path string `json:"path"`
+	Text string `json:"text,omitempty"`
+	// Key is set if the text is from a ConfigMap. It names a file of FilesDir, and no report may quote the text.
+	Key string `json:"key,omitempty"`
+}
+
+// Contact holds the signs that an agent has reached its server. Each is optional.
+type Contact struct {
+	// URLProperty names the property with the server's URL, to which the helper tries to connect.
+	URLProperty string `json:"urlProperty,omitempty"`
+	// Thread begins the name of a thread that starts with the first contact.
+	Thread string `json:"thread,omitempty"`
+	// Log is for an agent that tells only on standard output or error. LogProperty is the property that makes it do so.
+	Log         Log    `json:"log,omitzero"`
+	LogProperty string `json:"logProperty,omitempty"`
+}
+
+// Log holds parts of the lines that an agent prints.
+type Log struct {
+	Reached string   `json:"reached,omitempty"`
+	Lost    []string `json:"lost,omitempty"`
+	Failed  string   `json:"failed,omitempty"`
+	// Hidden marks the lines that are printed only for Remora, and are kept out of the app's log.
+	Hidden string `json:"hidden,omitempty"`
 }
 
 // SecretPlaceholder starts each ${secret:FILE}.
@@ -72,6 +115,10 @@ type JAR struct {
 	Size         int64  `json:"size,omitempty"`
 	PremainClass string `json:"premainClass,omitempty"`
 	AgentClass   string `json:"agentClass,omitempty"`
+	// Name is the JAR's path in its tree. Tree and TreeSize are the digest and the size of the whole tree.
+	Name     string `json:"name,omitempty"`
+	Tree     string `json:"tree,omitempty"`
+	TreeSize int64  `json:"treeSize,omitempty"`
 	// Problem says why the JAR is of no use.
 	Problem *reason.Problem `json:"problem,omitempty"`
 }
@@ -88,11 +135,14 @@ const (
 	EnvSettings = "REMORA_SETTINGS"
 )
 
-// JARPath is where an agent's JAR lies on the shared volume.
+// JARPath is a link to an agent's JAR on the shared volume. Each container's tree lies beside it, under the container's name.
 func JARPath(agent string) string { return Dir + "/agents/" + agent + "/agent.jar" }
 
 // SecretsDir is where an injected container finds an agent's certificates and credentials.
 func SecretsDir(agent string) string { return Dir + "-secrets/" + agent }
+
+// FilesDir is where `remora-helper install` finds the text of an agent's ConfigMaps.
+func FilesDir(agent string) string { return Dir + "-files/" + agent }
 
 // JavaOption is the one JVM option that loads all of a container's agents.
 func JavaOption(container string) string {

@@ -20,6 +20,9 @@ type Caller struct {
 // ErrNotStarted is wrapped by the error of a session in which the helper never spoke.
 var ErrNotStarted = errors.New("the helper did not start")
 
+// ErrOutdated is wrapped by the error of an Attach that the helper is too old for.
+var ErrOutdated = errors.New("the helper is of an earlier release")
+
 // maxNoise bounds what a shell may print before the helper speaks.
 const maxNoise = 4096
 
@@ -27,7 +30,7 @@ const maxNoise = 4096
 // the helper found is in the Result. To cancel a call, close its streams.
 func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result, error) {
 	from := bufio.NewReader(stdout)
-	if err := awaitReady(from); err != nil {
+	if err := awaitReady(from, req.Mode); err != nil {
 		return Result{}, err
 	}
 	if err := writeLine(stdin, req); err != nil {
@@ -56,14 +59,17 @@ func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result
 	}
 }
 
-func awaitReady(from *bufio.Reader) error {
+func awaitReady(from *bufio.Reader, mode Mode) error {
 	var noise []byte
 	for len(noise) < maxNoise {
 		line, err := readLine(from)
 		var m message
 		if err == nil && json.Unmarshal(line, &m) == nil && m.Ready != 0 {
-			if m.Ready != version {
+			switch {
+			case m.Ready > version:
 				return fmt.Errorf("the helper speaks protocol %d, not %d", m.Ready, version)
+			case m.Ready < version && mode == Attach:
+				return ErrOutdated
 			}
 			return nil
 		}

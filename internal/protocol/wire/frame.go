@@ -8,8 +8,9 @@ import (
 	"io"
 )
 
-// version changes only when an older peer would misread a session. Added fields do not change it.
-const version = 1
+// version changes when an older helper would misread an Attach. A pod keeps the helper that it started with, so Inspect and
+// Refresh work with every version.
+const version = 2
 
 // message is one line from the helper. It has one field, but for the Offset at which SendJAR begins.
 type message struct {

@@ -9,6 +9,7 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/aes"
 	"crypto/cipher"
 
@@ -23,13 +24,8 @@ const (
 	IdleCommand = "idle"
 )
 
-// The limits of a session.
-const (
-	// MaxJARBytes is the size of the largest agent.
-	MaxJARBytes = 512 << 20
-	// MaxMessageBytes bounds a Request, with its settings and secrets, and a Result.
-	MaxMessageBytes = 8 << 20
-)
+// MaxMessageBytes bounds a Request, with its settings and secrets, and a Result.
+const MaxMessageBytes = 8 << 20
 
 // Mode is what a session does.
 type Mode string
@@ -52,6 +48,8 @@ type Request struct {
 	Agent   settings.Agent   `json:"agent"`
 	PodInfo settings.PodInfo `json:"late"`
 	JAR     JAR              `json:"jar"`
+	// Known is for Recognize, in a request for a JAR that the caller has not seen.
+	Known map[string]settings.Agent `json:"known,omitempty"`
 	// Secrets maps each file name of the secrets directory to its content.
 	Secrets map[string][]byte `json:"secrets,omitempty"`
 	// PID names the JVM. With 0 the helper finds it.
@@ -63,13 +61,28 @@ type Request struct {
 	DryRun bool `json:"dryRun,omitempty"`
 }
 
-// JAR says where the agent comes from. With both fields set, the file at Path is used if the JVM can read it
-// and it has the digest Agent.SHA256; otherwise the JAR is streamed.
+// Recognize gives the request the check of the agent that Known has under the JAR's Agent-Class, or else under "". It also gives
+// that one's need of memory, unless the request states its own.
+func (r *Request) Recognize(jar settings.JAR) {
+	known, ok := r.Known[jar.AgentClass]
+	if !ok {
+		known, ok = r.Known[""]
+	}
+	if ok {
+		r.Agent.CheckProperty, r.Agent.CheckThreads, r.Agent.Contact, r.Agent.UsesJMX = known.CheckProperty, known.CheckThreads, known.Contact, known.UsesJMX
+		r.Agent.MemoryBytes, r.Known = cmp.Or(r.Agent.MemoryBytes, known.MemoryBytes), nil
+	}
+}
+
+// JAR says where the agent comes from. If the agent is one file, that at Path is used if the JVM can read it
+// and it has the digest Agent.SHA256. Otherwise the agent is streamed.
 type JAR struct {
 	// Path is a file as the JVM sees it.
 	Path string `json:"path,omitempty"`
-	// Size is the length of the JAR that the caller can stream. Streaming needs Agent.SHA256.
+	// Size is the length of what the caller can stream. Streaming needs Agent.SHA256.
 	Size int64 `json:"size,omitempty"`
+	// Tree lists the files that the stream holds, one after another. Without it, the stream is the JAR alone.
+	Tree settings.Tree `json:"tree,omitempty"`
 	// Offer, if set, is tried before the stream. A helper from before encryption knows it by another name, and so ignores it.
 	Offer *Offer `json:"encryptedOffer,omitempty"`
 }

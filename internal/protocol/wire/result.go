@@ -20,7 +20,7 @@ const (
 	Retry Outcome = "Retry"
 	// Refused means that the agent did not run, and will not until something is changed.
 	Refused Outcome = "Refused"
-	// Failed means that the agent ran and threw or hangs. It is never loaded into this JVM again.
+	// Failed means that the agent ran, and threw, asked to exit or hangs. It is never loaded into this JVM again.
 	Failed Outcome = "Failed"
 	// Died means that the JVM ended while the agent was loading. When the JVM is its container's main
 	// process the helper dies with it, and the caller sees a broken session after PhaseLoad instead.
@@ -38,7 +38,7 @@ const (
 	Ephemeral Way = "ephemeral"
 )
 
-// Check is the result of an agent's port or property check. It is empty if there is none.
+// Check is the result of an agent's check. It is empty if there is none.
 type Check string
 
 // The states of a Check.
@@ -46,6 +46,8 @@ const (
 	CheckPassed Check = "Passed"
 	// CheckFailed comes with a Problem. A slow agent may pass a later Inspect.
 	CheckFailed Check = "Failed"
+	// CheckUnreached comes with a Problem. The agent runs, and has not reached its server.
+	CheckUnreached Check = "Unreached"
 )
 
 // Result is the helper's answer.

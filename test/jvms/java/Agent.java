@@ -30,7 +30,10 @@ public class Agent {
         } else if (args.startsWith("sleep:")) {
             Thread.sleep(Long.parseLong(args.substring(6)));
         } else if (args.startsWith("exit")) {
+            System.err.println("giving up");
             System.exit(3);
+        } else if (args.startsWith("halt")) {
+            Runtime.getRuntime().halt(3);
         } else if (args.startsWith("listen:")) {
             server = new ServerSocket(Integer.parseInt(args.substring(7)), 1, InetAddress.getLoopbackAddress());
         }

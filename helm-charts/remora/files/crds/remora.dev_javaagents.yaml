@@ -35,6 +35,10 @@ spec:
     - jsonPath: .status.pods.failed
       name: Failed
       type: integer
+    - jsonPath: .status.revision
+      name: Revision
+      priority: 1
+      type: string
     - jsonPath: .status.image
       name: Image
       priority: 1
@@ -87,7 +91,17 @@ spec:
                         description: Property demands that this system property is
                           set.
                         type: string
+                      thread:
+                        description: Thread demands a new thread whose name begins
+                          with this.
+                        type: string
                     type: object
+                  dir:
+                    description: Dir is an absolute directory of the image, all of
+                      which travels with the JAR. By default the JAR takes only what
+                      its manifest names.
+                    pattern: ^(/.*)?$
+                    type: string
                   env:
                     description: Env is added to the app's container, at start only.
                       A variable that the container sets is left alone.
@@ -249,6 +263,48 @@ spec:
                       - name
                       type: object
                     type: array
+                  files:
+                    description: Files are laid over the agent's directory, which
+                      ${agent.dir} names.
+                    items:
+                      description: AgentFile is one file, from content, a ConfigMap
+                        or an image. Text may hold placeholders.
+                      properties:
+                        configMapRef:
+                          description: ConfigMapRef names text in a ConfigMap beside
+                            the JavaAgent.
+                          properties:
+                            key:
+                              description: Key picks one entry of its data.
+                              type: string
+                            name:
+                              description: Name is the ConfigMap's name.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        content:
+                          description: Content is the file's text. It shows in the
+                            spec of each pod.
+                          type: string
+                        from:
+                          description: From is the file's absolute path in that image.
+                          type: string
+                        image:
+                          description: Image is an image that holds the file.
+                          pattern: ^[^\s]*$
+                          type: string
+                        path:
+                          description: Path is relative to the agent's directory.
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 32
+                    type: array
                   image:
                     description: 'Image is the carrier: an image that holds the agent''s
                       JAR. It may be FROM scratch.'
@@ -290,6 +346,11 @@ spec:
                     description: Properties become system properties, at start and
                       live. They may hold placeholders.
                     type: object
+                  refresh:
+                    description: Refresh, set to any new string, makes a revision
+                      with the ConfigMaps and the images' tags as they are now.
+                    maxLength: 256
+                    type: string
                   reloadsCertificates:
                     description: ReloadsCertificates says whether the agent reads
                       renewed certificates. The default is false.
@@ -528,8 +589,9 @@ spec:
                 description: Paused stops every new injection and attach.
                 type: boolean
               preset:
-                description: 'Preset names a built-in agent: cryostat, opentelemetry,
-                  jolokia or custom (the default).'
+                description: 'Preset names a built-in agent: cryostat, datadog, elastic,
+                  jmx-exporter, jolokia, newrelic, opentelemetry, pyroscope or custom
+                  (the default).'
                 type: string
               server:
                 description: Server is the server that the agent talks to.
@@ -668,7 +730,7 @@ spec:
             properties:
               conditions:
                 description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
-                  Default with spec.default, and Paused with spec.paused.
+                  UpToDate, Default with spec.default, and Paused with spec.paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -764,8 +826,8 @@ spec:
                     minimum: -2147483648
                     type: integer
                   outdated:
-                    description: Outdated counts the loaded pods whose agent is not
-                      the current one.
+                    description: Outdated counts the loaded pods that would get other
+                      files, settings or credentials today.
                     format: int32
                     maximum: 2147483647
                     minimum: -2147483648
@@ -783,9 +845,60 @@ spec:
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
+              revision:
+                description: Revision names the revision that the targets are given.
+                type: string
               serverVersion:
                 description: ServerVersion is the version read from the server's workload.
                 type: string
+              snapshot:
+                description: Snapshot says what that revision was made of.
+                properties:
+                  refresh:
+                    description: Refresh is the value of spec.agent.refresh for which
+                      the tags were resolved.
+                    type: string
+                  spec:
+                    description: Spec is a digest of the preset's name, spec.agent
+                      and the server.
+                    type: string
+                  tags:
+                    description: Tags are the images that are named by a tag.
+                    items:
+                      description: Tag is an image's tag, as it was resolved beside
+                        the JavaAgent.
+                      properties:
+                        image:
+                          description: Image is the image as it was named.
+                          type: string
+                        late:
+                          description: Late says that targets resolved the tag first.
+                            It is then pinned only to a digest that none of them contradicts.
+                          type: boolean
+                        latest:
+                          description: Latest is the image by the digest that the
+                            tag had when it was last looked up.
+                          type: string
+                        pinned:
+                          description: Pinned is the image by the digest that all
+                            targets get. While it is empty, each resolves the tag
+                            itself.
+                          type: string
+                        time:
+                          description: Time is when that was.
+                          format: date-time
+                          pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                          type: string
+                        unknown:
+                          description: Unknown says why that failed.
+                          type: string
+                      type: object
+                    type: array
+                  text:
+                    description: Text is a digest of the text that was taken from
+                      ConfigMaps.
+                    type: string
+                type: object
               targets:
                 description: Targets counts the target namespaces.
                 format: int32

@@ -4,10 +4,9 @@ agent:
   path: /cryostat/agent/cryostat-agent-shaded.jar
   port: 9977
   minJavaVersion: 11
-  memory: 64Mi
+  memory: 128Mi
   live: true
   reloadsCertificates: false
-  # The agent starts on a thread of its own, and only logs a failure.
   check: {port: true}
   properties:
     cryostat.agent.baseuri: ${server.url}
@@ -15,10 +14,16 @@ agent:
     cryostat.agent.baseuri-range: public
     cryostat.agent.app.name: ${pod.name}
     cryostat.agent.callback: ${callback.url}
+    # These win over the URL above, and the first name that resolves counts. The agent takes no IPv6 address.
+    cryostat.agent.callback.scheme: http
+    cryostat.agent.callback.host-name: ${pod.ipv4},${callback.podHost}
+    cryostat.agent.callback.port: ${agent.port}
     cryostat.agent.webserver.port: ${agent.port}
     cryostat.agent.api.writes-enabled: "true"
     # The default sends the app's ServiceAccount token.
     cryostat.agent.authorization.type: none
+    # With TERM, the agent holds the app's shutdown back until its server has answered.
+    cryostat.agent.exit.signals: INT
     cryostat.agent.harvester.exit.max-age-ms: "30000"
     cryostat.agent.harvester.exit.max-size-b: "20971520"
     cryostat.agent.publish.fill-strategy: KUBERNETES
@@ -26,7 +31,12 @@ agent:
     cryostat.agent.publish.context.nodetype: Pod
     cryostat.agent.publish.context.name: ${pod.name}
     io.cryostat.agent.shaded.org.slf4j.simpleLogger.defaultLogLevel: warn
+    # Only this logger tells the state of the registration. With its stream cached, the launcher goes on hearing it.
+    io.cryostat.agent.shaded.org.slf4j.simpleLogger.log.io.cryostat.agent.Agent: debug
+    io.cryostat.agent.shaded.org.slf4j.simpleLogger.cacheOutputStream: "true"
   tlsProperties:
+    cryostat.agent.callback.scheme: https
+    cryostat.agent.callback.host-name: ${callback.host},${callback.podHost}
     cryostat.agent.webclient.tls.client-auth.cert.path: ${secrets.dir}/tls.crt
     cryostat.agent.webclient.tls.client-auth.key.path: ${secrets.dir}/tls.key
     cryostat.agent.webclient.tls.client-auth.key.encoding: PKCS8
@@ -46,6 +56,27 @@ agent:
     cryostat.agent.webclient.tls.truststore.cert[3].path: ${secrets.dir}/ca-3.crt
     cryostat.agent.webclient.tls.truststore.cert[3].type: X.509
     cryostat.agent.webclient.tls.truststore.cert[3].alias: remora-3
+classes: [io.cryostat.agent.Agent]
+threads: [cryostat-agent-worker]
+contact:
+  urlProperty: cryostat.agent.baseuri
+  logProperty: io.cryostat.agent.shaded.org.slf4j.simpleLogger.log.io.cryostat.agent.Agent
+  log:
+    # A publication that the server refuses still passes through REGISTERED.
+    reached: "Registration state: PUBLISHED"
+    lost: ["Registration state: UNREGISTERED", "Registration state: COOLDOWN"]
+    failed: Agent startup failure
+    hidden: "DEBUG io.cryostat.agent.Agent - "
+needsTmp: true
+usesJMX: true
+when:
+  cryostat.agent.callback:
+    cryostat.agent.callback.host-name: ""
+  # The harvester's last upload needs the time before the app's shutdown.
+  cryostat.agent.harvester.template:
+    cryostat.agent.exit.signals: INT,TERM
+    cryostat.agent.exit.deregistration.timeout-ms: "1000"
+    cryostat.agent.webclient.response.timeout-ms: "3000"
 withPlainServer:
   cryostat.agent.webclient.tls.required: "false"
 # The agent has no file option of its own, and its library's would also be read by a Quarkus app.
@@ -53,6 +84,7 @@ withCredentials:
   cryostat.agent.authorization: ${secret:credentials}
 server:
   called: true
+  ownTLS: cryostat.agent.webclient.tls.
   addresses: [cryostat.agent.baseuri]
   trustDir: /truststore
   images: [cryostat, cryostat-rhel9]

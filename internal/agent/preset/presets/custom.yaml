@@ -1,7 +1,7 @@
 # Any agent. It learns what Remora knows from system properties under remora.NAME.
 agent:
   path: /agent.jar
-  memory: 16Mi
+  memory: 128Mi
   tlsProperties:
     remora.${agent.name}.cert-file: ${secrets.dir}/tls.crt
     remora.${agent.name}.key-file: ${secrets.dir}/tls.key

@@ -22,6 +22,7 @@ agent:
     # The agents of other namespaces have certificates of the same CA.
     jolokia.clientPrincipal: o=remora-server
     jolokia.useCertificateReload: "30"
+classes: [org.jolokia.jvmagent.JvmAgent]
 withCredentials:
   jolokia.user: jolokia
   jolokia.password: ${secret:credentials}

@@ -3,7 +3,7 @@ agent:
   image: ghcr.io/open-telemetry/opentelemetry-operator/autoinstrumentation-java:2.27.0
   path: /javaagent.jar
   minJavaVersion: 8
-  memory: 128Mi
+  memory: 224Mi
   # It loads into a running JVM, but its makers do not support that.
   live: false
   reloadsCertificates: false
@@ -21,7 +21,12 @@ agent:
     otel.exporter.otlp.certificate: ${secrets.dir}/ca.crt
     otel.exporter.otlp.client.certificate: ${secrets.dir}/tls.crt
     otel.exporter.otlp.client.key: ${secrets.dir}/tls.key
+classes: [io.opentelemetry.javaagent.OpenTelemetryAgent]
+# One for each signal, since any of them may be turned off.
+threads: [BatchSpanProcessor_WorkerThread, PeriodicMetricReader, BatchLogRecordProcessor_WorkerThread, prometheus-http]
+contact: {urlProperty: otel.exporter.otlp.endpoint}
 merge: [otel.resource.attributes]
+attributes: {prefix: resource.opentelemetry.io/, property: otel.resource.attributes}
 withServer:
   otel.exporter.otlp.endpoint: ${server.url}
 withCredentials:

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"remora.dev/remora/internal/reason"
 )
@@ -21,25 +22,27 @@ func Write(path string, content []byte, mode fs.FileMode) error {
 	})
 }
 
-// Copy replaces path with all of from, and returns its hex SHA-256. If want is set and differs, path is left alone.
-func Copy(path string, from io.Reader, mode fs.FileMode, want string) (digest string, err error) {
-	err = fill(path, mode, func(w io.Writer) error {
+// Copy replaces path with all of from. If want is set and is not its hex SHA-256, path is left alone.
+func Copy(path string, from io.Reader, mode fs.FileMode, want string) error {
+	return fill(path, mode, func(w io.Writer) error {
+		if want == "" {
+			_, err := io.Copy(w, from)
+			return err
+		}
 		hash := sha256.New()
 		// Hiding from's own WriteTo makes the copy use this buffer.
 		size, err := io.CopyBuffer(io.MultiWriter(w, hash), struct{ io.Reader }{from}, make([]byte, 256<<10))
-		digest = hex.EncodeToString(hash.Sum(nil))
-		if err == nil && want != "" && digest != want {
-			return reason.JARDigestMismatch.With("the JAR's %d bytes have the digest %s, not %s", size, digest, want)
+		if digest := hex.EncodeToString(hash.Sum(nil)); err == nil && digest != want {
+			return reason.JARDigestMismatch.With("the %d bytes of %s have the digest %s, not %s", size, filepath.Base(path), digest, want)
 		}
 		return err
 	})
-	return digest, err
 }
 
 // fill uses a fixed name for the draft, so that the next attempt clears what a killed one left.
 // Callers see to it that a path has one writer at a time.
 func fill(path string, mode fs.FileMode, write func(io.Writer) error) error {
-	draft := path + ".part"
+	draft := path + ".remora-part"
 	_ = os.Remove(draft) // If it stays, opening fails.
 	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {

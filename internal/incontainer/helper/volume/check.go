@@ -11,14 +11,27 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// Check describes a carrier's JAR. It must be readable by every UID, since Copy runs as the app's.
-func Check(src string) settings.JAR {
-	jar := agentjar.Describe(src)
+// Check describes a carrier's agent. Its files must be readable by every UID, since Copy runs as the app's.
+func Check(src, dir string) settings.JAR {
+	tree, jar := agentjar.Scan(src, dir)
+	sources := []string{src}
+	for _, file := range tree {
+		sources = append(sources, file.Source)
+	}
+	return readable(jar, sources...)
+}
+
+// CheckFile is Check for a file that Add is to copy.
+func CheckFile(src string) settings.JAR { return readable(agentjar.DescribeFile(src), src) }
+
+func readable(jar settings.JAR, sources ...string) settings.JAR {
 	if jar.Problem != nil && !reason.JARUnreadable.Is(jar.Problem) {
 		return jar
 	}
-	if problem := firstUnreadable(src); problem != nil {
-		return settings.JAR{Problem: problem}
+	for _, source := range sources {
+		if problem := firstUnreadable(source); problem != nil {
+			return settings.JAR{Problem: problem}
+		}
 	}
 	return jar
 }

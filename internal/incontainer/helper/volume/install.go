@@ -16,6 +16,7 @@ import (
 	"remora.dev/remora/internal/incontainer/helper/atomicfile"
 	"remora.dev/remora/internal/incontainer/launcher"
 	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/reason"
 )
 
 // Install writes the launcher, the helper (a copy of the file self) and each container's settings under dir.
@@ -43,7 +44,7 @@ func Home(dir, container string) string { return filepath.Join(dir, "containers"
 // Records is the directory under a Home that holds an agent's records, one for each JVM.
 func Records(home, agent string) string { return filepath.Join(home, "records", agent) }
 
-// JAR is where an agent's JAR lies on the volume that holds a Home.
+// JAR is the link to an agent's JAR on the volume that holds a Home.
 func JAR(home, agent string) string {
 	return under(filepath.Dir(filepath.Dir(home)), settings.JARPath(agent))
 }
@@ -67,7 +68,12 @@ func installSettings(dir, podJSON string, info settings.PodInfo) error {
 	if err := json.Unmarshal([]byte(podJSON), &pod); err != nil {
 		return fmt.Errorf("%s is not valid: %w", settings.EnvSettings, err)
 	}
-	var errs []error
+	// What failed in an earlier run of the init containers may work in this one.
+	receipts, err := filepath.Glob(launcher.ReceiptPath(under(dir, settings.JARPath("*"))))
+	errs := []error{err}
+	for _, receipt := range receipts {
+		errs = append(errs, os.Remove(receipt))
+	}
 	for container, agents := range pod.Containers {
 		if err := installContainer(dir, container, agents, info); err != nil {
 			errs = append(errs, fmt.Errorf("container %q: %w", container, err))
@@ -90,17 +96,46 @@ func installContainer(dir, container string, agents []settings.Agent, info setti
 		}
 		jar := JAR(home, agent.Name)
 		entry := launcher.Entry{
-			Agent:      agent,
-			PodInfo:    info,
-			JAR:        jar,
-			Receipt:    launcher.ReceiptPath(jar),
-			SecretsDir: under(dir, settings.SecretsDir(agent.Name)),
-			Records:    Records(home, agent.Name),
+			Agent: agent, PodInfo: info, JAR: jar, Receipt: launcher.ReceiptPath(jar), Records: Records(home, agent.Name),
+			Dirs: settings.Dirs{
+				Agent:   filepath.Join(filepath.Dir(jar), container),
+				Work:    filepath.Join(home, "work", agent.Name),
+				Secrets: under(dir, settings.SecretsDir(agent.Name)),
+			},
 		}
-		errs = append(errs, sharedDir(entry.Records))
+		errs = append(errs, sharedDir(entry.Records), sharedDir(entry.Dirs.Agent), sharedDir(entry.Dirs.Work))
+		if err := installFiles(entry, under(dir, settings.FilesDir(agent.Name))); err != nil {
+			errs = append(errs, fail(jar, reason.AgentFilesMissing.With("%v", err)))
+		}
 		content = append(content, entry.Encode()...)
 	}
 	return errors.Join(append(errs, atomicfile.Write(filepath.Join(home, launcher.SettingsName), content, 0o644))...)
+}
+
+// installFiles writes an agent's text files ahead of its tree, which then leaves them alone. It reads those of ConfigMaps from
+// mounted into the entry. A copy of each stays, since a pod may outlive the revision's ConfigMap.
+func installFiles(entry launcher.Entry, mounted string) error {
+	for i := range entry.Agent.Files {
+		file := &entry.Agent.Files[i]
+		if file.Key != "" {
+			kept := entry.JAR + "." + file.Key
+			text, err := os.ReadFile(filepath.Join(mounted, file.Key))
+			if err == nil {
+				err = atomicfile.Write(kept, text, 0o644)
+			} else {
+				text, err = os.ReadFile(kept)
+			}
+			if err != nil {
+				return fmt.Errorf("the text of %s was not mounted, or could not be copied", file.Path)
+			}
+			file.Text = string(text)
+		}
+		name := entry.TextPath(*file)
+		if err := errors.Join(sharedDir(filepath.Dir(name)), atomicfile.Write(name, entry.Text(*file), 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // sharedDir makes a directory and its missing parents writable by all, like the emptyDir that holds them:

@@ -13,14 +13,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 const (
-	packageDir = "dev/remora/launcher"
+	sourcePackage = "dev.remora.launcher"
 	// The agents share the launcher's Instrumentation, so it asks for every capability.
 	manifest = "Manifest-Version: 1.0\r\n" +
-		"Premain-Class: dev.remora.launcher.Launcher\r\n" +
-		"Agent-Class: dev.remora.launcher.Launcher\r\n" +
+		"Premain-Class: %[1]s.Launcher\r\n" +
+		"Agent-Class: %[1]s.Launcher\r\n" +
 		"Can-Redefine-Classes: true\r\n" +
 		"Can-Retransform-Classes: true\r\n" +
 		"Can-Set-Native-Method-Prefix: true\r\n\r\n"
@@ -36,19 +37,35 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err = compile(os.Args[1], os.Args[2], classes); err == nil {
-		err = pack(classes, os.Args[3])
+	name, sources, err := repackage(os.Args[2], classes)
+	if err == nil {
+		err = compile(os.Args[1], sources, classes)
+	}
+	if err == nil {
+		err = pack(classes, name, os.Args[3])
 	}
 	if err := errors.Join(err, os.RemoveAll(classes)); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func compile(javaHome, sourceDir, classes string) error {
+// repackage copies the sources to dir, in a package that is named by their digest. A JVM keeps the first class of each name,
+// and so can take the launcher of a later release beside the one that it started with.
+func repackage(sourceDir, dir string) (name string, copies []string, err error) {
 	sources, err := filepath.Glob(filepath.Join(sourceDir, "*.java"))
-	if err != nil {
-		return err
+	texts := make([][]byte, len(sources))
+	for i := 0; i < len(sources) && err == nil; i++ {
+		texts[i], err = os.ReadFile(sources[i])
 	}
+	name = fmt.Sprintf("%s.v%08x", sourcePackage, crc32.ChecksumIEEE(bytes.Join(texts, nil)))
+	for i := 0; i < len(sources) && err == nil; i++ {
+		copies = append(copies, filepath.Join(dir, filepath.Base(sources[i])))
+		err = os.WriteFile(copies[i], bytes.Replace(texts[i], []byte(sourcePackage), []byte(name), 1), 0o644)
+	}
+	return name, copies, err
+}
+
+func compile(javaHome string, sources []string, classes string) error {
 	args := []string{"--release", "8", "-encoding", "UTF-8", "-g:source,lines", "-Xlint:all,-options", "-Werror", "-d", classes}
 	javac := exec.Command(filepath.Join(javaHome, "bin", "javac"), append(args, sources...)...)
 	if output, err := javac.CombinedOutput(); err != nil {
@@ -57,10 +74,11 @@ func compile(javaHome, sourceDir, classes string) error {
 	return nil
 }
 
-func pack(classes, path string) error {
+func pack(classes, name, path string) error {
+	packageDir := strings.ReplaceAll(name, ".", "/")
 	var jar bytes.Buffer
 	archive := zip.NewWriter(&jar)
-	if err := store(archive, "META-INF/MANIFEST.MF", []byte(manifest)); err != nil {
+	if err := store(archive, "META-INF/MANIFEST.MF", fmt.Appendf(nil, manifest, name)); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(filepath.Join(classes, packageDir))

@@ -8,22 +8,22 @@ final class Addresses {
 
     private Addresses() {}
 
-    /** Returns the name of a setting that points elsewhere, or null. The sources are all that the app and Remora set. */
+    /** Returns the name of a setting that points elsewhere, or null. The sources are what the app set, and last what Remora did. */
     static String redirected(Map<String, String> agent, Map<?, ?>... sources) {
         for (Map.Entry<String, String> field : agent.entrySet()) {
             if (!field.getKey().startsWith(FIELD)) {
                 continue;
             }
             String key = field.getKey().substring(FIELD.length());
-            String ours = agent.get("property:".concat(key));
             // Agents read a name in any letter case, and with any separator.
             String variable = Options.variable(key);
             for (Map<?, ?> source : sources) {
                 for (Map.Entry<?, ?> setting : source.entrySet()) {
                     String name = String.valueOf(setting.getKey());
                     String value = String.valueOf(setting.getValue()).trim();
-                    // An empty value matters only where it hides ours, which leaves the agent's default.
-                    if (Options.variable(name).equals(variable) && !isUnder(value, field.getValue()) && (ours != null || !value.isEmpty())) {
+                    // Our system property takes the place of an empty value, unless that is the workload's own.
+                    boolean unset = value.isEmpty() && (source != sources[sources.length - 1] || field.getValue().isEmpty());
+                    if (Options.variable(name).equals(variable) && !isUnder(value, field.getValue()) && !unset) {
                         return name;
                     }
                 }

@@ -45,6 +45,15 @@ final class Command {
         }
     }
 
+    /** Reports whether this is WildFly, or another server on JBoss Modules. */
+    static boolean isWildFly() {
+        try {
+            return matches("org.jboss.modules.Main") || matches("org.wildfly.core.jar.boot.Main");
+        } catch (IOException | RuntimeException e) {
+            return false;
+        }
+    }
+
     private static boolean names(String main, String wanted) {
         return main != null && (main.equals(wanted) || main.endsWith("." + wanted) || main.endsWith("/" + wanted));
     }

@@ -6,8 +6,6 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Map;
 import java.util.Properties;
 
@@ -34,12 +32,16 @@ final class ConfigFile {
         return property;
     }
 
-    /** Returns the settings of the app's own file. Like the agent, it passes over one that cannot be read. */
+    /** Returns the settings of the app's own file, as system properties. Like the agent, it passes over one that cannot be read. */
     Properties readApps(String path) {
         Properties settings = new Properties();
         try {
             byte[] content = Files.readAllBytes(new File(path.startsWith("~") ? System.getProperty("user.home") + path.substring(1) : path).toPath());
-            settings.load(new InputStreamReader(new ByteArrayInputStream(content), "UTF-8"));
+            Properties file = new Properties();
+            file.load(new InputStreamReader(new ByteArrayInputStream(content), "UTF-8"));
+            for (String key : file.stringPropertyNames()) {
+                settings.setProperty(prefix.concat(key), file.getProperty(key));
+            }
             named = content;
         } catch (IOException | IllegalArgumentException e) {
             settings.clear();
@@ -64,10 +66,7 @@ final class ConfigFile {
         if (arg != null && args != null) {
             readArgs(args);
         }
-        Path path = file.toPath();
-        Files.deleteIfExists(path);
-        Files.createFile(path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
-        try (OutputStream out = Files.newOutputStream(path)) {
+        try (OutputStream out = Fields.createPrivate(file)) {
             secrets.store(out, null);
             out.write(named);
         }

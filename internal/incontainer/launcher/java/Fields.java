@@ -5,6 +5,9 @@ import java.io.File;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -29,6 +32,17 @@ final class Fields {
         return agents;
     }
 
+    /** Returns the values of the fields whose names begin with prefix. */
+    static List<String> all(Map<String, String> agent, String prefix) {
+        List<String> values = new ArrayList<>();
+        for (Map.Entry<String, String> field : agent.entrySet()) {
+            if (field.getKey().startsWith(prefix)) {
+                values.add(field.getValue());
+            }
+        }
+        return values;
+    }
+
     /** Returns one field, or nothing if it has no value. */
     static String field(String name, String value) {
         return value == null ? "" : name + '\0' + value.replace('\0', ' ') + '\0';
@@ -43,6 +57,12 @@ final class Fields {
             }
             return content.toString("UTF-8");
         }
+    }
+
+    /** Makes a new file that only the JVM's user can read. */
+    static OutputStream createPrivate(File file) throws IOException {
+        Files.deleteIfExists(file.toPath());
+        return Files.newOutputStream(Files.createFile(file.toPath(), PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"))));
     }
 
     /** Appends in one write, so that concurrent writers do not mix. */

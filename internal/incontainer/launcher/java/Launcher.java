@@ -8,7 +8,7 @@ import java.util.Map;
  * The agent that the JVM loads. Its argument is a directory with a settings file, which names the real agents.
  *
  * <p>An exception from premain would abort the JVM's start, so none leaves this class. Every start pays for this
- * package, in the interpreter: it uses few classes, and no lambda, regular expression, logging or hashing.
+ * package, in the interpreter: it uses no lambda, regular expression, logging or hashing.
  */
 public final class Launcher {
     /** How long a live load may occupy the JVM's one attach thread. After that the helper watches the record. */

@@ -2,18 +2,20 @@ package dev.remora.launcher;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 
-/** An agent's arguments and properties. Secrets enter them here, and are kept out of everything that is reported. */
+/** An agent's arguments, properties and templates. Secrets enter them here, and are kept out of everything that is reported. */
 final class Options {
     private static final String PLACEHOLDER = "${secret:";
     private static final String PROPERTY = "property:";
+    private static final String TEMPLATE = "template:";
+    private static final String WHEN = "when:";
     private static final int MAX_CAUSES = 4;
-    private static final int MAX_DETAIL = 600;
 
     private final Map<String, String> agent;
     private final Map<String, String> expanded = new LinkedHashMap<>();
@@ -25,50 +27,96 @@ final class Options {
         this.agent = agent;
     }
 
-    /** Reads the secrets that the agent needs, and returns the path of one that is not there, or null. */
-    String missingSecret() {
+    /** Reads the secrets that the agent needs. */
+    void readSecrets() throws IOException, Refusal {
         for (Map.Entry<String, String> field : agent.entrySet()) {
             String key = field.getKey();
             if (key.startsWith("secret:")) {
                 secret(field.getValue());
             } else if (key.equals("args") || key.startsWith(PROPERTY)) {
                 expanded.put(key, expand(field.getValue()));
+            } else if (key.startsWith(TEMPLATE)) {
+                expanded.put(key, expand(Fields.read(new File(field.getValue()))));
             }
         }
-        return missing;
+        if (missing != null) {
+            throw new Refusal("AgentSecretsMissing", missing + " was missing, empty or unreadable");
+        }
     }
 
     /**
-     * Sets the agent's properties, and returns its arguments. A secret goes into the file, if the agent can read one, and
-     * nowhere if the agent would send it to another server.
+     * Sets the agent's properties, writes its files, and returns its arguments. A secret goes into the file, if the agent can
+     * read one, and nowhere if the agent would send it to another server.
      */
-    String apply(File file) throws IOException {
+    String apply(File file) throws Refusal {
         ConfigFile config = new ConfigFile(agent);
         if (config.property() != null) {
-            String path = appValue(config.property());
-            path = path != null ? path : expanded.get(PROPERTY.concat(config.property()));
+            String path = valueOf(config.property());
             appsFile = path == null ? appsFile : config.readApps(path);
         }
+        applyConditions();
+        String url = agent.containsKey("urlProperty") ? valueOf(agent.get("urlProperty")) : null;
+        if (url != null && url.indexOf("://") <= 0) {
+            throw new Refusal("AgentSettingsInvalid", agent.get("urlProperty") + " is not a URL: it has no scheme, such as http://");
+        }
         String redirected = secrets.isEmpty() ? null : Addresses.redirected(agent, (Properties) System.getProperties().clone(), System.getenv(), appsFile, properties());
-        if (redirected != null && holdsSecret("args")) {
-            throw new IOException(redirected + " names another server than the one whose credentials are in the agent's arguments");
+        if (redirected != null && (holdsSecret("args") || !Fields.all(agent, TEMPLATE).isEmpty())) {
+            throw new Refusal("AgentSettingsInvalid", redirected + " names another server than the one whose credentials are in the agent's arguments or files");
         }
         if (redirected != null) {
             Launcher.report("agent " + agent.get("name") + " gets no credentials, since " + redirected + " names another server than theirs");
         }
-        for (Map.Entry<String, String> field : expanded.entrySet()) {
-            boolean secret = holdsSecret(field.getKey());
-            boolean withheld = redirected != null && (secret || field.getValue().equals(agent.get("secretsDir").concat("/credentials")));
-            if (withheld || !field.getKey().startsWith(PROPERTY)) {
-                continue;
+        try {
+            for (Map.Entry<String, String> field : expanded.entrySet()) {
+                set(field.getKey(), field.getValue(), config, redirected != null);
             }
-            String key = field.getKey().substring(PROPERTY.length());
-            String value = beside(appValue(key), key, field.getValue());
-            if (value != null && !(secret && config.take(key, value))) {
-                System.setProperty(key, value);
+            return config.write(file, expanded.get("args"));
+        } catch (IOException e) {
+            throw new Refusal("AgentSettingsInvalid", "the agent cannot be given its credentials: " + describe(e));
+        }
+    }
+
+    private void set(String field, String ours, ConfigFile config, boolean redirected) throws IOException {
+        if (field.startsWith(TEMPLATE)) {
+            try (OutputStream out = Fields.createPrivate(new File(field.substring(TEMPLATE.length())))) {
+                out.write(ours.getBytes("UTF-8"));
             }
         }
-        return config.write(file, expanded.get("args"));
+        boolean secret = holdsSecret(field);
+        if (!field.startsWith(PROPERTY) || (redirected && (secret || ours.equals(agent.get("secretsDir").concat("/credentials"))))) {
+            return;
+        }
+        String key = field.substring(PROPERTY.length());
+        String value = beside(appValue(key), key, ours);
+        if (value != null && !(secret && config.take(key, value))) {
+            System.setProperty(key, value);
+        }
+    }
+
+    /** Changes the properties that depend on one of the app's. Each such field is named when:CONDITION=KEY. */
+    private void applyConditions() {
+        for (Map.Entry<String, String> field : agent.entrySet()) {
+            String[] keys = field.getKey().startsWith(WHEN) ? field.getKey().substring(WHEN.length()).split("=", 2) : null;
+            if (keys == null || appValue(keys[0]) == null) {
+                continue;
+            }
+            expanded.remove(PROPERTY.concat(keys[1]));
+            if (!field.getValue().isEmpty()) {
+                expanded.put(PROPERTY.concat(keys[1]), field.getValue());
+            }
+        }
+    }
+
+    /** Returns the record's fields for the scheme, host and port of the agent's server. */
+    String server() {
+        String url = agent.containsKey("urlProperty") ? valueOf(agent.get("urlProperty")) : null;
+        if (url == null) {
+            return "";
+        }
+        int host = url.indexOf("://") + 3;
+        String authority = url.substring(host).split("/", -1)[0];
+        return Fields.field("server", url.substring(0, host).trim() + authority.substring(authority.indexOf('@') + 1).trim())
+                + Fields.field("urlProperty", agent.get("urlProperty"));
     }
 
     /** Returns Remora's properties, the workload's among them. */
@@ -97,12 +145,20 @@ final class Options {
         return own.isEmpty() || ours.isEmpty() ? ours.concat(own) : ours + ',' + own;
     }
 
+    private String valueOf(String key) {
+        String own = appValue(key);
+        return own != null ? own : expanded.get(PROPERTY.concat(key));
+    }
+
+    /** An empty variable is what a chart leaves of a value that was not given, and an empty address names no server. */
     private String appValue(String key) {
         String value = System.getProperty(key);
-        if (value == null && key.indexOf('.') >= 0) {
-            value = System.getenv(variable(key));
+        if (value != null && !(value.isEmpty() && (key.equals(agent.get("urlProperty")) || agent.containsKey("address:".concat(key))))) {
+            return value;
         }
-        return value != null ? value : appsFile.getProperty(key);
+        value = key.indexOf('.') >= 0 ? System.getenv(variable(key)) : null;
+        value = value == null || value.isEmpty() ? appsFile.getProperty(key) : value;
+        return value == null || value.isEmpty() ? null : value;
     }
 
     /** Returns the name of the environment variable that stands for a property. */
@@ -144,10 +200,12 @@ final class Options {
         } catch (Throwable t) {
             // Those methods are the agent's code too.
         }
-        for (String secret : secrets) {
-            text = text.replace(secret, "***");
-        }
-        return text.length() > MAX_DETAIL ? text.substring(0, MAX_DETAIL) + "..." : text;
+        return hide(text);
+    }
+
+    /** Makes an agent's own words fit for a status. */
+    String hide(String text) {
+        return Redactor.redact(text, secrets, Fields.all(agent, "private:"));
     }
 
     private String expand(String text) {

@@ -27,9 +27,15 @@ type attacherHooks struct {
 
 // demand is what a namespace wants of an agent.
 type demand struct {
-	statuses []podstatus.Status
+	statuses []podWithStatus
 	// requested says that an object asks for the agent.
 	requested bool
+}
+
+type podWithStatus struct {
+	podstatus.Status
+
+	metadata metav1.Object
 }
 
 // readDemand reads the namespace's objects once in a reconcile.
@@ -51,7 +57,7 @@ func (h *attacherHooks) readDemand(ctx context.Context, carrier *v1alpha1.AgentC
 
 // needsAttacher is true while something asks for the agent, or a pod's status or certificates need keeping.
 func (h *hooks) needsAttacher(carrier *v1alpha1.AgentCarrier, d *demand) bool {
-	needsKeeping := func(s podstatus.Status) bool { return s.State != podstatus.Retained || s.TLS != nil }
+	needsKeeping := func(s podWithStatus) bool { return s.State != podstatus.Retained || s.TLS != nil }
 	return h.attachesLive(carrier) && carrier.Status.Checked != nil && (d.requested || slices.ContainsFunc(d.statuses, needsKeeping))
 }
 
@@ -67,12 +73,12 @@ func (h *hooks) requested(ctx context.Context, carrier *v1alpha1.AgentCarrier) (
 	}), err
 }
 
-func (h *hooks) statuses(ctx context.Context, carrier *v1alpha1.AgentCarrier) ([]podstatus.Status, error) {
+func (h *hooks) statuses(ctx context.Context, carrier *v1alpha1.AgentCarrier) ([]podWithStatus, error) {
 	pods, err := kube.List(ctx, h.client, request.KindPod, carrier.Namespace)
-	var statuses []podstatus.Status
+	var statuses []podWithStatus
 	for i := range pods {
 		if status, ok := podstatus.Get(pods[i].Annotations, carrier.Name); ok && pods[i].DeletionTimestamp == nil {
-			statuses = append(statuses, status)
+			statuses = append(statuses, podWithStatus{status, &pods[i]})
 		}
 	}
 	return statuses, err
@@ -97,11 +103,11 @@ func (h *attacherHooks) report(ctx context.Context, carrier *v1alpha1.AgentCarri
 	return cmp.Or(h.countPods(ctx, carrier, d, problem == nil), problem)
 }
 
-func (h *hooks) countPods(ctx context.Context, carrier *v1alpha1.AgentCarrier, d *demand, attacherReady bool) (err error) {
+func (h *hooks) countPods(ctx context.Context, carrier *v1alpha1.AgentCarrier, d *demand, attacherReady bool) error {
 	live := h.attachesLive(carrier)
-	counts := count(d.statuses, carrier.Status.Checked, live)
+	counts, err := h.count(ctx, carrier, d.statuses)
 	var withoutStatus int32
-	if d.requested {
+	if d.requested && err == nil {
 		withoutStatus, err = h.withoutStatus(ctx, carrier, live && attacherReady && carrier.Status.Checked != nil)
 	}
 	if live {

@@ -25,6 +25,7 @@ import (
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/helmctl"
+	"remora.dev/remora/internal/operator/imagecheck"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/pki"
 	"remora.dev/remora/internal/reason"
@@ -50,8 +51,9 @@ type Options struct {
 type hooks struct {
 	Options
 
-	client client.Client
-	live   client.Reader
+	client  client.Client
+	live    client.Reader
+	checker imagecheck.Checker
 	// everyCarrier has all carriers reconciled.
 	everyCarrier chan event.GenericEvent
 	policy       *accountPolicy
@@ -67,6 +69,7 @@ func Setup(mgr manager.Manager, options Options) (helmctl.Extension, error) {
 	if err := h.setUpHeartbeat(mgr); err != nil {
 		return nil, err
 	}
+	h.checker = imagecheck.Checker{Client: h.client, Live: h.live, Images: options.Images}
 	options.Tracing.OnEnvChange(h.reconcileAll)
 	options.Tracing.AdmitToRelay(newAttachers(h.client).authenticate)
 	prober, err := newProber(mgr, options.Core, h.reconcileAll)
@@ -101,6 +104,7 @@ func (h *hooks) forReconcile(prober *prober) helmctl.Hooks[*v1alpha1.AgentCarrie
 			{Name: "pause", Condition: v1alpha1.ConditionPaused, Advisory: true, Run: h.pause},
 			{Name: "JavaAgent", Condition: v1alpha1.ConditionJavaAgentFound, Run: h.findJavaAgent},
 			{Name: "default agent", Condition: v1alpha1.ConditionDefaultRecorded, Run: h.recordDefault},
+			{Name: "files", Condition: v1alpha1.ConditionFilesCopied, Run: h.copyFiles},
 			{Name: "check", Condition: v1alpha1.ConditionImageChecked, Run: h.check},
 			{Name: "certificates", Condition: v1alpha1.ConditionSecretsCopied, Run: h.certificates},
 		},
@@ -137,6 +141,7 @@ func (h *hooks) watches(b *builder.Builder) {
 	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace)
 	b.Watches(&v1alpha1.JavaAgent{}, handler.EnqueueRequestsFromMapFunc(h.forAgent), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	b.Owns(&corev1.Pod{})
+	b.Owns(&corev1.ConfigMap{})
 	b.Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(h.forSecret))
 	b.WatchesRawSource(source.Channel(h.everyCarrier, inNamespace))
 }

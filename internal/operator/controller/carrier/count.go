@@ -23,12 +23,12 @@ const (
 )
 
 // count takes an injection as loaded where no attacher will come to look.
-func count(statuses []podstatus.Status, checked *v1alpha1.CheckedCarrier, inspected bool) v1alpha1.PodCounts {
-	var counts v1alpha1.PodCounts
-	for _, status := range statuses {
-		switch state := status.State; {
-		case status.Finished:
-		case state == podstatus.Waiting || (state == podstatus.Injected && inspected):
+func (h *hooks) count(ctx context.Context, carrier *v1alpha1.AgentCarrier, pods []podWithStatus) (counts v1alpha1.PodCounts, err error) {
+	offer, lookup := plan.OfferOf(carrier), kube.Lookup(h.client)
+	for _, pod := range pods {
+		switch state := pod.State; {
+		case pod.Finished:
+		case state == podstatus.Waiting || (state == podstatus.Injected && h.attachesLive(carrier)):
 			counts.Pending++
 		case state == podstatus.NeedsRestart:
 			counts.NeedsRestart++
@@ -36,12 +36,16 @@ func count(statuses []podstatus.Status, checked *v1alpha1.CheckedCarrier, inspec
 			counts.Failed++
 		case state != podstatus.Skipped:
 			counts.Loaded++
-			if checked != nil && status.SHA256 != checked.SHA256 {
+			chain, err := request.ChainOf(ctx, lookup, carrier.Namespace, pod.metadata)
+			if err != nil {
+				return counts, err
+			}
+			if offer.Outdated(pod.Status, chain) {
 				counts.Outdated++
 			}
 		}
 	}
-	return counts
+	return counts, nil
 }
 
 // podList is the running pods of a namespace. The cache holds only pods with Remora's annotations, so it lacks one that

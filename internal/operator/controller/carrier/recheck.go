@@ -14,6 +14,7 @@ import (
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/helmctl"
+	"remora.dev/remora/internal/operator/imagecheck"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
@@ -35,10 +36,10 @@ func (c *checks) recheck(ctx context.Context) error {
 	if due, err := c.recheckDue(ctx); err != nil || !due {
 		return err
 	}
-	again, _, err := c.run(ctx, *checked, corev1.PullAlways)
+	again, err := c.Repeat(ctx, *checked)
 	switch problem := reason.Of(err); {
-	case err == nil && again.SHA256 != checked.SHA256:
-		checked.Unavailable = "image " + checked.Pinned + " now holds another JAR"
+	case err == nil && (again.SHA256 != checked.SHA256 || plan.Content(again) != plan.Content(checked)):
+		checked.Unavailable = "image " + checked.Pinned + " now holds another JAR, or other files"
 	case err == nil:
 		checked.Time, checked.Unavailable = again.Time, ""
 	case reason.ImagePullFailed.Is(err):
@@ -60,11 +61,7 @@ func (c *checks) recheckDue(ctx context.Context) (bool, error) {
 	}
 	helmctl.RequeueAfter(ctx, recheckPeriod-age)
 	// One that a stuck pod has started goes on to its end.
-	pod, err := c.checkPod(ctx, c.carrier, *checked, corev1.PullAlways)
-	if err != nil {
-		return false, err
-	}
-	if pods, err := c.pods(ctx); err != nil || slices.ContainsFunc(pods, func(other corev1.Pod) bool { return other.Name == pod.Name }) {
+	if repeating, err := c.Repeating(ctx, *checked); repeating || err != nil {
 		return err == nil, err
 	}
 	return c.podIsStuck(ctx, age)
@@ -73,34 +70,28 @@ func (c *checks) recheckDue(ctx context.Context) (bool, error) {
 // podIsStuck reports whether a pod of the namespace cannot pull the checked images. The cache holds no pod's status, so
 // it reads pending pods, and only while an injected one may be among them.
 func (c *checks) podIsStuck(ctx context.Context, checkAge time.Duration) (bool, error) {
-	cached, err := kube.List(ctx, c.client, request.KindPod, c.carrier.Namespace)
-	if err != nil || !slices.ContainsFunc(cached, c.mayBeStarting) {
+	cached, err := kube.List(ctx, c.Client, request.KindPod, c.carrier.Namespace)
+	if err != nil || !slices.ContainsFunc(cached, mayBeStarting(c.carrier)) {
 		return false, err
 	}
 	helmctl.RequeueAfter(ctx, stuckPeriod)
 	key := client.ObjectKeyFromObject(c.carrier)
-	if last, looked := c.lookedForStuck.LoadOrStore(key, time.Now()); !looked || time.Since(last.(time.Time)) < stuckPeriod || checkAge < stuckPeriod {
+	if last, looked := c.hooks.lookedForStuck.LoadOrStore(key, time.Now()); !looked || time.Since(last.(time.Time)) < stuckPeriod || checkAge < stuckPeriod {
 		return false, nil
 	}
-	c.lookedForStuck.Store(key, time.Now())
+	c.hooks.lookedForStuck.Store(key, time.Now())
 	var pending corev1.PodList
-	err = c.live.List(ctx, &pending, client.InNamespace(key.Namespace), client.MatchingFields{"status.phase": string(corev1.PodPending)}, client.Limit(maxPending))
-	return slices.ContainsFunc(pending.Items, func(pod corev1.Pod) bool { return cannotPull(&pod, c.carrier.Status.Checked) }), err
+	err = c.Live.List(ctx, &pending, client.InNamespace(key.Namespace), client.MatchingFields{"status.phase": string(corev1.PodPending)}, client.Limit(maxPending))
+	return slices.ContainsFunc(pending.Items, func(pod corev1.Pod) bool { return imagecheck.CannotPull(&pod, c.carrier.Status.Checked) }), err
 }
 
-func (c *checks) mayBeStarting(pod metav1.PartialObjectMetadata) bool {
-	if time.Since(pod.CreationTimestamp.Time) > startingAge {
-		return false
+// mayBeStarting finds the pods whose init containers may still need the carrier's images and files.
+func mayBeStarting(carrier *v1alpha1.AgentCarrier) func(metav1.PartialObjectMetadata) bool {
+	return func(pod metav1.PartialObjectMetadata) bool {
+		if time.Since(pod.CreationTimestamp.Time) > startingAge {
+			return false
+		}
+		status, _ := podstatus.Get(pod.Annotations, carrier.Name)
+		return status.State == podstatus.Injected || status.State == podstatus.Mounted || status.CausedHalt
 	}
-	status, _ := podstatus.Get(pod.Annotations, c.carrier.Name)
-	return status.State == podstatus.Injected || status.State == podstatus.Mounted || status.CausedHalt
-}
-
-func cannotPull(pod *corev1.Pod, checked *v1alpha1.CheckedCarrier) bool {
-	return slices.ContainsFunc(pod.Status.InitContainerStatuses, func(status corev1.ContainerStatus) bool {
-		return status.State.Waiting != nil && slices.Contains(pullFailures, status.State.Waiting.Reason) &&
-			slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
-				return c.Name == status.Name && (c.Image == checked.Pinned || c.Image == checked.HelperPinned)
-			})
-	})
 }

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
@@ -38,8 +37,9 @@ func (r *reconciler) carriersOf(ctx context.Context, agent client.ObjectKey) (ma
 
 // syncCarriers gives each namespace its carrier, removes the others, and sums their status.
 // A namespace that fails leaves the rest alone.
-func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string, carriers map[string]*v1alpha1.AgentCarrier) []problem {
-	spec := plan.CarrierSpec(agent, agent.Status.Image)
+func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent, spec v1alpha1.AgentCarrierSpec,
+	namespaces []string, carriers map[string]*v1alpha1.AgentCarrier,
+) []problem {
 	agent.Status.ReadyTargets, agent.Status.Pods = 0, v1alpha1.PodCounts{}
 	var problems []problem
 	for _, namespace := range namespaces {
@@ -85,13 +85,13 @@ func (r *reconciler) syncCarrier(ctx context.Context, agent *v1alpha1.JavaAgent,
 	}
 	var err error
 	switch {
-	case carrier == nil && spec.Agent.Image == "":
-		return reason.CarrierPending.With("the agent's image is not known yet")
+	case carrier == nil && spec.Revision.Name == "":
+		return reason.CarrierPending.With("the agent's image or files are not known yet")
 	case carrier == nil:
 		err = r.create(ctx, agent, namespace, spec)
-	case spec.Agent.Image == "":
-		// The status was lost along with the server's version. The carrier still knows its image.
-		spec.Agent.Image = carrier.Spec.Agent.Image
+	case spec.Revision.Name == "":
+		// The carrier keeps the revision that it has.
+		spec.Preset, spec.Agent, spec.Revision = carrier.Spec.Preset, carrier.Spec.Agent, carrier.Spec.Revision
 		fallthrough
 	default:
 		if equality.Semantic.DeepEqual(carrier.Spec, spec) && carrier.Labels[v1alpha1.LabelAgentUID] != "" {

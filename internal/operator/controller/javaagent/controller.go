@@ -15,8 +15,10 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/operator/imagecheck"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/pki"
+	"remora.dev/remora/internal/operator/revision"
 	"remora.dev/remora/internal/telemetry/metrics"
 	"remora.dev/remora/internal/telemetry/tracing"
 )
@@ -40,6 +42,8 @@ type reconciler struct {
 	client      client.Client
 	cache, live client.Reader
 	authority   *pki.Authority
+	checker     imagecheck.Checker
+	revisions   revision.Store
 }
 
 // Reconcile brings one JavaAgent's carriers and certificates up to date.
@@ -73,7 +77,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 	} else {
 		var again time.Duration
 		again, err = r.converge(ctx, agent, carriers)
-		result.RequeueAfter = min(again, cmp.Or(result.RequeueAfter, again))
+		result.RequeueAfter = sooner(again, result.RequeueAfter)
 	}
 	agent.Status.ObservedGeneration = agent.Generation
 	v1alpha1.SetReady(&agent.Status.Conditions, agent.Generation, v1alpha1.ConditionAgentResolved, v1alpha1.ConditionTargetsReady)
@@ -85,8 +89,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 }
 
 func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) (again time.Duration, err error) {
-	unresolved := r.resolveImage(ctx, agent)
-	set(agent, v1alpha1.ConditionAgentResolved, unresolved)
+	spec, revisit := r.revise(ctx, agent, carriers)
 
 	namespaces, problems, err := r.targets(ctx, agent, carriers)
 	if err != nil {
@@ -99,7 +102,7 @@ func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent, ca
 	if confined := r.Publishers.Check(agent); confined != nil {
 		problems = append(problems, problem{agent.Namespace, confined})
 	}
-	unready := summarize(agent, append(problems, r.syncCarriers(ctx, agent, namespaces, maps.Clone(carriers))...))
+	unready := summarize(agent, append(problems, r.syncCarriers(ctx, agent, spec, namespaces, maps.Clone(carriers))...))
 	set(agent, v1alpha1.ConditionTargetsReady, unready)
 	reportDefault(agent, carriers)
 
@@ -107,10 +110,15 @@ func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent, ca
 		again, err = r.authority.Reconcile(ctx, agent, namespaces, unreadable)
 		return err
 	}))
-	if (unresolved != nil || unready != nil) && (again == 0 || again > problemPeriod) {
-		again = problemPeriod
+	if unready != nil {
+		again = sooner(again, problemPeriod)
 	}
-	return again, nil
+	return sooner(again, revisit), nil
+}
+
+// sooner takes 0 for never.
+func sooner(a, b time.Duration) time.Duration {
+	return min(cmp.Or(a, b), cmp.Or(b, a))
 }
 
 func set(agent *v1alpha1.JavaAgent, condition string, err error) {

@@ -22,8 +22,10 @@ import (
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/operator/imagecheck"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/pki"
+	"remora.dev/remora/internal/operator/revision"
 )
 
 // Setup adds the JavaAgent controller to the manager.
@@ -31,12 +33,16 @@ func Setup(mgr manager.Manager, options Options) error {
 	r := &reconciler{
 		Options: options, client: mgr.GetClient(), cache: mgr.GetCache(), live: mgr.GetAPIReader(),
 		authority: &pki.Authority{Client: mgr.GetClient(), Reader: mgr.GetAPIReader()},
+		checker:   imagecheck.Checker{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Images: options.Images},
+		revisions: revision.Store{Client: mgr.GetClient(), Live: mgr.GetAPIReader()},
 	}
 	b := builder.ControllerManagedBy(mgr).
 		For(newRaw()).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		Watches(&v1alpha1.AgentCarrier{}, batched(byLabels), builder.WithPredicates(moreThanAHeartbeat)).
 		Watches(&corev1.Secret{}, batched(byLabels)).
+		Watches(&corev1.ConfigMap{}, batched(byLabels)).
+		Watches(&corev1.Pod{}, batched(byLabels)).
 		Watches(kube.Metadata(request.KindPod), batched(r.forPod), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
 		Watches(kube.Metadata(request.KindNamespace), batched(r.forNamespace))
 	for _, kind := range []string{request.KindDeployment, request.KindStatefulSet, request.KindDaemonSet} {

@@ -1,8 +1,9 @@
-package carrier
+package imagecheck
 
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,23 +28,52 @@ func checkResult(pod *corev1.Pod, wanted v1alpha1.CheckedCarrier) (*v1alpha1.Che
 		}
 		statuses[status.Name] = status
 	}
-	ended := statuses[checkContainer].State.Terminated
-	if ended == nil {
-		return nil, pending(pod, wanted)
+	read := func(container, image string) (found settings.JAR, problem *reason.Problem) {
+		ended := statuses[container].State.Terminated
+		if ended == nil {
+			return found, pending(pod, wanted)
+		}
+		if err := json.Unmarshal([]byte(ended.Message), &found); err != nil {
+			return found, reason.CheckBlocked.With("pod %s left no result: %v", pod.Name, err)
+		}
+		if found.Problem != nil {
+			return found, &reason.Problem{Code: found.Problem.Code, Detail: "in image " + image + ", " + found.Problem.Detail}
+		}
+		return found, nil
 	}
-	var jar settings.JAR
-	if err := json.Unmarshal([]byte(ended.Message), &jar); err != nil {
-		return nil, reason.CheckBlocked.With("pod %s left no result: %v", pod.Name, err)
+	jar, problem := read(checkContainer, wanted.Image)
+	if problem != nil {
+		return nil, problem
 	}
-	if jar.Problem != nil {
-		return nil, &reason.Problem{Code: jar.Problem.Code, Detail: "in image " + wanted.Image + ", " + jar.Problem.Detail}
-	}
-	checked := wanted
+	checked := wanted.DeepCopy()
 	checked.Pinned = pin(wanted.Pinned, statuses[checkContainer].ImageID)
 	checked.HelperPinned = pin(cmp.Or(wanted.HelperPinned, wanted.HelperImage), statuses[patch.InstallContainer].ImageID)
 	checked.SHA256, checked.Size, checked.NoAgentClass = jar.SHA256, jar.Size, jar.AgentClass == ""
+	checked.JAR, checked.Tree, checked.TreeSize = jar.Name, jar.Tree, jar.TreeSize
 	checked.ImagePullSecrets = pod.Spec.ImagePullSecrets
-	return &checked, nil
+	total := jar.TreeSize
+	for i := range checked.Files {
+		file := &checked.Files[i]
+		found, problem := read(fileContainer(i), file.Image)
+		if problem != nil {
+			return nil, problem
+		}
+		file.Pinned, file.SHA256, file.Size = pin(file.Pinned, statuses[fileContainer(i)].ImageID), found.SHA256, found.Size
+		if total += found.Size; total > settings.MaxTreeBytes {
+			return nil, reason.AgentTreeInvalid.With("with %s the agent's files are over the limit of %d MiB", file.Path, settings.MaxTreeBytes>>20)
+		}
+	}
+	return checked, nil
+}
+
+// CannotPull reports whether a pod's init container waits in vain for one of the checked images.
+func CannotPull(pod *corev1.Pod, checked *v1alpha1.CheckedCarrier) bool {
+	return slices.ContainsFunc(pod.Status.InitContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.State.Waiting != nil && slices.Contains(pullFailures, status.State.Waiting.Reason) &&
+			slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
+				return c.Name == status.Name && (c.Image == checked.HelperPinned || slices.Contains(slices.Collect(maps.Values(checked.Pins())), c.Image))
+			})
+	})
 }
 
 func stuck(pod *corev1.Pod, status corev1.ContainerStatus) *reason.Problem {
@@ -89,13 +119,17 @@ func pin(image, imageID string) string {
 }
 
 // pinAnyway gives each image that pin left without a digest the one that the check's pod reports, from any repository.
-func pinAnyway(checked v1alpha1.CheckedCarrier, pod *corev1.Pod) v1alpha1.CheckedCarrier {
+func pinAnyway(checked v1alpha1.CheckedCarrier, pod *corev1.Pod) (_ v1alpha1.CheckedCarrier, changed bool) {
+	checked.Files = slices.Clone(checked.Files)
 	pinned := map[string]*string{checkContainer: &checked.Pinned, patch.InstallContainer: &checked.HelperPinned}
+	for i := range checked.Files {
+		pinned[fileContainer(i)] = &checked.Files[i].Pinned
+	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		digest := images.Split(status.ImageID).Digest
 		if image := pinned[status.Name]; digest != "" && image != nil && images.Split(*image).Digest == "" {
-			*image += "@" + digest
+			*image, changed = *image+"@"+digest, true
 		}
 	}
-	return checked
+	return checked, changed
 }

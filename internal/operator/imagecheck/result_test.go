@@ -1,4 +1,4 @@
-package carrier
+package imagecheck
 
 import (
 	"strings"

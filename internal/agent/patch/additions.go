@@ -1,0 +1,46 @@
+package patch
+
+import (
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/protocol/settings"
+)
+
+// additions are the init containers and the volumes that bring the agents' files. The first container is InstallContainer.
+type additions struct {
+	containers []corev1.Container
+	volumes    []corev1.Volume
+}
+
+func (a *additions) agent(sandbox Sandbox, agent plan.Agent) {
+	name := agent.Carrier.Name
+	a.containers = append(a.containers, sandbox.Copies(names.Label("remora-copy-"+name), agent.Carrier.Status.Checked, settings.JARPath(name))...)
+	if !slices.ContainsFunc(agent.Targets[0].Settings.Files, func(file settings.TextFile) bool { return file.Key != "" }) {
+		return
+	}
+	// Without the ConfigMap the pod still starts, and the launcher reports the missing file.
+	volume := corev1.Volume{Name: names.Label("remora-files-" + name), VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
+		LocalObjectReference: corev1.LocalObjectReference{Name: names.Files(name, agent.Carrier.Offered().Revision.Text)}, Optional: ptr.To(true),
+	}}}
+	a.volumes = append(a.volumes, volume)
+	a.containers[0].VolumeMounts = append(a.containers[0].VolumeMounts, corev1.VolumeMount{Name: volume.Name, MountPath: settings.FilesDir(name), ReadOnly: true})
+}
+
+// tmp gives a container with a read-only root the /tmp that one of its agents needs.
+func (a *additions) tmp(container *corev1.Container, t *target) {
+	const dir = "/tmp"
+	readOnly := container.SecurityContext != nil && ptr.Deref(container.SecurityContext.ReadOnlyRootFilesystem, false)
+	if !readOnly || !slices.ContainsFunc(t.agents, func(agent settings.Agent) bool { return agent.NeedsTmp }) ||
+		slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return path.Clean("/"+m.MountPath) == dir }) {
+		return
+	}
+	volume := SharedVolume()
+	volume.Name = names.Label("remora-tmp-" + container.Name)
+	a.volumes, t.mounts = append(a.volumes, volume), append(t.mounts, corev1.VolumeMount{Name: volume.Name, MountPath: dir})
+}

@@ -1,0 +1,81 @@
+package dev.remora.launcher;
+
+import java.io.File;
+import java.io.IOException;
+import java.lang.instrument.ClassFileTransformer;
+import java.lang.instrument.Instrumentation;
+import java.security.ProtectionDomain;
+import java.util.List;
+import java.util.jar.JarFile;
+
+/**
+ * Keeps an agent that is starting from ending the app. In the agent's classes, it points System.exit at this class.
+ *
+ * <p>A class whose loader cannot see this one gets a NoClassDefFoundError there, which also keeps the JVM alive.
+ */
+public final class ExitGuard implements ClassFileTransformer {
+    static final String NAME = ExitGuard.class.getName().replace('.', '/');
+
+    private final Instrumentation instrumentation;
+    private String tree;
+    private List<File> boot;
+
+    ExitGuard(Instrumentation instrumentation) {
+        this.instrumentation = instrumentation;
+    }
+
+    /** Stands in for System.exit. It exits, but on the threads of an agent that is starting or has failed. */
+    public static void exit(int status) {
+        Watch watch = Watch.current();
+        if (watch == null || !watch.stopsExit("System.exit(" + status + ")")) {
+            System.exit(status);
+        }
+        throw new Error("Remora stopped an agent's System.exit(" + status + ")");
+    }
+
+    /** Covers the classes that are loaded from now on: those whose location has this path in it, and those of these boot JARs. */
+    void install(String tree, List<File> boot) {
+        this.tree = tree;
+        this.boot = boot;
+        // A class that a transformer is the first to use could be the one that is being loaded.
+        ConstantPool.redirectExit(new byte[ConstantPool.START], NAME);
+        instrumentation.addTransformer(this);
+    }
+
+    /** Spares the app's further classes the call. */
+    void remove() {
+        instrumentation.removeTransformer(this);
+    }
+
+    @Override
+    public byte[] transform(ClassLoader loader, String name, Class<?> redefined, ProtectionDomain domain, byte[] bytes) {
+        if (redefined != null || name == null || (loader == null && boot.isEmpty())) {
+            return null;
+        }
+        if (loader != null) {
+            return inTree(domain) || inTree(loader.getClass().getProtectionDomain()) ? ConstantPool.redirectExit(bytes, NAME) : null;
+        }
+        byte[] changed = ConstantPool.redirectExit(bytes, NAME);
+        return changed != null && inBootJar(name) ? changed : null;
+    }
+
+    private boolean inTree(ProtectionDomain domain) {
+        if (domain == null || domain.getCodeSource() == null || domain.getCodeSource().getLocation() == null) {
+            return false;
+        }
+        return domain.getCodeSource().getLocation().getPath().replace("%20", " ").contains(tree);
+    }
+
+    private boolean inBootJar(String name) {
+        for (File file : boot) {
+            try (JarFile jar = new JarFile(file, false)) {
+                if (jar.getEntry(name.concat(".class")) != null) {
+                    return true;
+                }
+            } catch (IOException e) {
+                // The class is not from a JAR that cannot be read.
+            }
+        }
+        return false;
+    }
+}

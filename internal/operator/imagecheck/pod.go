@@ -1,0 +1,119 @@
+package imagecheck
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/patch"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/operator/kube"
+)
+
+const checkContainer = "check"
+
+func fileContainer(i int) string { return "file-" + strconv.Itoa(i+1) }
+
+// PodValues are what the attacher's pod and the check's have in common.
+type PodValues struct {
+	Labels           map[string]string             `json:"labels"`
+	Annotations      map[string]string             `json:"annotations"`
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+	Resources        corev1.ResourceRequirements   `json:"resources"`
+	SecurityContext  *corev1.SecurityContext       `json:"securityContext"`
+}
+
+// defaultResources name both limits, since a ResourceQuota may demand them.
+var defaultResources = corev1.ResourceRequirements{
+	Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")},
+	Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("128Mi")},
+}
+
+// PodValues returns those of a carrier.
+func (c Checker) PodValues(ctx context.Context, carrier *v1alpha1.AgentCarrier) (PodValues, error) {
+	namespace := kube.Metadata(request.KindNamespace)
+	if err := c.Client.Get(ctx, client.ObjectKey{Name: carrier.Namespace}, namespace); err != nil {
+		return PodValues{}, err
+	}
+	uid := ptr.To[int64](patch.FallbackUID)
+	if _, assigned := namespace.Annotations[request.AnnotationAssignedUIDs]; assigned {
+		uid = nil
+	}
+	attacher := &carrier.Spec.Attacher
+	pod := PodValues{
+		// A mesh's proxy would keep the check from ending, and is of no use to the attacher.
+		Labels:           map[string]string{"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none", "kuma.io/sidecar-injection": "disabled"},
+		Annotations:      map[string]string{"linkerd.io/inject": "disabled", "consul.hashicorp.com/connect-inject": "false"},
+		ImagePullSecrets: patch.PullSecrets(carrier, c.Images.PullSecrets()),
+		Resources:        ptr.Deref(attacher.Resources, defaultResources),
+		SecurityContext:  patch.Restricted(uid),
+	}
+	maps.Copy(pod.Labels, attacher.PodLabels)
+	maps.Copy(pod.Annotations, attacher.PodAnnotations)
+	return pod, nil
+}
+
+func (r *Run) pod(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull) (*corev1.Pod, error) {
+	carrier := r.carrier
+	values, err := r.PodValues(ctx, carrier)
+	if err != nil {
+		return nil, err
+	}
+	sandbox := patch.Sandbox{Resources: values.Resources, SecurityContext: values.SecurityContext}
+	args := slices.DeleteFunc([]string{"check", patch.Flag("dir", wanted.Dir), wanted.Path}, func(arg string) bool { return arg == "" })
+	checks := []corev1.Container{sandbox.InCarrier(checkContainer, wanted.Pinned, args...)}
+	for i, file := range wanted.Files {
+		checks = append(checks, sandbox.InCarrier(fileContainer(i), file.Pinned, "check", "--file", file.From))
+	}
+	install := sandbox.Install(cmp.Or(wanted.HelperPinned, wanted.HelperImage))
+	// An image that was loaded onto the nodes has no digest, and no registry to ask.
+	pinned := func(c corev1.Container) bool { return pull == PullPinned && images.Split(c.Image).Digest != "" }
+	if pinned(install) {
+		install.ImagePullPolicy = corev1.PullAlways
+	}
+	for i := range checks {
+		if checks[i].ImagePullPolicy = ""; pull == PullTags || pinned(checks[i]) {
+			checks[i].ImagePullPolicy = corev1.PullAlways
+		}
+	}
+	nodeSelector := map[string]string{corev1.LabelOSStable: string(corev1.Linux)}
+	maps.Copy(nodeSelector, carrier.Spec.Attacher.NodeSelector)
+	maps.Copy(values.Labels, r.labels)
+
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: carrier.Namespace, Labels: values.Labels, Annotations: values.Annotations,
+			OwnerReferences: []metav1.OwnerReference{r.owner},
+		},
+		Spec: corev1.PodSpec{
+			RestartPolicy:                 corev1.RestartPolicyNever,
+			AutomountServiceAccountToken:  ptr.To(false),
+			EnableServiceLinks:            ptr.To(false),
+			TerminationGracePeriodSeconds: ptr.To[int64](1),
+			ImagePullSecrets:              values.ImagePullSecrets,
+			NodeSelector:                  nodeSelector,
+			Tolerations:                   carrier.Spec.Attacher.Tolerations,
+			PriorityClassName:             carrier.Spec.Attacher.PriorityClassName,
+			Volumes:                       []corev1.Volume{patch.SharedVolume()},
+			InitContainers:                []corev1.Container{install},
+			Containers:                    checks,
+		},
+	}
+	// A pod cannot be edited, so any change makes a new one.
+	encoded, err := json.Marshal(pod)
+	pod.Name = names.Label("remora-" + r.labels[v1alpha1.LabelComponent] + "-" + carrier.Name + "-" + names.Hash(string(encoded), wanted.Revision.Name, wanted.Time.UTC().Format(time.RFC3339)))
+	return pod, err
+}
