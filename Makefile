@@ -56,6 +56,6 @@ demo: payload ## Start a cluster and put an agent into a running app (KEEP=1 sta
 
 bench: payload ## Run every benchmark, or those that need no cluster and match BENCH=PATTERN
 	go test -C test/bench -tags bench -timeout 90m -run '^$$' -bench '$(value BENCH)' -benchtime 1x
-	$(if $(filter .,$(value BENCH)),$(MAKE) bench-live)
+	$(if $(filter .,$(value BENCH)),$(MAKE) bench-live bench-presets)
 
 include $(sort $(wildcard make/*.mk))

@@ -6,7 +6,10 @@
 #   tool.sh envtest                  a directory for KUBEBUILDER_ASSETS
 #   tool.sh jdk MAJOR                a JAVA_HOME
 #   tool.sh byteman                  the agent's JAR
-#   tool.sh opentelemetry | jolokia  those agents' JARs, from Maven Central
+#   tool.sh opentelemetry | jolokia | jmx-exporter | datadog | elastic | pyroscope | newrelic
+#                                    those agents' JARs, from Maven Central
+#   tool.sh arthas | wildfly         their unpacked releases, from there too
+#   tool.sh spring-shop              the JAR of the Spring Boot app in test/presets/shop
 #   tool.sh guest                    the test cluster's kernel and disk, with QEMU to run them
 #   tool.sh NAME                     the Go program that hack/tools/NAME defines
 #   tool.sh conda PACKAGE VERSION    the prefix of any conda-forge package
@@ -23,6 +26,13 @@ KIND=v0.30.0
 SETUP_ENVTEST=release-0.22
 OPENTELEMETRY=io.opentelemetry.javaagent:opentelemetry-javaagent:2.34.0
 JOLOKIA=org.jolokia:jolokia-agent-jvm:2.6.0:jar:javaagent
+JMX_EXPORTER=io.prometheus.jmx:jmx_prometheus_javaagent:1.0.1
+DATADOG=com.datadoghq:dd-java-agent:1.68.1
+ELASTIC=co.elastic.apm:elastic-apm-agent:1.55.1
+PYROSCOPE=io.pyroscope:agent:2.9.2
+NEWRELIC=com.newrelic.agent.java:newrelic-agent:8.19.0
+ARTHAS=com.taobao.arthas:arthas-packaging:4.0.5:zip:bin
+WILDFLY=org.wildfly.core:wildfly-core-dist:18.1.1.Final:zip
 
 # conda_program PACKAGE VERSION PROGRAM
 conda_program() {
@@ -102,6 +112,19 @@ maven_jar() {
   dir=$(once "${1//:/_}" maven_copy "$1") && echo "$dir"/*.jar
 }
 
+maven_unpack() (
+  have unzip || debian_packages unzip || exit
+  maven_copy "$1" "$2" && cd "$2" && unzip -q ./*.zip && rm ./*.zip
+)
+
+build_shop() (
+  have mvn || debian_packages maven || exit
+  home=$(jdk 17) || exit
+  lock maven
+  cp -R "$ROOT/test/presets/shop" "$1" && cd "$1" &&
+    mvn --quiet --batch-mode -Dmaven.test.skip -Dmaven.compiler.fork "-Dmaven.compiler.executable=$home/bin/javac" package
+)
+
 build_guest() {
   debian_packages debootstrap debian-archive-keyring e2fsprogs &&
     as_root env "DEBIAN_MIRROR=${DEBIAN_MIRROR:-}" "$ROOT/hack/guest.sh" "$1"
@@ -172,6 +195,14 @@ tool() {
   byteman) byteman ;;
   opentelemetry) maven_jar $OPENTELEMETRY ;;
   jolokia) maven_jar $JOLOKIA ;;
+  jmx-exporter) maven_jar $JMX_EXPORTER ;;
+  datadog) maven_jar $DATADOG ;;
+  elastic) maven_jar $ELASTIC ;;
+  pyroscope) maven_jar $PYROSCOPE ;;
+  newrelic) maven_jar $NEWRELIC ;;
+  arthas) once "${ARTHAS//:/_}" maven_unpack $ARTHAS ;;
+  wildfly) dir=$(once "${WILDFLY//:/_}" maven_unpack $WILDFLY) && echo "$dir"/wildfly-* ;;
+  spring-shop) dir=$(once "spring-shop-$(cat "$ROOT"/test/presets/shop/{pom.xml,src/*/*} | digest)" build_shop) && echo "$dir/target/shop.jar" ;;
   guest) guest ;;
   busybox) static_busybox ;;
   jdk) jdk "${2:?give a major version}" ;;

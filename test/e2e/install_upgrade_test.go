@@ -23,6 +23,7 @@ import (
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/certmanager"
+	"remora.dev/remora/test/jvms"
 	"remora.dev/remora/test/rig"
 )
 
@@ -98,6 +99,13 @@ func TestInstallUpgrade(t *testing.T) {
 	sameRun(t, r, shop, pod)
 	assert.Equal(t, wire.Startup, r.WaitStatus(pod, agent.Name, podstatus.Loaded).Way)
 	r.WaitByteman(pod)
+
+	t.Log("The old pod is not outdated, and its old helper and launcher do not cost a new agent the exit guard")
+	r.WaitCondition(agentNow, v1alpha1.ConditionUpToDate)
+	assert.Equal(t, v1alpha1.PodCounts{Loaded: 1}, agentNow.Status.Pods)
+	_, err := rig.Output(r.Command(r.Remora(), "attach", "pod/"+pod.Name, "--namespace", ns, "--jar", jvms.Agent(t, "probe"), "--args", "exit"))
+	assert.ErrorContains(t, err, reason.AgentExited.Code)
+	sameRun(t, r, shop, pod)
 
 	r.Eventually("new pods to get the new image", func() error {
 		next := &corev1.Pod{Spec: *shop.Spec.Template.Spec.DeepCopy()}

@@ -29,7 +29,7 @@ import (
 func TestTrustAnImageLeavesTheRegistry(t *testing.T) {
 	r := env.Shared(t)
 	ns := r.Namespace("image-leaves")
-	index, _, err := oci.Carrier(r.Tool("byteman"), []v1.Platform{{OS: "linux", Architecture: runtime.GOARCH}})
+	index, _, err := oci.Carrier(r.Tool("byteman"), "", []v1.Platform{{OS: "linux", Architecture: runtime.GOARCH}})
 	require.NoError(t, err)
 	agent, carrier := r.BytemanAgent(ns), byteCarrier(ns)
 	agent.Spec.Agent.Image = r.Push("leaving", index)

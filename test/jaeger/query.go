@@ -25,6 +25,7 @@ type Trace struct {
 	Spans     []Span `json:"spans"`
 	Processes map[string]struct {
 		Service string `json:"serviceName"`
+		Tags    Tags   `json:"tags"`
 	} `json:"processes"`
 }
 
@@ -39,10 +40,13 @@ type Span struct {
 		TraceID string `json:"traceID"`
 		SpanID  string `json:"spanID"`
 	} `json:"references"`
-	Tags []struct {
-		Key   string `json:"key"`
-		Value any    `json:"value"`
-	} `json:"tags"`
+	Tags `json:"tags"`
+}
+
+// Tags are the attributes of a span or of its process.
+type Tags []struct {
+	Key   string `json:"key"`
+	Value any    `json:"value"`
 }
 
 // Trace returns the trace with an ID.
@@ -80,9 +84,9 @@ func (q Query) get(path string) ([]Trace, error) {
 	return answer.Data, err
 }
 
-// Tag returns a tag's value as text, or "" if the span has no such tag.
-func (s Span) Tag(key string) string {
-	for _, tag := range s.Tags {
+// Tag returns a tag's value as text, or "" if there is no such tag.
+func (t Tags) Tag(key string) string {
+	for _, tag := range t {
 		if tag.Key == key {
 			return fmt.Sprint(tag.Value)
 		}

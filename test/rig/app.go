@@ -45,8 +45,23 @@ func (r *Rig) AppLayer() v1.Layer {
 // JavaImage builds an image of JRELayer and more layers, which runs command as AppUser.
 func (r *Rig) JavaImage(repository string, command []string, layers ...v1.Layer) string {
 	r.t.Helper()
-	config := v1.Config{User: AppUser, Env: []string{"PATH=/opt/java/bin:/bin"}, Cmd: command}
-	return r.Image(repository, config, append([]v1.Layer{r.JRELayer()}, layers...)...)
+	return r.Image(repository, javaConfig(command), append([]v1.Layer{r.JRELayer()}, layers...)...)
+}
+
+func javaConfig(command []string) v1.Config {
+	return v1.Config{User: AppUser, Env: []string{"PATH=/opt/java/bin:/bin"}, Cmd: command}
+}
+
+// RealAppImage runs the app on a runtime with the modules that real agents need.
+func (r *Rig) RealAppImage(shell bool) string {
+	r.t.Helper()
+	return r.once(fmt.Sprint("shop-real-", shell), func() string {
+		layers := []v1.Layer{r.jreLayer(jreModules + agentModules), r.AppLayer()}
+		if shell {
+			layers = append(layers, r.ShellLayer())
+		}
+		return r.Image("shop-real", javaConfig(AppCommand("-Xmx256m")), layers...)
+	})
 }
 
 // AppImage runs the app, and has a shell.

@@ -55,7 +55,13 @@ func (r *Rig) PushAs(repositoryAndTag string, a oci.Artifact) string {
 // Carrier pushes the image that remora carrier build makes of an agent, and returns its name.
 func (r *Rig) Carrier(jar string) string {
 	r.t.Helper()
-	index, _, err := oci.Carrier(jar, []v1.Platform{platform})
+	return r.CarrierOf(jar, "")
+}
+
+// CarrierOf is Carrier for an agent with a directory.
+func (r *Rig) CarrierOf(jar, dir string) string {
+	r.t.Helper()
+	index, _, err := oci.Carrier(jar, dir, []v1.Platform{platform})
 	r.must(err)
 	return r.Push("carrier", index)
 }

@@ -4,6 +4,7 @@ package tlspeers
 
 import (
 	"embed"
+	"os"
 	"path"
 	"testing"
 
@@ -39,6 +40,20 @@ const (
 // names a directory from whose files it imports one CA each, once, as Cryostat does.
 func JAR(t testing.TB) string {
 	t.Helper()
+	return jvms.JAR(t, sources(t), "Premain-Class: peers.Agent", "Agent-Class: peers.Agent", "Main-Class: peers.Server")
+}
+
+// CryostatAgent returns the real agent that CRYOSTAT_AGENT_JAR names, or else a stand-in that registers as that one does.
+func CryostatAgent(t testing.TB) string {
+	t.Helper()
+	if jar := os.Getenv("CRYOSTAT_AGENT_JAR"); jar != "" {
+		return jar
+	}
+	return jvms.JAR(t, sources(t), "Premain-Class: peers.Cryostat", "Agent-Class: peers.Cryostat")
+}
+
+func sources(t testing.TB) map[string]string {
+	t.Helper()
 	entries, err := java.ReadDir("java")
 	require.NoError(t, err)
 	sources := map[string]string{}
@@ -47,5 +62,5 @@ func JAR(t testing.TB) string {
 		require.NoError(t, err)
 		sources[entry.Name()] = string(text)
 	}
-	return jvms.JAR(t, sources, "Premain-Class: peers.Agent", "Agent-Class: peers.Agent", "Main-Class: peers.Server")
+	return sources
 }
