@@ -71,7 +71,7 @@ func (v *view) suspect() string {
 	return cmp.Or(v.status.Revision, v.carrier.Status.Checked.Revision.Name)
 }
 
-// diedOfAttach attributes a JVM's exit to the agent if it came before the soak was over, or was for missing of memory,
+// diedOfAttach attributes a JVM's exit to the agent if it came before the soak was over, or was for lack of memory,
 // or is the second in a row to follow an attach closely.
 func (v *view) diedOfAttach(name string) *reason.Problem {
 	record := v.status.Containers[name]

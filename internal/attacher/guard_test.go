@@ -121,7 +121,7 @@ func TestEvictable(t *testing.T) {
 		want    bool
 	}{
 		"never ready":                          {[]change{injected, halted, neverReady}, true},
-		"ready only for missing of a probe":    {[]change{injected, halted, onceReady, exited(1, time.Second)}, true},
+		"ready only for lack of a probe":       {[]change{injected, halted, onceReady, exited(1, time.Second)}, true},
 		"once passed its probe":                {[]change{injected, halted, onceReady, exited(1, time.Second), probed}, false},
 		"ready":                                {[]change{injected, halted, condition(corev1.PodReady, corev1.ConditionTrue, time.Hour)}, false},
 		"crashed by a revision that is mended": {[]change{injected, neverReady, superseded, func(w *world) { w.status.CausedHalt = true }}, true},

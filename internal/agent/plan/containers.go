@@ -10,8 +10,6 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-const defaultContainerAnnotation = request.AnnotationDefaultContainer
-
 // sidecars are containers that meshes and other injectors add, often in first place.
 var sidecars = []string{
 	"istio-proxy", "linkerd-proxy", "envoy", "envoy-sidecar", "consul-dataplane", "kuma-sidecar", "daprd",
@@ -23,7 +21,7 @@ var sidecars = []string{
 // It is empty for a pod of sidecars only.
 func DefaultContainer(pod *corev1.Pod) string {
 	candidates := slices.DeleteFunc(containerNames(pod), func(name string) bool { return slices.Contains(sidecars, name) })
-	if name := pod.Annotations[defaultContainerAnnotation]; slices.Contains(candidates, name) {
+	if name := pod.Annotations[request.AnnotationDefaultContainer]; slices.Contains(candidates, name) {
 		return name
 	}
 	if len(candidates) == 0 {

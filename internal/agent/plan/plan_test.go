@@ -101,7 +101,7 @@ func TestRefusals(t *testing.T) {
 func TestDefaultContainer(t *testing.T) {
 	s := newScene("linkerd-proxy", "logs", "app")
 	for annotation, want := range map[string]string{"": "logs", "app": "app", "linkerd-proxy": "logs", "gone": "logs"} {
-		s.pod.Annotations = map[string]string{defaultContainerAnnotation: annotation}
+		s.pod.Annotations = map[string]string{request.AnnotationDefaultContainer: annotation}
 		assert.Equal(t, want, DefaultContainer(s.pod), annotation)
 	}
 }

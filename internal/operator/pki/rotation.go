@@ -27,12 +27,12 @@ type facts struct {
 
 // marked reports whether a server's pod takes its trust from Remora.
 func (f facts) marked() bool {
-	return slices.ContainsFunc(f.consumers, func(h consumer) bool { return h.server && h.pod })
+	return slices.ContainsFunc(f.consumers, func(c consumer) bool { return c.server && c.pod })
 }
 
 // unseenServer says what to do when agents run, and nothing shows that their server has their CA. Otherwise it is "".
 func (f facts) unseenServer() string {
-	if f.marked() || f.serverReloads || !slices.ContainsFunc(f.consumers, func(h consumer) bool { return h.pod }) {
+	if f.marked() || f.serverReloads || !slices.ContainsFunc(f.consumers, func(c consumer) bool { return c.pod }) {
 		return ""
 	}
 	return "no server's pod has the agents' CA: annotate the server with " + v1alpha1.AnnotationTrustAgents +
@@ -42,9 +42,9 @@ func (f facts) unseenServer() string {
 // waitingFor names the first few consumers that block a step, or else the namespaces that may have one, or returns "".
 func (f facts) waitingFor(what string, blocks func(consumer) bool) string {
 	var blocking []string
-	for _, h := range f.consumers {
-		if blocks(h) {
-			blocking = append(blocking, h.String())
+	for _, c := range f.consumers {
+		if blocks(c) {
+			blocking = append(blocking, c.String())
 		}
 	}
 	switch {
@@ -57,8 +57,8 @@ func (f facts) waitingFor(what string, blocks func(consumer) bool) string {
 }
 
 // presents reports whether a consumer presents a leaf that one of these keys signed, or may do so.
-func (h consumer) presents(keys []string) bool {
-	return (h.unknown && len(keys) > 0) || slices.ContainsFunc(h.Issuers, func(key string) bool { return slices.Contains(keys, key) })
+func (c consumer) presents(keys []string) bool {
+	return (c.unknown && len(keys) > 0) || slices.ContainsFunc(c.Issuers, func(key string) bool { return slices.Contains(keys, key) })
 }
 
 // unused reports whether a CA has signed nothing that is known to be in use. One that is not released signs only if the one
@@ -79,93 +79,93 @@ type progress struct {
 
 // advance takes every step that is safe. A new CA is handed out, released once everyone who verifies with it
 // has it, and its forerunner is dropped once no one presents a leaf of that.
-func advance(l rotationState, f facts) (rotationState, progress) {
-	l.Anchors = slices.Clone(l.Anchors)
-	if len(l.Anchors) == 0 {
-		l.start(f)
+func advance(s rotationState, f facts) (rotationState, progress) {
+	s.Anchors = slices.Clone(s.Anchors)
+	if len(s.Anchors) == 0 {
+		s.start(f)
 	}
 	current := f.issued
 	if f.issuer == nil {
-		current = l.ownCA(f)
+		current = s.ownCA(f)
 	}
 	if len(current) == 0 {
-		if len(l.Anchors) == 0 {
-			return l, progress{}
+		if len(s.Anchors) == 0 {
+			return s, progress{}
 		}
-		return l, progress{phase: v1alpha1.RotationTrusting, message: "waiting for cert-manager to issue the new CA"}
+		return s, progress{phase: v1alpha1.RotationTrusting, message: "waiting for cert-manager to issue the new CA"}
 	}
-	l.offer(f, current)
-	if p, done := l.release(f); !done {
-		return l, p
+	s.offer(f, current)
+	if p, done := s.release(f); !done {
+		return s, p
 	}
-	if p, done := l.retire(f, current); !done {
-		return l, p
+	if p, done := s.retire(f, current); !done {
+		return s, p
 	}
-	l.Settling = time.Time{}
+	s.Settling = time.Time{}
 	if f.issuer != nil {
-		return l, progress{phase: v1alpha1.RotationStable}
+		return s, progress{phase: v1alpha1.RotationStable}
 	}
 	ca := current[0]
 	due := ca.NotAfter.Add(-ca.NotAfter.Sub(ca.NotBefore) / 3)
-	if (f.rotate == "" || f.rotate == l.Rotate) && f.now.Before(due) {
-		return l, progress{phase: v1alpha1.RotationStable, message: f.unseenServer(), due: due}
+	if (f.rotate == "" || f.rotate == s.Rotate) && f.now.Before(due) {
+		return s, progress{phase: v1alpha1.RotationStable, message: f.unseenServer(), due: due}
 	}
-	l.Generation, l.Rotate = l.Generation+1, cmp.Or(f.rotate, l.Rotate)
-	return advance(l, f)
+	s.Generation, s.Rotate = s.Generation+1, cmp.Or(f.rotate, s.Rotate)
+	return advance(s, f)
 }
 
 // start trusts what exists, but for the generations that the rotation state has passed. Of several CAs, the oldest signs.
-func (l *rotationState) start(f facts) {
-	l.Rotate = f.rotate
+func (s *rotationState) start(f facts) {
+	s.Rotate = f.rotate
 	for _, ca := range f.issued {
-		if ca.Generation != 0 && ca.Generation < l.Generation {
+		if ca.Generation != 0 && ca.Generation < s.Generation {
 			continue
 		}
-		l.Generation = max(l.Generation, ca.Generation)
-		ca.Released = len(l.Anchors) == 0
-		l.add(ca)
+		s.Generation = max(s.Generation, ca.Generation)
+		ca.Released = len(s.Anchors) == 0
+		s.add(ca)
 	}
 }
 
 // ownCA returns the newest generation's CA, if it is issued.
-func (l *rotationState) ownCA(f facts) []anchor {
-	l.Generation = cmp.Or(l.Generation, f.firstGeneration)
-	newest := func(a anchor) bool { return a.Generation == l.Generation }
+func (s *rotationState) ownCA(f facts) []anchor {
+	s.Generation = cmp.Or(s.Generation, f.firstGeneration)
+	newest := func(a anchor) bool { return a.Generation == s.Generation }
 	i := slices.IndexFunc(f.issued, newest)
 	if i < 0 {
 		return nil
 	}
-	if known := slices.IndexFunc(l.Anchors, newest); known >= 0 && !l.Anchors[known].same(f.issued[i]) {
+	if known := slices.IndexFunc(s.Anchors, newest); known >= 0 && !s.Anchors[known].same(f.issued[i]) {
 		// cert-manager made the CA anew, perhaps with another key. Only a new issuer makes it reissue the leaves.
-		l.Generation++
-		return l.ownCA(f)
+		s.Generation++
+		return s.ownCA(f)
 	}
 	return f.issued[i : i+1]
 }
 
-func (l *rotationState) add(ca anchor) {
-	i := slices.IndexFunc(l.Anchors, ca.same)
+func (s *rotationState) add(ca anchor) {
+	i := slices.IndexFunc(s.Anchors, ca.same)
 	if i < 0 {
-		l.Anchors, l.Settling = append(l.Anchors, ca), time.Time{}
+		s.Anchors, s.Settling = append(s.Anchors, ca), time.Time{}
 		return
 	}
-	keys := slices.Concat(l.Anchors[i].Keys, ca.Keys)
+	keys := slices.Concat(s.Anchors[i].Keys, ca.Keys)
 	slices.Sort(keys)
-	l.Anchors[i].Keys = slices.Compact(keys)
+	s.Anchors[i].Keys = slices.Compact(keys)
 }
 
 // offer hands out the current CAs, and withdraws those that were replaced before they signed anything in use.
-func (l *rotationState) offer(f facts, current []anchor) {
+func (s *rotationState) offer(f facts, current []anchor) {
 	for _, ca := range current {
-		l.add(ca)
+		s.add(ca)
 	}
-	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool { return a.unused(f.consumers) && !slices.ContainsFunc(current, a.same) })
+	s.Anchors = slices.DeleteFunc(s.Anchors, func(a anchor) bool { return a.unused(f.consumers) && !slices.ContainsFunc(current, a.same) })
 }
 
-func (l *rotationState) release(f facts) (p progress, done bool) {
+func (s *rotationState) release(f facts) (p progress, done bool) {
 	var pending []string
 	working := false
-	for _, a := range l.Anchors {
+	for _, a := range s.Anchors {
 		if !a.Released {
 			pending = append(pending, a.fingerprint())
 		}
@@ -177,28 +177,28 @@ func (l *rotationState) release(f facts) (p progress, done bool) {
 	// Waiting protects nothing once the old CA has expired, or when a user's issuer has moved on
 	// and its server does not take its trust from Remora.
 	if working && (f.issuer == nil || f.marked()) {
-		blocker := f.waitingFor("to load the new CA", func(h consumer) bool {
-			return (h.server || !f.otherServerCA) && len(without(pending, h.Trusts)) > 0
+		blocker := f.waitingFor("to load the new CA", func(c consumer) bool {
+			return (c.server || !f.otherServerCA) && len(without(pending, c.Trusts)) > 0
 		})
-		if p, done = l.settle(f, v1alpha1.RotationTrusting, cmp.Or(f.unseenServer(), blocker)); !done {
+		if p, done = s.settle(f, v1alpha1.RotationTrusting, cmp.Or(f.unseenServer(), blocker)); !done {
 			return p, false
 		}
 	}
-	for i := range l.Anchors {
-		l.Anchors[i].Released = true
+	for i := range s.Anchors {
+		s.Anchors[i].Released = true
 	}
-	l.Settling = time.Time{}
+	s.Settling = time.Time{}
 	return progress{}, true
 }
 
-func (l *rotationState) retire(f facts, current []anchor) (p progress, done bool) {
+func (s *rotationState) retire(f facts, current []anchor) (p progress, done bool) {
 	old := func(a anchor) bool { return !slices.ContainsFunc(current, a.same) }
-	l.Anchors = slices.DeleteFunc(l.Anchors, func(a anchor) bool { return old(a) && !a.NotAfter.After(f.now) })
-	if !slices.ContainsFunc(l.Anchors, old) {
+	s.Anchors = slices.DeleteFunc(s.Anchors, func(a anchor) bool { return old(a) && !a.NotAfter.After(f.now) })
+	if !slices.ContainsFunc(s.Anchors, old) {
 		return progress{}, true
 	}
 	var oldKeys, currentKeys []string
-	for _, a := range l.Anchors {
+	for _, a := range s.Anchors {
 		if old(a) {
 			oldKeys = append(oldKeys, a.Keys...)
 		} else {
@@ -206,24 +206,24 @@ func (l *rotationState) retire(f facts, current []anchor) (p progress, done bool
 		}
 	}
 	oldKeys = without(oldKeys, currentKeys)
-	blocker := f.waitingFor("to present a certificate of the new CA", func(h consumer) bool { return h.presents(oldKeys) })
-	if p, done = l.settle(f, v1alpha1.RotationSwitching, blocker); done {
-		l.Anchors = slices.DeleteFunc(l.Anchors, old)
+	blocker := f.waitingFor("to present a certificate of the new CA", func(c consumer) bool { return c.presents(oldKeys) })
+	if p, done = s.settle(f, v1alpha1.RotationSwitching, blocker); done {
+		s.Anchors = slices.DeleteFunc(s.Anchors, old)
 	}
 	return p, done
 }
 
 // settle is done once nothing has blocked for the settle time. That covers what cannot be seen: the kubelet's
 // copying, a program's reload interval, and pods that are too new for the cache.
-func (l *rotationState) settle(f facts, phase v1alpha1.RotationPhase, blocker string) (p progress, done bool) {
+func (s *rotationState) settle(f facts, phase v1alpha1.RotationPhase, blocker string) (p progress, done bool) {
 	if blocker != "" {
-		l.Settling = time.Time{}
+		s.Settling = time.Time{}
 		return progress{phase: phase, message: blocker}, false
 	}
-	if l.Settling.IsZero() {
-		l.Settling = f.now.UTC()
+	if s.Settling.IsZero() {
+		s.Settling = f.now.UTC()
 	}
-	due := l.Settling.Add(f.settle)
+	due := s.Settling.Add(f.settle)
 	message := "waiting until " + due.Format(time.RFC3339) + " for the files to be mounted and read"
 	return progress{phase: phase, message: message, due: due}, !f.now.Before(due)
 }

@@ -11,8 +11,8 @@ import (
 
 // refine infers what a pod has from when its containers started. A restarted container may have found files
 // that were as stale as the settle time, and a program may take as long to read them.
-func (h consumer) refine(pod *corev1.Pod, now time.Time, settle time.Duration) consumer {
-	users, withKey := usersOf(pod, h.secret)
+func (c consumer) refine(pod *corev1.Pod, now time.Time, settle time.Duration) consumer {
+	users, withKey := usersOf(pod, c.secret)
 	first, last := now, time.Time{}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if !slices.Contains(users, status.Name) {
@@ -27,18 +27,18 @@ func (h consumer) refine(pod *corev1.Pod, now time.Time, settle time.Duration) c
 			last = started
 		}
 	}
-	if last.IsZero() || h.live {
+	if last.IsZero() || c.live {
 		last = now
 	}
 	from := pod.CreationTimestamp.Add(-skew)
 	if stale := first.Add(-settle); stale.After(from) {
 		from = stale
 	}
-	h = h.infer(from, last.Add(settle))
-	if h.server && !withKey {
-		h.Issuers, h.NotAfter, h.unknown = nil, time.Time{}, false
+	c = c.infer(from, last.Add(settle))
+	if c.server && !withKey {
+		c.Issuers, c.NotAfter, c.unknown = nil, time.Time{}, false
 	}
-	return h
+	return c
 }
 
 // usersOf names the lasting containers that mount a Secret, or all of them if none is seen to.

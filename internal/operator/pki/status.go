@@ -22,11 +22,11 @@ type report struct {
 	problem error
 }
 
-func summarise(l rotationState, p progress, consumers []consumer, now time.Time) report {
-	status := &v1alpha1.TLSStatus{Phase: p.phase, Message: p.message, Rotate: l.Rotate}
+func summarise(s rotationState, p progress, consumers []consumer, now time.Time) report {
+	status := &v1alpha1.TLSStatus{Phase: p.phase, Message: p.message, Rotate: s.Rotate}
 	r := report{status: status, times: metrics.CertificateTimes{Expiry: map[string]time.Time{}}}
 	var unused []string
-	for _, a := range l.Anchors {
+	for _, a := range s.Anchors {
 		if a.unused(consumers) {
 			unused = append(unused, a.fingerprint())
 		}
@@ -37,23 +37,23 @@ func summarise(l rotationState, p progress, consumers []consumer, now time.Time)
 	}
 	var first time.Time
 	var expired []string
-	for _, h := range consumers {
-		if !h.pod {
+	for _, c := range consumers {
+		if !c.pod {
 			continue
 		}
-		ends := l.expiry(h)
+		ends := s.expiry(c)
 		if !ends.IsZero() {
-			r.times.Expiry[h.key.String()], first = ends, earliest(first, ends)
+			r.times.Expiry[c.key.String()], first = ends, earliest(first, ends)
 			if ends.Before(now) {
-				expired = append(expired, h.String())
+				expired = append(expired, c.String())
 			}
 		}
-		why, by := l.restart(h, unused)
-		if !p.cutOff.IsZero() && !h.reloads && (why == "" || by.After(p.cutOff)) {
+		why, by := s.restart(c, unused)
+		if !p.cutOff.IsZero() && !c.reloads && (why == "" || by.After(p.cutOff)) {
 			why, by = "the issuer's CA gets a new key then, and it has to restart as soon as that has happened", p.cutOff
 		}
 		if why != "" {
-			status.Restart = append(status.Restart, v1alpha1.PodRestart{Pod: h.key.String(), Why: why, By: apiTime(by)})
+			status.Restart = append(status.Restart, v1alpha1.PodRestart{Pod: c.key.String(), Why: why, By: apiTime(by)})
 			r.times.RestartBy = earliest(r.times.RestartBy, cmp.Or(by, now))
 		}
 	}
@@ -69,38 +69,38 @@ func summarise(l rotationState, p progress, consumers []consumer, now time.Time)
 }
 
 // expiry is when the leaf that a consumer presents expires, or its CA.
-func (l rotationState) expiry(h consumer) time.Time {
-	ends := h.NotAfter
-	for _, key := range h.Issuers {
-		ends = earliest(ends, l.validUntil(key))
+func (s rotationState) expiry(c consumer) time.Time {
+	ends := c.NotAfter
+	for _, key := range c.Issuers {
+		ends = earliest(ends, s.validUntil(key))
 	}
 	return ends
 }
 
 // restart says why a pod has to restart, if it does, given the CAs that have signed nothing in use.
 // The time is zero when its connections may fail already.
-func (l rotationState) restart(h consumer, unused []string) (why string, by time.Time) {
-	if h.reloads {
+func (s rotationState) restart(c consumer, unused []string) (why string, by time.Time) {
+	if c.reloads {
 		return "", time.Time{}
 	}
-	current, by := h.history.last(), l.expiry(h)
+	current, by := c.history.last(), s.expiry(c)
 	var oldCA time.Time
-	for _, a := range l.Anchors {
+	for _, a := range s.Anchors {
 		if a.Released {
 			oldCA = earliest(oldCA, a.NotAfter)
 		}
 	}
-	lacks := without(current.Trusts, h.Trusts)
+	lacks := without(current.Trusts, c.Trusts)
 	switch inUse := without(lacks, unused); {
 	case len(inUse) > 0:
 		return "it has not loaded CA " + firstFew(inUse), time.Time{}
-	case slices.ContainsFunc(h.Issuers, func(key string) bool { return !l.trusts(key) }):
+	case slices.ContainsFunc(c.Issuers, func(key string) bool { return !s.trusts(key) }):
 		return "it presents a certificate of a CA that is no longer trusted", time.Time{}
 	case len(lacks) > 0:
 		return "it has not loaded the new CA", earliest(by, oldCA)
-	case len(current.Issuers) > 0 && len(without(h.Issuers, current.Issuers)) > 0:
+	case len(current.Issuers) > 0 && len(without(c.Issuers, current.Issuers)) > 0:
 		return "it presents a certificate of the old CA", by
-	case !h.NotAfter.IsZero() && h.NotAfter.Before(current.NotAfter):
+	case !c.NotAfter.IsZero() && c.NotAfter.Before(current.NotAfter):
 		return "it presents a certificate that has since been renewed", by
 	}
 	return "", time.Time{}
