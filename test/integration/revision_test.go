@@ -149,8 +149,13 @@ func TestTrustAllTargetsGetTheDigestThatTheAuthorsNamespaceFound(t *testing.T) {
 
 	merge(t, shared, agent, `{"spec":{"agent":{"refresh":"1"}}}`)
 	passCheckPod(t, shop, "check", "3")
-	passCheckPod(t, home, "resolve", "3")
+	// A digest from the author's namespace would replace a check that has not been read yet.
 	awaitPinned("3")
+	passCheckPod(t, home, "resolve", "3")
+	await(t, shared, carrier, func(c *assert.CollectT) {
+		assert.Equal(c, pinned("3"), carrier.Spec.Revision.Images[agent.Spec.Agent.Image])
+		assert.Equal(c, pinned("3"), carrier.Status.Checked.Pinned)
+	})
 	awaitCondition(t, shared, agent, v1alpha1.ConditionUpToDate, v1alpha1.ConditionUpToDate)
 }
 
