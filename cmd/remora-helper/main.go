@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"remora.dev/remora/internal/incontainer/helper/volume"
 	"remora.dev/remora/internal/incontainer/launcher"
@@ -22,6 +23,9 @@ const usage = `usage: remora-helper COMMAND
   copy [--dir DIR] [--tree DIGEST] JAR LINK [SHA256]
                                      copy an agent's tree to the shared volume, and point LINK at its JAR
   check [--dir DIR | --file] JAR     describe an agent, or any file, as JSON
+  look [--hold] [--added NAMES] INPUTS NAME...
+                                     tell which variables the image sets, and what stands against -javaagent;
+                                     with --hold, fail if the app would be harmed
   session                            serve one request on stdin and stdout
   idle [CONTAINER_ID]                wait until the target container's processes are gone`
 
@@ -44,6 +48,7 @@ func run(args []string) error {
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.Usage = func() {}
 	dir, as, tree, file := flags.String("dir", "", ""), flags.String("as", "", ""), flags.String("tree", "", ""), flags.Bool("file", false, "")
+	added, hold := flags.String("added", "", ""), flags.Bool("hold", false, "")
 	if len(args) == 0 || flags.Parse(args[1:]) != nil {
 		return errUsage
 	}
@@ -59,6 +64,8 @@ func run(args []string) error {
 		return report(volume.CheckFile(flags.Arg(0)))
 	case command == "check" && n == 1:
 		return report(volume.Check(flags.Arg(0), *dir))
+	case command == "look" && n >= 1:
+		return look(flags.Arg(0), flags.Args()[1:], strings.Split(*added, ","), *hold)
 	case command == wire.SessionCommand && n == 0:
 		return session()
 	case command == wire.IdleCommand && n <= 1:
@@ -91,8 +98,19 @@ func install(dir string) error {
 	return nil
 }
 
-func report(jar settings.JAR) error {
-	text, err := json.Marshal(jar)
+// look fails, if it is to hold the pod, so that the app does not start before the pod is replaced.
+func look(inputs string, asked, added []string, hold bool) error {
+	findings := volume.Look(os.Environ(), asked, added)
+	findings.Inputs = inputs
+	warn(report(findings))
+	if hold && findings.Harmful() {
+		return errors.New("the app would lose a variable, or not start, with the agent as it was added; Remora will replace this pod")
+	}
+	return nil
+}
+
+func report(result any) error {
+	text, err := json.Marshal(result)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,12 @@ var (
 	MainClassNotFound = declare("MainClassNotFound",
 		"No JVM in the container runs the main class that was named.",
 		"Set remora.dev/main-class to the main class or JAR of a JVM that runs there.")
+	AgentInOtherJVM = declare("AgentInOtherJVM",
+		"Another JVM of the container got the agent, whose port can serve only one.",
+		"Name the server's main class or JAR in remora.dev/main-class, and restart the pod.")
+	EmbeddedJVM = declare("EmbeddedJVM",
+		"The JVM is embedded in another program, which may take the attach's signal as an order to quit.",
+		"Give the JVM -XX:+StartAttachListener, or restart it so that it gets the agent at start.")
 	JVMUserMismatch = declare("JVMUserMismatch",
 		"A JVM accepts agents only from its own user and group.",
 		"Attach as that user or as root. In a pod, set runAsUser and runAsGroup to the JVM's.")
@@ -52,8 +58,11 @@ var (
 		"There is no room for the agent's files.",
 		"Free some space there, or raise the volume's size limit.")
 	LowMemory = declare("LowMemory",
-		"The container is so close to its memory limit that the agent could get it killed.",
-		"Raise the container's memory limit.")
+		"The container, its JVM's heap or its metaspace is so close to its limit that the agent could end the app.",
+		"Raise that limit, or lower spec.agent.memory if the agent needs less.")
+	StartIncompatible = declare("StartIncompatible",
+		"With -javaagent this JVM would not start, or would lose its cache, so its pods start unchanged.",
+		"Such pods get the agent live, where they can. To have it at start, remove what the message names.")
 	NoInstrumentModule = declare("NoInstrumentModule",
 		"The Java runtime lacks the java.instrument module, which every agent needs.",
 		"Add java.instrument to the image's jlink --add-modules.")
@@ -102,6 +111,8 @@ var (
 		"Correct the setting that is named.")
 )
 
+const ownOption = "An agent that looks for its own -javaagent option needs remora.dev/attach-mode=mount."
+
 // Loading the agent.
 var (
 	AgentLoading = declare("AgentLoading",
@@ -109,7 +120,7 @@ var (
 		"Look again in a moment.")
 	AgentThrew = declare("AgentThrew",
 		"The agent threw an exception as it started. The app runs on.",
-		"Correct the agent's settings, then restart the JVM: an agent is never started twice in one JVM.")
+		"Correct the agent's settings, then restart the JVM: an agent is never started twice in one JVM. "+ownOption)
 	AgentExited = declare("AgentExited",
 		"The agent asked the JVM to exit as it started. Remora stopped that, and the app runs on.",
 		"Correct the agent's settings, then restart the JVM: an agent is never started twice in one JVM.")
@@ -121,7 +132,13 @@ var (
 		"Restart the JVM without the other copy.")
 	AgentNotWorking = declare("AgentNotWorking",
 		"The agent loaded, but failed its check.",
-		"Read the app's log for the agent's own error.")
+		"Read the app's log for the agent's own error. "+ownOption)
+	AgentHoldsJVM = declare("AgentHoldsJVM",
+		"The app has finished, but threads of the agent keep its JVM alive. Remora ends no JVM, and the workload's later pods start without the agent.",
+		"Delete the pod, and have the agent use daemon threads.")
+	AgentOff = declare("AgentOff",
+		"The agent was switched off in the pod when this JVM started: for a pause, a halt, a removal or the guard's experiment.",
+		"Once it is on again, the JVM gets it live or at its next start.")
 	ServerNotReached = declare("ServerNotReached",
 		"The agent runs, but has not reached its server. Nothing is halted.",
 		"Check the server's address, the network policies on the way, and the server's log.")

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/attacher/payload"
 	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/test/jvms"
 )
 
@@ -24,7 +24,7 @@ func TestTheHelperIsStaticAndWithinTheStorageThatAdmissionAllowsFor(t *testing.T
 		require.NoError(t, err)
 		info, err := os.Stat(path)
 		require.NoError(t, err)
-		assert.Less(t, info.Size()+int64(len(launcher.JAR))+settingsBytes, int64(patch.HelperBytes), arch)
+		assert.Less(t, info.Size()+int64(len(launcher.JAR))+settingsBytes, int64(settings.HelperBytes), arch)
 
 		binary, err := elf.Open(path)
 		require.NoError(t, err)

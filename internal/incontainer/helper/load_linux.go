@@ -88,6 +88,13 @@ func (s *session) send(ctx context.Context, work workDir, src source, id string)
 		return false, err
 	}
 	s.enter(wire.PhaseLoad)
+	room, err := attach.Room(ctx, s.jvm)
+	if err != nil {
+		return false, err
+	}
+	if problem := room.Lacks(s.headroom()); problem != nil {
+		return false, problem
+	}
 	conn, err := attach.Dial(ctx, s.jvm)
 	if err != nil {
 		return false, err

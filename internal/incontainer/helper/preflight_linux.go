@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
+	"path/filepath"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"remora.dev/remora/internal/incontainer/jvm"
 	"remora.dev/remora/internal/incontainer/jvm/attach"
 	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -43,32 +46,60 @@ func (s *session) preflight(ctx context.Context, src source) *reason.Problem {
 	return whileStarting(ctx, func() *reason.Problem { return attach.Ready(s.jvm) })
 }
 
-func (s *session) roomProblem(src source) *reason.Problem {
-	var disk unix.Statfs_t
-	dir := s.jvm.Path(tmp)
-	if err := cmp.Or(unix.Statfs(dir, &disk), unix.Faccessat(unix.AT_FDCWD, dir, unix.W_OK, unix.AT_EACCESS)); err != nil {
-		return reason.TmpNotWritable.With("%v cannot write to /tmp: %v", s.jvm, err)
+// tmpOf describes the file system of a JVM's /tmp, or says that it cannot be written to.
+func tmpOf(j jvm.JVM) (disk unix.Statfs_t, problem *reason.Problem) {
+	dir := j.Path(tmp)
+	err := cmp.Or(unix.Statfs(dir, &disk), unix.Faccessat(unix.AT_FDCWD, dir, unix.W_OK, unix.AT_EACCESS))
+	if err == nil && disk.Flags&unix.ST_RDONLY != 0 {
+		err = unix.EROFS
 	}
-	if disk.Flags&unix.ST_RDONLY != 0 {
-		return reason.TmpNotWritable.With("%v cannot write to /tmp: %v", s.jvm, unix.EROFS)
+	if err != nil {
+		problem = reason.TmpNotWritable.With("%v cannot write to /tmp: %v", j, err)
+	}
+	return disk, problem
+}
+
+func (s *session) roomProblem(src source) *reason.Problem {
+	disk, problem := tmpOf(s.jvm)
+	if problem != nil {
+		return problem
 	}
 	files := s.bytesToWrite(src)
 	// A file system with no limit reports a size of 0.
 	if free := int64(disk.Bavail) * int64(disk.Bsize); disk.Blocks > 0 && free < files { //nolint:unconvert // not on every architecture
-		return reason.DiskFull.With("/tmp has %s free, and the agent's files need %s", size(free), size(files))
+		return reason.DiskFull.With("/tmp has %s free, and the agent's files need %s", settings.Size(free), settings.Size(files))
 	}
 	if disk.Files > 0 && disk.Ffree < uint64(slackFiles+len(s.Secrets)+len(s.JAR.Tree)+len(s.Agent.Files)) {
 		return reason.DiskFull.With("/tmp has only %d inodes free", disk.Ffree)
 	}
-	need := cmp.Or(s.Agent.MemoryBytes, defaultMemoryBytes)
+	room := s.jvm.Room()
 	if disk.Type == unix.TMPFS_MAGIC {
-		need += files
+		room.Container.Used += files
+	} else if problem := s.storageProblem(s.jvm.Path(tmp), files); problem != nil {
+		return problem
 	}
-	if memory, limited := s.jvm.Memory(s.jvm.Root); limited && memory.Free() < need {
-		return reason.LowMemory.With("the container uses %s of its %s of memory, which leaves %s, and the agent needs %s",
-			size(memory.Used), size(memory.Limit), size(memory.Free()), size(need))
+	return room.Lacks(s.headroom())
+}
+
+func (s *session) headroom() int64 { return cmp.Or(s.Agent.MemoryBytes, defaultMemoryBytes) }
+
+// storageProblem keeps within the limits that the kubelet enforces by eviction.
+func (s *session) storageProblem(dir string, files int64) *reason.Problem {
+	if s.Storage.Tmp > 0 {
+		free := s.Storage.Tmp
+		// What cannot be read is left out, as it is for the helper in all else.
+		_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, _ error) error {
+			if info != nil {
+				free -= info.Sys().(*syscall.Stat_t).Blocks * 512
+			}
+			return nil
+		})
+		if 2*files > free {
+			return reason.DiskFull.With("/tmp has %s left of its sizeLimit, and the agent's files, at %s, would take over half of that",
+				settings.Size(max(free, 0)), settings.Size(files))
+		}
 	}
-	return nil
+	return settings.StorageProblem(files, s.Storage.Ephemeral)
 }
 
 func (s *session) bytesToWrite(src source) int64 {
@@ -83,13 +114,6 @@ func (s *session) bytesToWrite(src source) int64 {
 		total += int64(len(content))
 	}
 	return total
-}
-
-func size(bytes int64) string {
-	if bytes < 1<<20 {
-		return fmt.Sprintf("%d KiB", bytes>>10)
-	}
-	return fmt.Sprintf("%d MiB", (bytes+1<<19)>>20)
 }
 
 // fileProblem names the cause of an error in writing under /tmp, which may change after preflight.

@@ -17,7 +17,7 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// premainTime is the age up to which a JVM that was told to load the agent at start is left to do so.
+// premainTime is how long a JVM that was told to load agents at start is left for each of them.
 const premainTime = time.Minute
 
 // recordOf returns the launcher's record of the agent in a JVM. One of a load outweighs one of a refusal.
@@ -94,9 +94,9 @@ func startHomes(j jvm.JVM) []string {
 // dueAtStart reports whether a young JVM's own options will load the agent.
 func (s *session) dueAtStart() bool {
 	for _, agent := range s.jvm.JavaAgents() {
-		if path.Base(agent.JAR) == launcher.JARName && s.jvm.Age() < premainTime {
+		if path.Base(agent.JAR) == launcher.JARName {
 			content, _ := os.ReadFile(s.jvm.Path(path.Join(agent.Args, launcher.SettingsName))) // No settings, no agent.
-			if launcher.Names(content, s.Agent.Name) {
+			if s.jvm.Age() < time.Duration(launcher.Position(content, s.Agent.Name))*premainTime {
 				return true
 			}
 		}
@@ -104,9 +104,13 @@ func (s *session) dueAtStart() bool {
 	return false
 }
 
+// readRecord passes over a record from before the process restarted itself by exec.
 func readRecord(j jvm.JVM, name string) (launcher.Record, bool) {
 	content, _ := os.ReadFile(j.Path(name)) // A missing record has no state.
-	return launcher.ParseRecord(content)
+	if record, found := launcher.ParseRecord(content); found && (record.Ticks == 0 || record.Ticks >= j.Born()) {
+		return record, true
+	}
+	return launcher.Record{}, false
 }
 
 func entries(dir string) []string {
@@ -138,7 +142,9 @@ func (s *session) report(record launcher.Record, loaded wire.Outcome) wire.Resul
 		result.Outcome, result.Problem = wire.Failed, reason.AgentHung.With("the agent has not finished starting in %v, and its time is up", s.jvm)
 	default:
 		result.LoadedCerts, result.CurrentCerts = record.Certs, s.certificates(record.SecretsDir)
-		result.Check, result.Problem = s.check(record)
+		if result.Check, result.Problem = s.check(record); record.Holders != "" {
+			result.Outcome, result.Problem = wire.Failed, reason.AgentHoldsJVM.With("the app has finished, and the agent's threads keep its JVM alive: %s", record.Holders)
+		}
 	}
 	return result
 }

@@ -23,6 +23,8 @@ type session struct {
 	wire.Request
 	caller wire.Caller
 	jvm    jvm.JVM
+	// processes are those of its container, unless the request names a PID.
+	processes []proc.Process
 	// byDigest is set if the request gave the agent no name.
 	byDigest bool
 }
@@ -31,6 +33,9 @@ type session struct {
 // has become that user, and the caller's JAR and OnPhase are used from there.
 func Run(ctx context.Context, req wire.Request, caller wire.Caller) wire.Result {
 	s := &session{Request: req, caller: caller, byDigest: req.Agent.Name == ""}
+	if s.Mode == wire.Look {
+		return s.look()
+	}
 	s.Agent.SHA256 = strings.ToLower(strings.TrimPrefix(s.Agent.SHA256, "sha256:"))
 	if problem := s.validate(); problem != nil {
 		return obstacle(problem)
@@ -43,7 +48,7 @@ func Run(ctx context.Context, req wire.Request, caller wire.Caller) wire.Result 
 	if problem := asUserOf(s.jvm, func(switched bool) { result = s.serve(ctx, switched) }); problem != nil {
 		result = s.asOtherUser(problem)
 	}
-	result.JVM = &wire.JVM{PID: s.jvm.PID, Version: s.jvm.Version, UID: s.jvm.UID, GID: s.jvm.GID, Main: s.jvm.Main}
+	result.JVM = new(describe(s.jvm))
 	return result
 }
 
@@ -95,18 +100,36 @@ func (s *session) find() (problem *reason.Problem) {
 		s.jvm, problem = jvm.ByPID(s.PID)
 		return problem
 	}
-	processes, err := proc.InOwnContainer()
-	if s.ContainerID != "" {
-		processes, err = proc.InOtherContainer(s.ContainerID)
+	if problem = s.findProcesses(); problem == nil {
+		s.jvm, problem = jvm.Choose(s.processes, s.Agent.MainClass, s.Agent.Port, s.hasAgent)
 	}
-	if err != nil {
-		return reason.Of(err)
-	}
-	s.jvm, problem = jvm.Choose(processes, s.Agent.MainClass, func(j jvm.JVM) bool {
-		record, found := s.recordOf(j)
-		return found && record.State != launcher.Refused
-	})
 	return problem
+}
+
+func (s *session) findProcesses() *reason.Problem {
+	var err error
+	if s.processes, err = proc.InOwnContainer(); s.ContainerID != "" {
+		s.processes, err = proc.InOtherContainer(s.ContainerID)
+	}
+	return reason.Of(err)
+}
+
+func (s *session) hasAgent(j jvm.JVM) bool {
+	record, found := s.recordOf(j)
+	return found && record.State != launcher.Refused
+}
+
+// inOtherJVM names a JVM of the container that has the agent, and with it the agent's port.
+func (s *session) inOtherJVM() *reason.Problem {
+	if s.Agent.Port == 0 {
+		return nil
+	}
+	for _, other := range jvm.Among(s.processes) {
+		if other.PID != s.jvm.PID && s.hasAgent(other) {
+			return reason.AgentInOtherJVM.With("%s has the agent, on port %d, and so %s runs without it", other.Main, s.Agent.Port, s.jvm.Main)
+		}
+	}
+	return nil
 }
 
 // whileStarting repeats a step for a short while, as long as its problem is a JVM that is starting.
@@ -136,9 +159,12 @@ func (s *session) serve(ctx context.Context, switched bool) wire.Result {
 		return obstacle(problem)
 	}
 	record, found := s.settledRecord(ctx)
-	switch {
-	case found && record.State != launcher.Refused:
+	if found && record.State != launcher.Refused {
 		return s.refresh(ctx, record)
+	}
+	switch elsewhere := s.inOtherJVM(); {
+	case elsewhere != nil:
+		return obstacle(elsewhere)
 	case !found && s.dueAtStart():
 		return obstacle(reason.JVMStarting.With("%v has not yet come to loading the agent at start", s.jvm))
 	case s.Mode != wire.Attach:

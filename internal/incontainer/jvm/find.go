@@ -15,6 +15,8 @@ const (
 	linkingTime = time.Second
 	// probeTime is how long a JVM that came from an exec must have lived to be taken for the app.
 	probeTime = 15 * time.Second
+	// launchTime is how long a launcher may take to start its server.
+	launchTime = time.Minute
 	// maxListed bounds the processes that a message names.
 	maxListed = 6
 )
@@ -35,18 +37,18 @@ func ByPID(pid int) (JVM, *reason.Problem) {
 		return JVM{}, problem
 	}
 	all, _ := proc.All() // They only serve a hint.
-	if children := jvmsAmong(slices.DeleteFunc(all, func(q proc.Process) bool { return q.Parent != pid })); len(children) > 0 {
+	if children := Among(slices.DeleteFunc(all, func(q proc.Process) bool { return q.Parent != pid })); len(children) > 0 {
 		return JVM{}, reason.NoJVM.With("process %d (%s) is not a JVM, but it started %s", pid, p.Name, list(children, withMain))
 	}
 	return JVM{}, reason.NoJVM.With("process %d (%s) is not a JVM", pid, p.Name)
 }
 
-// Choose returns the app's JVM among a container's processes. mainClass may be empty.
+// Choose returns the app's JVM among a container's processes. mainClass may be empty, and agentPort 0.
 // Where several remain, one that has the agent already is the one.
-func Choose(container []proc.Process, mainClass string, hasAgent func(JVM) bool) (JVM, *reason.Problem) {
-	all := jvmsAmong(container)
+func Choose(container []proc.Process, mainClass string, agentPort int, hasAgent func(JVM) bool) (JVM, *reason.Problem) {
+	all := Among(container)
 	if len(all) == 0 {
-		return JVM{}, noJVM(container)
+		return JVM{}, NoJVM(container)
 	}
 	found := all
 	if mainClass != "" {
@@ -54,21 +56,37 @@ func Choose(container []proc.Process, mainClass string, hasAgent func(JVM) bool)
 			return JVM{}, reason.MainClassNotFound.With("no JVM runs %s; there is %s", mainClass, list(all, withMain))
 		}
 	}
-	found = prefer(found, func(j JVM) bool { return !proc.FromExec(j.Process, container) })
+	candidates := len(found)
+	found = Servers(found, container, agentPort)
 	if len(found) > 1 {
-		found = prefer(found, hasAgent)
+		if having := filter(found, hasAgent); len(having) > 0 {
+			return having[0], nil
+		}
 	}
 	switch j := found[0]; {
 	case len(found) > 1:
 		return JVM{}, reason.SeveralJVMs.With("there are %d JVMs: %s", len(found), list(found, withMain))
 	case proc.FromExec(j.Process, container) && j.Age() < probeTime:
 		return JVM{}, reason.JVMStarting.With("the only JVM, %s, has just come from an exec and may be a probe", withMain(j))
+	case candidates > 1 && j.Age() < probeTime && slices.ContainsFunc(all, func(other JVM) bool { return proc.Descends(j.Process, other.Process, container) }):
+		return JVM{}, reason.JVMStarting.With("another JVM has just started %s, which may be the server or a short task", withMain(j))
 	default:
 		return j, nil
 	}
 }
 
-func jvmsAmong(processes []proc.Process) []JVM {
+// Servers leaves out the JVMs that came from an exec, unless all did, and the launchers. A launcher has started one other JVM soon
+// after its own start, and listens on no port but the agent's.
+func Servers(jvms []JVM, container []proc.Process, agentPort int) []JVM {
+	jvms = prefer(jvms, func(j JVM) bool { return !proc.FromExec(j.Process, container) })
+	return filter(jvms, func(parent JVM) bool {
+		children := filter(jvms, func(j JVM) bool { return proc.Descends(j.Process, parent.Process, container) })
+		return len(children) != 1 || parent.Age()-children[0].Age() > launchTime || parent.ListensBeside(agentPort)
+	})
+}
+
+// Among returns the JVMs that are none of the JDK's tools.
+func Among(processes []proc.Process) []JVM {
 	var found []JVM
 	for _, p := range processes {
 		if j, ok := Describe(p); ok && !j.Tool {
@@ -78,7 +96,8 @@ func jvmsAmong(processes []proc.Process) []JVM {
 	return found
 }
 
-func noJVM(container []proc.Process) *reason.Problem {
+// NoJVM says what a container runs in place of a JVM, or that one is about to start.
+func NoJVM(container []proc.Process) *reason.Problem {
 	for _, p := range container {
 		if problem := namedJava(p); problem != nil {
 			return problem

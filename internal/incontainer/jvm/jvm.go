@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,8 @@ type JVM struct {
 	Version string
 	// NoInstrument is set if its runtime is known to lack the java.instrument module.
 	NoInstrument bool
+	// Embedded is set if another program than the java launcher started it.
+	Embedded bool
 }
 
 // maxTextBytes bounds the files that a JVM's options name.
@@ -42,9 +45,27 @@ func Describe(p proc.Process) (JVM, bool) {
 	j.Command = parseCommand(p.Strings("cmdline"), p.Strings("environ"), j.text)
 	if library != "" {
 		j.readRuntime(library)
+		j.Embedded = proc.MappedFile(maps, "libjli.so") == ""
+	}
+	if j.Embedded {
+		// Its arguments are its own, and may be secret.
+		j.Main, j.IsJAR = p.Name, false
 	}
 	return j, true
 }
+
+// Installed describes the runtime that a java command belongs to, as far as that can be told with no process.
+func Installed(java string) JVM {
+	j := JVM{Root: "/"}
+	if real, err := filepath.EvalSymlinks(java); err == nil {
+		j.readRuntime(path.Join(path.Dir(path.Dir(real)), "lib/server/libjvm.so"))
+	}
+	return j
+}
+
+// Born is when the virtual machine started, in the clock ticks of Process.Start, or 0. A process that restarts itself by exec
+// keeps its own start.
+func (j JVM) Born() uint64 { return j.ThreadStart("VM Thread") }
 
 // Path returns the path by which we reach a file that the JVM calls name, or "" if there is none.
 func (j JVM) Path(name string) string {

@@ -3,8 +3,27 @@ package jvm
 import (
 	"strings"
 
+	"remora.dev/remora/internal/protocol/jvmopts"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
 )
+
+// NotAtStart says what in the JVM's runtime or options rules out -javaagent, or returns nil.
+func (j JVM) NotAtStart() *reason.Problem {
+	if j.NoInstrument {
+		return reason.NoInstrumentModule.With("the Java runtime has no java.instrument module")
+	}
+	return jvmopts.NotAtStart(j.Options)
+}
+
+// Room is Limits with the container's memory.
+func (j JVM) Room() settings.Room {
+	room := j.Limits()
+	if memory, limited := j.Memory(j.Root); limited && j.Root != "" {
+		room.Container = settings.Usage(memory)
+	}
+	return room
+}
 
 // Obstacle says what in the JVM's runtime or options rules out loading an agent live, or returns nil.
 func (j JVM) Obstacle(minJava int) *reason.Problem {

@@ -53,8 +53,9 @@ func TestEncodeLeavesSecretsToTheLauncher(t *testing.T) {
 		PodInfo: settings.PodInfo{PodName: "shop"}, Dirs: settings.Dirs{Secrets: "/s"},
 	}.Encode()
 	assert.Equal(t, "shop /s ${secret:token} ${other}", parseFields(content)["args"])
-	assert.True(t, Names(content, "a"))
-	assert.False(t, Names(content, "b"))
+	assert.Equal(t, 1, Position(content, "a"))
+	assert.Equal(t, 2, Position(append(Entry{Agent: settings.Agent{Name: "first"}}.Encode(), content...), "a"))
+	assert.Zero(t, Position(content, "b"))
 }
 
 func TestParseRecordWhileItGrows(t *testing.T) {

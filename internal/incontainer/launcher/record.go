@@ -55,6 +55,10 @@ type Record struct {
 	Server, URLProperty string
 	// Said is what the agent printed of its trouble.
 	Said string
+	// Ticks is when the agent's first thread started, by the clock of /proc. It is 0 if that is unknown.
+	Ticks uint64
+	// Holders names the agent's threads, once only they keep the JVM alive.
+	Holders string
 	// Fingerprints are those of what the agent was given.
 	Fingerprints []string
 }
@@ -65,7 +69,10 @@ func ParseRecord(data []byte) (Record, bool) {
 	// A number that does not parse is 0: no port, and a deadline long past.
 	deadline, _ := strconv.ParseInt(values["deadline"], 10, 64)
 	port, _ := strconv.Atoi(values["checkPort"])
+	ticks, _ := strconv.ParseUint(values["ticks"], 10, 64)
 	record := Record{
+		Ticks:         ticks,
+		Holders:       values["holders"],
 		State:         State(values["state"]),
 		Live:          values["way"] == "live",
 		Session:       values["session"],

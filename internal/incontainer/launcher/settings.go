@@ -27,6 +27,8 @@ type Entry struct {
 	Records string
 	// Receipt, at start, is the file that holds the JAR's verified digest.
 	Receipt string
+	// Off, at start, is the file that switches the agent off while it is not empty.
+	Off string
 	// Session marks a live attach, and comes back in the record if this attach is the one that loads the agent.
 	Session string
 	// Tree, in a live attach, lists the files that were sent.
@@ -90,6 +92,10 @@ func (e Entry) Encode() []byte {
 	f.addIfSet("sha256", e.Agent.SHA256)
 	f.addIfSet("mainClass", e.Agent.MainClass)
 	f.addIfSet("minJava", positive(e.Agent.MinJava))
+	f.addIfSet("off", e.Off)
+	f.addIfSet("metaspace", positive(int(settings.MetaspaceNeed(e.Agent.MemoryBytes))))
+	f.addIf("listens", e.Agent.Port != 0)
+	f.addIf("finite", e.Agent.Finite)
 	f.addIf("inPlace", e.InPlace)
 	f.addIf("needsTmp", e.Agent.NeedsTmp)
 	f.addIf("usesJMX", e.Agent.UsesJMX)
@@ -227,7 +233,11 @@ func ReceiptProblem(receipt []byte) *reason.Problem {
 	return nil
 }
 
-// Names reports whether a settings file has an entry for an agent.
-func Names(content []byte, agent string) bool {
-	return strings.Contains("\x00"+string(content), "\x00name\x00"+agent+"\x00jar\x00")
+// Position counts from 1 where a settings file has an agent's entry. It is 0 if there is none.
+func Position(content []byte, agent string) int {
+	before, _, found := strings.Cut("\x00"+string(content), "\x00name\x00"+agent+"\x00jar\x00")
+	if !found {
+		return 0
+	}
+	return 1 + strings.Count(before, "\x00timeoutMillis\x00")
 }

@@ -3,7 +3,12 @@
 // The helper links this package, so it imports only the standard library.
 package settings
 
-import "remora.dev/remora/internal/reason"
+import (
+	"slices"
+	"strings"
+
+	"remora.dev/remora/internal/reason"
+)
 
 // Agent is all that the helper and the launcher need to load one agent into one container's JVM.
 //
@@ -37,6 +42,10 @@ type Agent struct {
 	MainClass   string `json:"mainClass,omitempty"`
 	MinJava     int    `json:"minJava,omitempty"`
 	MemoryBytes int64  `json:"memoryBytes,omitempty"`
+	// Port is where the agent listens, or 0. An agent with none can serve several JVMs.
+	Port int `json:"port,omitempty"`
+	// Finite says that the app is meant to end, so the agent's threads must not hold its JVM.
+	Finite bool `json:"finite,omitempty"`
 	// CheckPort, CheckProperty and CheckThreads tell a working agent from one that merely loaded.
 	// One of the prefixes in CheckThreads must begin the name of a new thread.
 	CheckPort     int      `json:"checkPort,omitempty"`
@@ -123,6 +132,45 @@ type JAR struct {
 	Problem *reason.Problem `json:"problem,omitempty"`
 }
 
+// Findings is the JSON that `remora-helper look` leaves as its termination message, of the image that it ran in.
+type Findings struct {
+	Variables
+	// Inputs is what the helper was given to name the container's spec by.
+	Inputs string `json:"inputs,omitempty"`
+	// NotAtStart says why a JVM would not start with -javaagent.
+	NotAtStart *reason.Problem `json:"notAtStart,omitempty"`
+	// Hidden names the variables that the app has, and that the pod's spec now replaces.
+	Hidden []string `json:"hidden,omitempty"`
+}
+
+// Harmful reports whether the app should not start as it was injected.
+func (f Findings) Harmful() bool { return f.NotAtStart != nil || len(f.Hidden) > 0 }
+
+// Variables sorts the names that were asked about by whether a container has them.
+type Variables struct {
+	Sets  []string `json:"sets,omitempty"`
+	Lacks []string `json:"lacks,omitempty"`
+}
+
+// VariablesIn looks for names among NAME=VALUE entries.
+func VariablesIn(environ, names []string) (v Variables) {
+	for _, name := range names {
+		if slices.ContainsFunc(environ, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }) {
+			v.Sets = append(v.Sets, name)
+		} else {
+			v.Lacks = append(v.Lacks, name)
+		}
+	}
+	return v
+}
+
+// OffLine begins the line that the launcher prints in an app's JVM for an agent that is switched off, and ToolLine is what it
+// prints in any other JVM then. The guard reads in them how far a start got.
+const (
+	OffLine  = "remora: switched off: "
+	ToolLine = "remora: a tool's JVM has started"
+)
+
 // The layout of an injected pod.
 const (
 	// Dir is where the shared volume is mounted.
@@ -140,6 +188,9 @@ func JARPath(agent string) string { return Dir + "/agents/" + agent + "/agent.ja
 
 // SecretsDir is where an injected container finds an agent's certificates and credentials.
 func SecretsDir(agent string) string { return Dir + "-secrets/" + agent }
+
+// OffDir has a file for each agent of an injected container. While it is not empty, the agent is switched off.
+const OffDir = Dir + "-off"
 
 // FilesDir is where `remora-helper install` finds the text of an agent's ConfigMaps.
 func FilesDir(agent string) string { return Dir + "-files/" + agent }

@@ -20,7 +20,7 @@ type Caller struct {
 // ErrNotStarted is wrapped by the error of a session in which the helper never spoke.
 var ErrNotStarted = errors.New("the helper did not start")
 
-// ErrOutdated is wrapped by the error of an Attach that the helper is too old for.
+// ErrOutdated is wrapped by the error of an Attach or a Look that the helper is too old for.
 var ErrOutdated = errors.New("the helper is of an earlier release")
 
 // maxNoise bounds what a shell may print before the helper speaks.
@@ -68,7 +68,7 @@ func awaitReady(from *bufio.Reader, mode Mode) error {
 			switch {
 			case m.Ready > version:
 				return fmt.Errorf("the helper speaks protocol %d, not %d", m.Ready, version)
-			case m.Ready < version && mode == Attach:
+			case m.Ready < version && (mode == Attach || mode == Look):
 				return ErrOutdated
 			}
 			return nil

@@ -8,9 +8,9 @@ import (
 	"io"
 )
 
-// version changes when an older helper would misread an Attach. A pod keeps the helper that it started with, so Inspect and
+// version changes when an older helper would misread an Attach or a Look. A pod keeps the helper that it started with, so Inspect and
 // Refresh work with every version.
-const version = 2
+const version = 3
 
 // message is one line from the helper. It has one field, but for the Offset at which SendJAR begins.
 type message struct {

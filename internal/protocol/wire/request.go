@@ -39,6 +39,8 @@ const (
 	// Refresh replaces the secret files of an agent that was loaded live, as one set, and then inspects.
 	// It leaves alone the files of an agent that was loaded at start, which are on a mounted volume.
 	Refresh Mode = "refresh"
+	// Look describes every JVM of the container. It writes nothing, sends no signal, and needs no Agent.
+	Look Mode = "look"
 )
 
 // Request asks for one agent in one JVM.
@@ -57,8 +59,19 @@ type Request struct {
 	// ContainerID is the runtime's ID of the target container, with or without its "containerd://".
 	// Set it only when the helper runs in another container. Otherwise the helper searches its own.
 	ContainerID string `json:"containerID,omitempty"`
+	// Variables names those that a Look asks about.
+	Variables []string `json:"variables,omitempty"`
+	// Storage holds the limits that the file system does not show.
+	Storage Storage `json:"storage,omitzero"`
 	// DryRun makes Attach stop after its checks, having written nothing and sent no signal.
 	DryRun bool `json:"dryRun,omitempty"`
+}
+
+// Storage holds the limits past which the kubelet evicts a pod, in bytes. 0 is none.
+type Storage struct {
+	// Ephemeral is the ephemeral-storage limit that /tmp counts toward, and Tmp the sizeLimit of an emptyDir there.
+	Ephemeral int64 `json:"ephemeral,omitempty"`
+	Tmp       int64 `json:"tmp,omitempty"`
 }
 
 // Recognize gives the request the check of the agent that Known has under the JAR's Agent-Class, or else under "". It also gives

@@ -16,6 +16,8 @@ const (
 	// NotLoaded is Inspect or Refresh finding a JVM without the agent; Attach may still load it.
 	// If the launcher passed the agent over at start, Problem says why.
 	NotLoaded Outcome = "NotLoaded"
+	// Looked is the end of a Look, and comes with Result.Seen.
+	Looked Outcome = "Looked"
 	// Retry means not yet: the JVM is starting or stopped, the agent is still loading, or room is short.
 	Retry Outcome = "Retry"
 	// Refused means that the agent did not run, and will not until something is changed.
@@ -55,8 +57,9 @@ type Result struct {
 	Outcome Outcome         `json:"outcome"`
 	Problem *reason.Problem `json:"problem,omitempty"`
 	// JVM is set once a JVM was picked, also when its user differs from the helper's.
-	JVM *JVM `json:"jvm,omitempty"`
-	Way Way  `json:"way,omitempty"`
+	JVM  *JVM  `json:"jvm,omitempty"`
+	Way  Way   `json:"way,omitempty"`
+	Seen *Seen `json:"seen,omitempty"`
 	// SHA256 is the digest of the JAR that the JVM loaded, which may be older than the one asked for.
 	SHA256 string `json:"sha256,omitempty"`
 	Check  Check  `json:"check,omitempty"`

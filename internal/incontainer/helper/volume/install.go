@@ -97,6 +97,7 @@ func installContainer(dir, container string, agents []settings.Agent, info setti
 		jar := JAR(home, agent.Name)
 		entry := launcher.Entry{
 			Agent: agent, PodInfo: info, JAR: jar, Receipt: launcher.ReceiptPath(jar), Records: Records(home, agent.Name),
+			Off: filepath.Join(under(dir, settings.OffDir), agent.Name),
 			Dirs: settings.Dirs{
 				Agent:   filepath.Join(filepath.Dir(jar), container),
 				Work:    filepath.Join(home, "work", agent.Name),

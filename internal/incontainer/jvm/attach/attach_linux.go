@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"time"
 
 	"remora.dev/remora/internal/incontainer/jvm"
@@ -20,7 +21,7 @@ const (
 	answerLimit = time.Minute
 )
 
-// Conn is an open channel to a JVM, good for one Load.
+// Conn is an open channel to a JVM, good for one request.
 type Conn struct {
 	jvm    jvm.JVM
 	socket net.Conn
@@ -51,34 +52,52 @@ func Dial(ctx context.Context, j jvm.JVM) (*Conn, error) {
 
 // Load has the JVM load a Java agent, and closes the channel. The path must have no "=".
 func (c *Conn) Load(ctx context.Context, jar, args string) error {
+	return c.once(ctx, func() error {
+		if c.jvm.OpenJ9 {
+			return loadOpenJ9(c.socket, jar+"="+args)
+		}
+		request, err := hotSpotRequest(jar + "=" + args)
+		if err != nil {
+			return err
+		}
+		reply, err := c.exchange(request)
+		if err != nil {
+			return err
+		}
+		return parseHotSpotReply(reply)
+	})
+}
+
+// Command runs one of HotSpot's diagnostic commands, and closes the channel. It returns nothing for one that the JVM lacks.
+func (c *Conn) Command(ctx context.Context, command string) (output string, err error) {
+	err = c.once(ctx, func() error {
+		reply, err := c.exchange([]byte("1\x00jcmd\x00" + command + "\x00\x00\x00"))
+		if text, done := strings.CutPrefix(reply, "0\n"); done {
+			output = text
+		}
+		return err
+	})
+	return output, err
+}
+
+func (c *Conn) once(ctx context.Context, request func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	defer c.socket.Close() //nolint:errcheck // the reply has said all
 	defer context.AfterFunc(ctx, func() { _ = c.socket.SetDeadline(time.Now()) })()
-	load := loadHotSpot
-	if c.jvm.OpenJ9 {
-		load = loadOpenJ9
-	}
-	err := load(c.socket, jar+"="+args)
+	err := request()
 	if os.IsTimeout(err) {
 		return reason.JVMNotAnswering.With("%v took the request but gave no answer", c.jvm)
 	}
 	return err
 }
 
-func loadHotSpot(socket io.ReadWriter, option string) error {
-	request, err := hotSpotRequest(option)
-	if err != nil {
-		return err
+func (c *Conn) exchange(request []byte) (string, error) {
+	if _, err := c.socket.Write(request); err != nil {
+		return "", err
 	}
-	if _, err := socket.Write(request); err != nil {
-		return err
-	}
-	reply, err := io.ReadAll(io.LimitReader(socket, maxReplyBytes))
-	if err != nil {
-		return err
-	}
-	return parseHotSpotReply(string(reply))
+	reply, err := io.ReadAll(io.LimitReader(c.socket, maxReplyBytes))
+	return string(reply), err
 }
 
 // Poll calls done until it is true, and reports false if ctx ends first. The pause doubles, since a JVM answers either

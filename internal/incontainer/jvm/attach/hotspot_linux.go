@@ -63,6 +63,10 @@ func signalProblem(j jvm.JVM) *reason.Problem {
 	if err != nil || now.Start != j.Start || now.Ended() {
 		return reason.NoJVM.With("%v has ended", j)
 	}
+	// Whose handler it is cannot be seen from outside.
+	if j.Embedded {
+		return reason.EmbeddedJVM.With("%v is embedded in %s, and has no attach socket", j, j.Name)
+	}
 	// A process whose libraries are hidden from us may only be named java.
 	if now.Handles(int(unix.SIGQUIT)) && (j.Major() != 0 || now.HasThread("Signal Dispatcher") || mapsJVM(now)) {
 		return nil

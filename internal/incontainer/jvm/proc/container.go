@@ -114,3 +114,15 @@ func FromExec(p Process, container []Process) bool {
 	}
 	return p.Parent == 0 && slices.ContainsFunc(container, func(q Process) bool { return q.Parent == 0 && q.Start < p.Start })
 }
+
+// Descends reports whether p was started by ancestor, or by a process that was.
+func Descends(p, ancestor Process, container []Process) bool {
+	for range container {
+		parent := slices.IndexFunc(container, func(q Process) bool { return q.PID == p.Parent })
+		if parent < 0 || p.Parent == ancestor.PID {
+			break
+		}
+		p = container[parent]
+	}
+	return p.Parent == ancestor.PID
+}

@@ -127,6 +127,17 @@ func (p Process) HasThread(name string) bool {
 	return false
 }
 
+// ThreadStart is the Start of the first thread with this name, or 0.
+func (p Process) ThreadStart(name string) uint64 {
+	for _, tid := range numbered(p.Path("task")) {
+		var thread Process
+		if stat, err := p.File("task/" + strconv.Itoa(tid) + "/stat"); err == nil && thread.parseStat(stat) == nil && thread.Name == name {
+			return thread.Start
+		}
+	}
+	return 0
+}
+
 // numbered lists the entries of a directory that are numbers, in the kernel's order.
 func numbered(path string) []int {
 	dir, err := os.Open(path)

@@ -20,10 +20,20 @@ func (p Process) HasUnixSocket(path string) bool {
 	return p.owns(unixInodes(table, path))
 }
 
-func (p Process) listeners(port int) []string {
+// ListensBeside reports whether the process listens on another TCP port than this one.
+func (p Process) ListensBeside(port int) bool {
+	except := listenerInodes(p.tcpTable(), port)
+	return p.owns(slices.DeleteFunc(listenerInodes(p.tcpTable(), anyPort), func(inode string) bool { return slices.Contains(except, inode) }))
+}
+
+const anyPort = -1
+
+func (p Process) listeners(port int) []string { return listenerInodes(p.tcpTable(), port) }
+
+func (p Process) tcpTable() string {
 	v4, _ := p.File("net/tcp")
 	v6, _ := p.File("net/tcp6") // It is missing without IPv6.
-	return listenerInodes(v4+v6, port)
+	return v4 + v6
 }
 
 // owns reports whether the process has one of the sockets open. If we may not look, any such socket counts.
@@ -47,7 +57,7 @@ func listenerInodes(table string, port int) []string {
 	suffix := fmt.Sprintf(":%04X", port)
 	var inodes []string
 	for line := range strings.Lines(table) {
-		if f := strings.Fields(line); len(f) > inode && f[state] == listening && strings.HasSuffix(f[local], suffix) {
+		if f := strings.Fields(line); len(f) > inode && f[state] == listening && (port == anyPort || strings.HasSuffix(f[local], suffix)) {
 			inodes = append(inodes, f[inode])
 		}
 	}

@@ -10,19 +10,18 @@ import java.util.Map;
  * can serve only one.
  *
  * <p>Each JVM that wants the agent appends its key to a file, and the first living one has it. A key is a PID with
- * its start time, so a restarted container's JVM is a new one.
+ * its start time, so a restarted container's JVM is a new one. An agent with no port also goes to the holder's
+ * children, and to every JVM of a main class that was named.
  */
 final class Claim implements Runnable {
     private static final long SUCCESSION_MILLIS = 120_000;
     private static final long POLL_MILLIS = 250;
-    /** Indexes into the fields of /proc/PID/stat that follow the name. */
-    private static final int STATE = 0, PARENT = 1, START = 19;
-
     private final String home;
     private final Map<String, String> agent;
     private final Instrumentation instrumentation;
     private final File records;
     private String self = "unknown";
+    private String holder;
 
     Claim(String home, Map<String, String> agent, Instrumentation instrumentation) {
         this.home = home;
@@ -32,15 +31,14 @@ final class Claim implements Runnable {
     }
 
     void loadIfFirst() throws InterruptedException {
-        String[] stat = stat("self");
-        if (stat != null) {
-            String pid = stat[stat.length - 1];
-            self = pid + '-' + stat[START];
-            if (isVisitor(pid, stat)) {
+        Proc process = Proc.of("self");
+        if (process != null) {
+            self = process.key();
+            if (isVisitor(process)) {
                 return;
             }
         }
-        if (stat == null || take()) {
+        if (process == null || take() || shares(process)) {
             new Load(agent, new File(records, self), instrumentation, false).once(Long.MAX_VALUE);
             return;
         }
@@ -65,11 +63,15 @@ final class Claim implements Runnable {
         }
     }
 
+    private boolean shares(Proc process) {
+        return Load.isOff(agent) || (!agent.containsKey("listens") && (agent.containsKey("mainClass") || process.descendsFrom(holder)));
+    }
+
     private boolean take() {
         File claims = new File(records, "claims");
         try {
             boolean used = claims.exists();
-            String holder = used ? holder(claims) : null;
+            holder = used ? holder(claims) : null;
             if (holder != null) {
                 return holder.equals(self);
             }
@@ -89,7 +91,7 @@ final class Claim implements Runnable {
 
     private String holder(File claims) throws IOException {
         for (String key : Fields.read(claims).split("\n")) {
-            if (key.equals(self) || isAlive(key)) {
+            if (key.equals(self) || Proc.isAlive(key)) {
                 return key;
             }
         }
@@ -99,7 +101,7 @@ final class Claim implements Runnable {
     private void forgetTheDead(File claims) throws IOException {
         File[] files = records.listFiles();
         for (int i = 0; files != null && i < files.length; i++) {
-            if (!files[i].equals(claims)) {
+            if (!files[i].equals(claims) && !Proc.isAlive(files[i].getName().replace(".properties", ""))) {
                 files[i].delete();
             }
         }
@@ -109,29 +111,19 @@ final class Claim implements Runnable {
         next.renameTo(claims);
     }
 
-    private static boolean isAlive(String key) {
-        String[] parts = key.split("-");
-        String[] stat = parts.length == 2 ? stat(parts[0]) : null;
-        return stat != null && stat[START].equals(parts[1]) && !stat[STATE].equals("Z");
-    }
-
     /**
      * Reports whether this JVM came from an exec into the container, such as a probe. Its line of ancestors then
      * ends at a process with no parent, and so does an older line that has the same option: the container's own.
      */
-    private boolean isVisitor(String pid, String[] stat) {
-        while (stat != null && !stat[PARENT].equals("0") && !stat[PARENT].equals("1")) {
-            pid = stat[PARENT];
-            stat = stat(pid);
-        }
-        if (stat == null || pid.equals("1") || stat[PARENT].equals("1")) {
+    private boolean isVisitor(Proc process) {
+        Proc first = process.first();
+        if (first.pid.equals("1") || !first.parent.equals("0")) {
             return false;
         }
         String[] pids = new File("/proc").list();
         for (int i = 0; pids != null && i < pids.length; i++) {
-            String[] other = Character.isDigit(pids[i].charAt(0)) ? stat(pids[i]) : null;
-            if (other != null && other[PARENT].equals("0")
-                    && Long.parseLong(other[START]) < Long.parseLong(stat[START]) && hasOption(pids[i])) {
+            Proc other = Character.isDigit(pids[i].charAt(0)) ? Proc.of(pids[i]) : null;
+            if (other != null && other.parent.equals("0") && other.start < first.start && hasOption(pids[i])) {
                 return true;
             }
         }
@@ -144,18 +136,6 @@ final class Claim implements Runnable {
             return environment.replace('\0', ' ').contains("=" + home + " ");
         } catch (IOException e) {
             return false;
-        }
-    }
-
-    /** Returns the first fields that follow the process's name, then its PID; or null if there is no such process. */
-    private static String[] stat(String pid) {
-        try {
-            String line = Fields.read(new File("/proc/" + pid + "/stat"));
-            String[] fields = line.substring(line.lastIndexOf(')') + 2).split(" ", START + 2);
-            fields[START + 1] = line.substring(0, line.indexOf(' '));
-            return fields;
-        } catch (IOException | IndexOutOfBoundsException e) {
-            return null;
         }
     }
 }

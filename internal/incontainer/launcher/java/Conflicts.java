@@ -67,16 +67,12 @@ final class Conflicts {
 
     /** Returns the JVM's options, or less where none can name another agent: asking the JVM loads hundreds of classes. */
     private static List<String> options() {
-        String text = "";
+        String text = Proc.options();
         try {
-            text = Fields.read(new File("/proc/self/cmdline")).replace('\0', ' ');
-            for (String variable : new String[] {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"}) {
-                text = text + ' ' + System.getenv(variable);
-            }
             if (text.indexOf(OPTION) != text.lastIndexOf(OPTION) || text.contains(" @") || text.contains("-XX:VMOptionsFile")) {
                 return ManagementFactory.getRuntimeMXBean().getInputArguments();
             }
-        } catch (IOException | LinkageError e) {
+        } catch (LinkageError e) {
             // This runtime lacks java.management.
         }
         return Arrays.asList(text.split(" "));

@@ -1,6 +1,7 @@
 package dev.remora.launcher;
 
 import java.io.File;
+import java.io.IOException;
 import java.lang.instrument.Instrumentation;
 import java.util.Map;
 
@@ -14,20 +15,34 @@ public final class Launcher {
     /** How long a live load may occupy the JVM's one attach thread. After that the helper watches the record. */
     private static final long ATTACH_THREAD_MILLIS = 1000;
 
+    static final String GRANT = "; under a security manager, the policy must grant launcher.jar java.security.AllPermission";
+
     private Launcher() {}
 
     public static void premain(String home, Instrumentation instrumentation) {
         try {
-            if (Command.isTool()) {
-                return;
-            }
+            boolean tool = Command.isTool();
             for (Map<String, String> agent : Fields.agents(new File(home, "settings"))) {
-                if (Command.matches(agent.get("mainClass"))) {
+                if (!tool && (Load.isOff(agent) || Command.matches(agent.get("mainClass")))) {
                     new Claim(home, agent, instrumentation).loadIfFirst();
+                } else if (Load.isOff(agent)) {
+                    markTool();
                 }
             }
         } catch (Throwable t) {
-            report("no agent was loaded: " + t);
+            report("no agent was loaded: " + t + (t instanceof SecurityException ? GRANT : ""));
+        }
+    }
+
+    /** Tells the guard that a JVM ran. A script may capture this one's output, so the line goes to the container's own log. */
+    private static void markTool() {
+        Proc self = Proc.of("self");
+        try {
+            if (self != null) {
+                Fields.append(new File("/proc/" + self.first().pid + "/fd/2"), "remora: a tool's JVM has started\n");
+            }
+        } catch (IOException e) {
+            // The guard then takes the crash for the app's own.
         }
     }
 

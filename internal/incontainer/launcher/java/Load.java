@@ -60,11 +60,13 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
                 keepLease();
                 return;
             }
+            // A process that restarted itself by exec has the record of its last JVM.
+            record.delete();
             // A live load that could not be seen would make the status untrue. At start, the agent matters more.
             if (!write(opening()) && agent.containsKey("session")) {
                 return;
             }
-            Thread thread = new Thread(this, "remora-".concat(name));
+            Thread thread = new Thread(new AgentGroup("remora-".concat(name)), this, "remora-".concat(name));
             // The agent's threads inherit this, so they never keep a finished app alive.
             thread.setDaemon(true);
             thread.setContextClassLoader(ClassLoader.getSystemClassLoader());
@@ -102,6 +104,8 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
 
     @Override
     public void run() {
+        Proc thread = Proc.of("thread-self");
+        write(Fields.field("ticks", thread == null ? null : Long.toString(thread.start)));
         boolean loaded = start();
         try {
             keepLease();
@@ -116,6 +120,24 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
         } else {
             guard.remove();
         }
+        if (watch != null && agent.containsKey("finite")) {
+            reportHolders();
+        }
+    }
+
+    private void reportHolders() {
+        try {
+            String holders = options.hide(((AgentGroup) Thread.currentThread().getThreadGroup()).awaitHolders());
+            Launcher.report("the app has finished, and threads of agent " + name + " keep its JVM alive: " + holders);
+            write(Fields.field("holders", holders));
+        } catch (Throwable t) {
+            // The app interrupted a thread that it does not know.
+        }
+    }
+
+    /** Reports whether the pod has the agent switched off. A live attach has no switch. */
+    static boolean isOff(Map<String, String> agent) {
+        return agent.containsKey("off") && new File(agent.get("off")).length() > 0;
     }
 
     /** Is the handler of an agent's thread whose exit was stopped. The record has the cause. */
@@ -148,6 +170,12 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
     }
 
     private void checkAllowed() throws IOException, Refusal {
+        if (isOff(agent)) {
+            throw new Refusal("AgentOff", "agent " + name + " was switched off when this JVM started");
+        }
+        if (agent.containsKey("metaspace")) {
+            Metaspace.require(Long.parseLong(agent.get("metaspace")));
+        }
         String version = System.getProperty("java.specification.version");
         int least = Integer.parseInt(agent.getOrDefault("minJava", "0"));
         if (Integer.parseInt(version.startsWith("1.") ? version.substring(2) : version) < least) {
@@ -162,7 +190,7 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
     }
 
     private void failOn(Throwable thrown) {
-        String detail = options.describe(thrown);
+        String detail = options.describe(thrown).concat(hint(thrown));
         if (watch == null) {
             refuse(thrown instanceof UnsupportedClassVersionError ? "JavaTooOld" : "JARInvalid", "loading the agent's class gave " + detail);
         } else if (thrown instanceof NoClassDefFoundError && String.valueOf(thrown.getMessage()).contains(ExitGuard.NAME)) {
@@ -170,6 +198,18 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
         } else {
             fail("AgentThrew", (late ? "agentmain" : "premain") + " threw " + detail);
         }
+    }
+
+    private static String hint(Throwable thrown) {
+        if (thrown instanceof SecurityException) {
+            return Launcher.GRANT;
+        }
+        String text = String.valueOf(thrown.getMessage()).replace('/', '.');
+        boolean missing = thrown instanceof ClassNotFoundException || thrown instanceof NoClassDefFoundError;
+        if (missing && (text.startsWith("java") || text.startsWith("jdk.") || text.contains("sun."))) {
+            return "; add that class's module with --add-modules, to the JVM's options or to its jlink image";
+        }
+        return "";
     }
 
     private void refuse(String code, String detail) {
@@ -202,7 +242,7 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
     }
 
     private void report(String state, String code, String detail) {
-        Launcher.report("agent " + name + " did not start (" + code + "): " + detail);
+        Launcher.report(code.equals("AgentOff") ? "switched off: ".concat(name) : "agent " + name + " did not start (" + code + "): " + detail);
         end(Fields.field("code", code) + Fields.field("detail", detail) + Fields.field("state", state));
     }
 

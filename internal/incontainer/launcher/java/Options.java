@@ -88,6 +88,9 @@ final class Options {
         }
         String key = field.substring(PROPERTY.length());
         String value = beside(appValue(key), key, ours);
+        if (value == null && System.getProperty(key) != null && !ours.equals(System.getProperty(key))) {
+            Launcher.report("agent " + agent.get("name") + " gets the app's own value of the property " + key + ", and not Remora's");
+        }
         if (value != null && !(secret && config.take(key, value))) {
             System.setProperty(key, value);
         }
@@ -156,9 +159,20 @@ final class Options {
         if (value != null && !(value.isEmpty() && (key.equals(agent.get("urlProperty")) || agent.containsKey("address:".concat(key))))) {
             return value;
         }
-        value = key.indexOf('.') >= 0 ? System.getenv(variable(key)) : null;
+        value = key.indexOf('.') >= 0 && !isServiceLink(variable(key)) ? System.getenv(variable(key)) : null;
         value = value == null || value.isEmpty() ? appsFile.getProperty(key) : value;
         return value == null || value.isEmpty() ? null : value;
+    }
+
+    /** Reports whether Kubernetes set a variable, for a Service: NAME_PORT, NAME_SERVICE_HOST and the like. */
+    private static boolean isServiceLink(String variable) {
+        for (String part : new String[] {"_PORT", "_SERVICE_HOST", "_SERVICE_PORT"}) {
+            String service = variable.substring(0, Math.max(variable.lastIndexOf(part), 0));
+            if (System.getenv(service.concat("_SERVICE_HOST")) != null && String.valueOf(System.getenv(service.concat("_PORT"))).contains("p://")) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** Returns the name of the environment variable that stands for a property. */

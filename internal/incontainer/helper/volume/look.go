@@ -1,0 +1,47 @@
+package volume
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"remora.dev/remora/internal/incontainer/jvm"
+	"remora.dev/remora/internal/protocol/jvmopts"
+	"remora.dev/remora/internal/protocol/settings"
+)
+
+// Look runs in the app's image, with the app's variables and none of Remora's. It sorts those that are asked about, of which
+// the app's container is given the added ones. The image's own command cannot be seen from here.
+func Look(environ, asked, added []string) settings.Findings {
+	findings := settings.Findings{Variables: settings.VariablesIn(environ, asked)}
+	var runtime jvm.JVM
+	if java := findJava(environ); java != "" {
+		runtime = jvm.Installed(java)
+	}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		if jvmopts.HoldsOptions(name) {
+			runtime.Options = append(runtime.Options, jvmopts.Words(value)...)
+		}
+		if value != "" && slices.Contains(added, name) {
+			findings.Hidden = append(findings.Hidden, name)
+		}
+	}
+	findings.NotAtStart = runtime.NotAtStart()
+	return findings
+}
+
+// findJava returns the first java on the PATH, or "".
+func findJava(environ []string) string {
+	for _, entry := range environ {
+		if dirs, isPath := strings.CutPrefix(entry, "PATH="); isPath {
+			for _, dir := range filepath.SplitList(dirs) {
+				if _, err := os.Stat(filepath.Join(dir, "java")); err == nil {
+					return filepath.Join(dir, "java")
+				}
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,54 @@
+package attach
+
+import (
+	"context"
+	"strings"
+
+	"remora.dev/remora/internal/incontainer/jvm"
+	"remora.dev/remora/internal/protocol/settings"
+)
+
+// Room asks a HotSpot JVM for its heap and its metaspace. The answers come from native code, and take nothing of either.
+// The heap's use includes garbage.
+func Room(ctx context.Context, j jvm.JVM) (room settings.Room, err error) {
+	ask := func(command string) (output string) {
+		var conn *Conn
+		if err == nil && !j.OpenJ9 {
+			conn, err = Dial(ctx, j)
+		}
+		if conn != nil {
+			output, err = conn.Command(ctx, command)
+		}
+		return output
+	}
+	j.Options = strings.Fields(ask("VM.flags"))
+	room = j.Limits()
+	room.Heap.Used, room.Metaspace.Used = parseUsed(ask("GC.heap_info"))
+	if room.Metaspace.Limit > 0 && room.Metaspace.Used == 0 {
+		// From JDK 25 it has a command of its own.
+		_, room.Metaspace.Used = parseUsed(ask("VM.metaspace basic"))
+	}
+	return room, err
+}
+
+// parseUsed sums the lines of the generations, which say "used 12K" or, for Shenandoah, "12K used".
+func parseUsed(text string) (heap, metaspace int64) {
+	for line := range strings.Lines(text) {
+		words := strings.Fields(strings.ReplaceAll(line, ",", " "))
+		for i, word := range words {
+			if word != "used" || i == 0 || words[0] == "class" {
+				continue
+			}
+			size := words[min(i+1, len(words)-1)]
+			if i == len(words)-1 {
+				size = words[i-1]
+			}
+			if words[0] == "Metaspace" {
+				metaspace = jvm.ParseSize(size)
+			} else {
+				heap += jvm.ParseSize(size)
+			}
+		}
+	}
+	return heap, metaspace
+}
