@@ -29,7 +29,7 @@ type Agent struct {
 	Properties map[string]string `json:"properties,omitempty"`
 	// TLSProperties are added to Properties in pods that ask for a certificate.
 	TLSProperties map[string]string `json:"tlsProperties,omitempty"`
-	// Env is added to the app's container, at start only. A variable that the container sets is left alone.
+	// Env is added to the app's container, at start only. A variable that the app has, from its spec, its image or envFrom, is left alone.
 	Env []corev1.EnvVar `json:"env,omitempty"`
 	// Port is the port that the agent listens on.
 	// +kubebuilder:validation:Minimum=1
@@ -38,7 +38,7 @@ type Agent struct {
 	// MinJavaVersion is the oldest Java feature release that the agent runs on.
 	// +kubebuilder:validation:Minimum=8
 	MinJavaVersion int32 `json:"minJavaVersion,omitempty"`
-	// Memory is the headroom that a container needs before a live attach.
+	// Memory is the headroom that a container needs for the agent, at start and live.
 	Memory *resource.Quantity `json:"memory,omitempty"`
 	// Live says whether the agent can load into a running JVM. The default is true.
 	Live *bool `json:"live,omitempty"`

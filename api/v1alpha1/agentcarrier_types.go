@@ -43,7 +43,7 @@ type CarrierOptions struct {
 
 // Attacher configures the pod that attaches agents to running JVMs.
 type Attacher struct {
-	// Enabled false runs no attacher and grants no exec right: pods get the agent at start only.
+	// Enabled false runs no attacher and grants no exec right: pods get the agent at start only, with no report and no guard.
 	Enabled *bool `json:"enabled,omitempty"`
 	// Concurrency is how many pods are attached at a time. The default is 4.
 	// +kubebuilder:validation:Minimum=1
@@ -90,7 +90,7 @@ type AgentCarrierStatus struct {
 	Credentials string `json:"credentials,omitempty"`
 	// Pods counts this namespace's pods.
 	Pods PodCounts `json:"pods"`
-	// Halts lists the workloads that the agent may have harmed. The attacher writes it.
+	// Halts is the operator's summary of the agent's halts, which the workloads' JVMReports hold.
 	Halts []Halt `json:"halts,omitempty"`
 	// Namespace passes the namespace's annotations to the attacher, whose Role cannot watch them.
 	Namespace *NamespaceRequest `json:"namespace,omitempty"`
@@ -156,6 +156,8 @@ type CheckedCarrier struct {
 	// Files are those that come from other images.
 	// +kubebuilder:validation:MaxItems=32
 	Files []CheckedFile `json:"files,omitempty"`
+	// PremainClass is the JAR's, by which an app's own copy of the agent is known.
+	PremainClass string `json:"premainClass,omitempty"`
 	// NoAgentClass says that the JAR cannot load into a running JVM.
 	NoAgentClass bool `json:"noAgentClass,omitempty"`
 	// HelperImage is Remora's own image, which the check pulled too.
@@ -168,23 +170,6 @@ type CheckedCarrier struct {
 	Time metav1.Time `json:"time,omitzero"`
 	// Unavailable says why a later check failed. While it is set, new pods start without the agent.
 	Unavailable string `json:"unavailable,omitempty"`
-}
-
-// Halt stops one agent for one workload. It holds until the workload's remora.dev/resume annotation
-// changes, or there is a new revision.
-type Halt struct {
-	// Workload is the workload, as KIND/NAME.
-	Workload string `json:"workload"`
-	// Message says what happened.
-	Message string `json:"message,omitempty"`
-	// Time is when the halt began.
-	Time metav1.Time `json:"time,omitzero"`
-	// SHA256 is the digest of the carrier's JAR at that time.
-	SHA256 string `json:"sha256,omitempty"`
-	// Revision names the revision that is halted. A halt with none holds for every revision of the JAR.
-	Revision string `json:"revision,omitempty"`
-	// Resume is the value that the remora.dev/resume annotation had at that time.
-	Resume string `json:"resume,omitempty"`
 }
 
 // AgentCarrier makes one agent available in its own namespace. Its spec is Helm chart values.

@@ -30,6 +30,12 @@ const (
 const (
 	// StatusAnnotationPrefix, followed by an agent's name, holds a pod's state for that agent.
 	StatusAnnotationPrefix = "status.remora.dev/"
+	// OffAnnotationPrefix, followed by an agent's name, keeps that agent out of the JVMs that start in a pod.
+	OffAnnotationPrefix = "off.remora.dev/"
+	// ReportAnnotationPrefix, followed by an agent's name, holds for a pod with no workload what a JVMReport would.
+	ReportAnnotationPrefix = "report.remora.dev/"
+	// AnnotationInputs holds the ContainerReport.Inputs that an injected pod's containers had before the injection.
+	AnnotationInputs = "look.remora.dev/inputs"
 	// TrustedAnnotationPrefix, followed by an agent's name, marks a server's pod that has that agent's trust files.
 	TrustedAnnotationPrefix = "trusted.remora.dev/"
 	// TLSLabelPrefix, followed by an agent's name, puts a pod behind that agent's headless Service.

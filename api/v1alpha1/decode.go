@@ -23,7 +23,7 @@ type Damage struct {
 // of other than four digits is refused.
 func Storable(t time.Time) bool { return t.UTC().Year() > 1 && t.UTC().Year() <= 9999 }
 
-// Resource is any kind of this package.
+// Resource is any kind of this package that users write.
 //
 // +kubebuilder:object:generate=false
 type Resource interface {
@@ -62,6 +62,12 @@ func (c *AgentCarrier) UnmarshalJSON(data []byte) (err error) {
 // UnmarshalJSON fails only on bad metadata. See Damage.
 func (t *TracingInstance) UnmarshalJSON(data []byte) (err error) {
 	t.Damage, err = decode(data, &t.TypeMeta, &t.ObjectMeta, &t.Spec, &t.Status)
+	return err
+}
+
+// UnmarshalJSON fails only on bad metadata. See Damage.
+func (r *JVMReport) UnmarshalJSON(data []byte) (err error) {
+	r.Damage, err = decode(data, &r.TypeMeta, &r.ObjectMeta, &r.Spec, &r.Status)
 	return err
 }
 

@@ -18,6 +18,7 @@ var GroupVersion = schema.GroupVersion{Group: "remora.dev", Version: "v1alpha1"}
 const (
 	KindJavaAgent       = "JavaAgent"
 	KindAgentCarrier    = "AgentCarrier"
+	KindJVMReport       = "JVMReport"
 	KindTracingInstance = "TracingInstance"
 )
 
@@ -26,6 +27,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&JavaAgent{}, &JavaAgentList{},
 		&AgentCarrier{}, &AgentCarrierList{},
+		&JVMReport{}, &JVMReportList{},
 		&TracingInstance{}, &TracingInstanceList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

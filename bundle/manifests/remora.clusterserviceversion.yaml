@@ -85,7 +85,7 @@ spec:
         displayName: Dir
         path: agent.dir
       - description: Env is added to the app's container, at start only. A variable
-          that the container sets is left alone.
+          that the app has, from its spec, its image or envFrom, is left alone.
         displayName: Env
         path: agent.env
       - description: Files are laid over the agent's directory, which ${agent.dir}
@@ -102,7 +102,8 @@ spec:
         path: agent.live
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: Memory is the headroom that a container needs before a live attach.
+      - description: Memory is the headroom that a container needs for the agent,
+          at start and live.
         displayName: Memory
         path: agent.memory
       - description: MinJavaVersion is the oldest Java feature release that the agent
@@ -202,8 +203,8 @@ spec:
           default agent.
         displayName: Default
         path: default
-      - description: Halts lists the workloads that the agent may have harmed. The
-          attacher writes it.
+      - description: Halts is the operator's summary of the agent's halts, which the
+          workloads' JVMReports hold.
         displayName: Halts
         path: halts
       - description: Heartbeat is when an operator last confirmed the carrier. Ten
@@ -258,7 +259,7 @@ spec:
         displayName: Dir
         path: agent.dir
       - description: Env is added to the app's container, at start only. A variable
-          that the container sets is left alone.
+          that the app has, from its spec, its image or envFrom, is left alone.
         displayName: Env
         path: agent.env
       - description: Files are laid over the agent's directory, which ${agent.dir}
@@ -275,7 +276,8 @@ spec:
         path: agent.live
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: Memory is the headroom that a container needs before a live attach.
+      - description: Memory is the headroom that a container needs for the agent,
+          at start and live.
         displayName: Memory
         path: agent.memory
       - description: MinJavaVersion is the oldest Java feature release that the agent
@@ -435,6 +437,34 @@ spec:
       - description: TLS describes the certificates.
         displayName: TLS
         path: tls
+      version: v1alpha1
+    - description: JVMReport holds what Remora has seen in the pods of one workload
+        that asks for an agent. Only Remora writes it.
+      displayName: JVMReport
+      kind: JVMReport
+      name: jvmreports.remora.dev
+      specDescriptors:
+      - description: Workload is the workload, as KIND/NAME. It owns the report.
+        displayName: Workload
+        path: workload
+      statusDescriptors:
+      - description: Containers has an entry for each agent, container and version
+          of its spec.
+        displayName: Containers
+        path: containers
+      - description: Eviction is the operator's last. It is written before the pod
+          is evicted.
+        displayName: Eviction
+        path: eviction
+      - description: Halts lists the agents that are stopped for the workload.
+        displayName: Halts
+        path: halts
+      - description: Summary names each container's JVMs.
+        displayName: Summary
+        path: summary
+      - description: Trials holds the guard's last experiment with each agent.
+        displayName: Trials
+        path: trials
       version: v1alpha1
     - description: TracingInstance runs a Jaeger, or points at an existing collector.
         Remora's own spans go to the one named default in the operator's namespace.
@@ -902,6 +932,22 @@ spec:
           - pods
           verbs:
           - patch
+        - apiGroups:
+          - ""
+          resources:
+          - pods/log
+          verbs:
+          - get
+        - apiGroups:
+          - remora.dev
+          resources:
+          - jvmreports
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - update
         - apiGroups:
           - ""
           resources:

@@ -37,14 +37,13 @@ func main() {
 }
 
 func run() error {
-	var options attacher.Options
+	options := attacher.Options{
+		JAR: os.Getenv("REMORA_JAR"), Dir: os.Getenv("REMORA_DIR"), Content: os.Getenv("REMORA_CONTENT"), GuardOnly: os.Getenv("REMORA_GUARD_ONLY") == "true",
+	}
 	var level slog.Level
 	if err := errors.Join(
 		require("POD_NAMESPACE", &options.Namespace),
 		require("REMORA_AGENT", &options.Agent),
-		require("REMORA_JAR", &options.JAR),
-		require("REMORA_DIR", &options.Dir),
-		require("REMORA_CONTENT", &options.Content),
 		require("RELATED_IMAGE_REMORA", &options.Image),
 	); err != nil {
 		return err

@@ -23,9 +23,9 @@ const usage = `usage: remora-helper COMMAND
   copy [--dir DIR] [--tree DIGEST] JAR LINK [SHA256]
                                      copy an agent's tree to the shared volume, and point LINK at its JAR
   check [--dir DIR | --file] JAR     describe an agent, or any file, as JSON
-  look [--hold] [--added NAMES] INPUTS NAME...
+  look [--hold] [--mount] [--added NAMES] [--appended OPTION] NAME...
                                      tell which variables the image sets, and what stands against -javaagent;
-                                     with --hold, fail if the app would be harmed
+                                     with --hold, fail if the app would be harmed; with --mount, it gets no -javaagent
   session                            serve one request on stdin and stdout
   idle [CONTAINER_ID]                wait until the target container's processes are gone`
 
@@ -48,7 +48,8 @@ func run(args []string) error {
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.Usage = func() {}
 	dir, as, tree, file := flags.String("dir", "", ""), flags.String("as", "", ""), flags.String("tree", "", ""), flags.Bool("file", false, "")
-	added, hold := flags.String("added", "", ""), flags.Bool("hold", false, "")
+	added, appended, hold := flags.String("added", "", ""), flags.String("appended", "", ""), flags.Bool("hold", false, "")
+	mount := flags.Bool("mount", false, "")
 	if len(args) == 0 || flags.Parse(args[1:]) != nil {
 		return errUsage
 	}
@@ -65,7 +66,7 @@ func run(args []string) error {
 	case command == "check" && n == 1:
 		return report(volume.Check(flags.Arg(0), *dir))
 	case command == "look" && n >= 1:
-		return look(flags.Arg(0), flags.Args()[1:], strings.Split(*added, ","), *hold)
+		return look(volume.Look(os.Environ(), flags.Args(), strings.Split(*added, ","), *appended), *hold, *mount)
 	case command == wire.SessionCommand && n == 0:
 		return session()
 	case command == wire.IdleCommand && n <= 1:
@@ -99,9 +100,10 @@ func install(dir string) error {
 }
 
 // look fails, if it is to hold the pod, so that the app does not start before the pod is replaced.
-func look(inputs string, asked, added []string, hold bool) error {
-	findings := volume.Look(os.Environ(), asked, added)
-	findings.Inputs = inputs
+func look(findings settings.Findings, hold, mount bool) error {
+	if mount {
+		findings.NotAtStart = nil
+	}
 	warn(report(findings))
 	if hold && findings.Harmful() {
 		return errors.New("the app would lose a variable, or not start, with the agent as it was added; Remora will replace this pod")

@@ -104,7 +104,8 @@ spec:
                     type: string
                   env:
                     description: Env is added to the app's container, at start only.
-                      A variable that the container sets is left alone.
+                      A variable that the app has, from its spec, its image or envFrom,
+                      is left alone.
                     items:
                       description: EnvVar represents an environment variable present
                         in a Container.
@@ -318,8 +319,8 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: Memory is the headroom that a container needs before
-                      a live attach.
+                    description: Memory is the headroom that a container needs for
+                      the agent, at start and live.
                     pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                     x-kubernetes-int-or-string: true
                   minJavaVersion:
@@ -383,7 +384,8 @@ spec:
                         type: boolean
                       enabled:
                         description: 'Enabled false runs no attacher and grants no
-                          exec right: pods get the agent at start only.'
+                          exec right: pods get the agent at start only, with no report
+                          and no guard.'
                         type: boolean
                       nodeSelector:
                         additionalProperties:

@@ -257,6 +257,22 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - pods/log
+  verbs:
+  - get
+- apiGroups:
+  - remora.dev
+  resources:
+  - jvmreports
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+- apiGroups:
+  - ""
+  resources:
   - pods/exec
   verbs:
   - get

@@ -25,6 +25,14 @@ rules:
   - patch
   - delete
   - deletecollection
+- apiGroups:
+  - remora.dev
+  resources:
+  - jvmreports
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -41,6 +49,7 @@ rules:
   resources:
   - javaagents
   - agentcarriers
+  - jvmreports
   - tracinginstances
   verbs:
   - get

@@ -21,6 +21,7 @@ var kinds = []struct {
 }{
 	{"javaagents", []string{"spec", "carrier"}, ""},
 	{"agentcarriers", []string{"spec"}, "agent-carrier"},
+	{"jvmreports", nil, ""},
 	{"tracinginstances", []string{"spec"}, "tracing-instance"},
 }
 

@@ -31,7 +31,9 @@ func writeSchemas() error {
 				return err
 			}
 		}
-		at(root, kind.values, func(values *schema) { walk(values, keepUnknown) })
+		if kind.values != nil {
+			at(root, kind.values, func(values *schema) { walk(values, keepUnknown) })
+		}
 		if err := writeCRD(crdPath(kind.plural), crd); err != nil {
 			return err
 		}
@@ -128,7 +130,7 @@ func writeValuesSchema(dir string, spec *schema) error {
 	}
 	spec.Properties["runtime"] = runtime
 	for _, dependency := range metadata.Dependencies {
-		spec.Properties[dependency.Name] = schema{Type: "object"}
+		spec.Properties[cmp.Or(dependency.Alias, dependency.Name)] = schema{Type: "object"}
 	}
 	walk(spec, refuseUnknown)
 	spec.Schema = "http://json-schema.org/draft-07/schema#"

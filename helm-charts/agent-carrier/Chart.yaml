@@ -7,3 +7,8 @@ dependencies:
   version: 0.1.0
   repository: file://../rbac
   condition: runtime.liveAttach
+- name: rbac
+  alias: guard
+  version: 0.1.0
+  repository: file://../rbac
+  condition: runtime.guardOnly

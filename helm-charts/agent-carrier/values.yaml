@@ -2,17 +2,23 @@
 attacher: {}
 networkPolicy: false
 
+# The values of the rbac chart for runtime.guardOnly.
+guard:
+  execRules: []
+
 # The operator computes these. A resource cannot set them.
 runtime:
   # The AgentCarrier's name.
   agent: agent
-  # False renders no attacher and no Role.
+  # One of these two renders the attacher and its Role: with the right to exec, or without.
   liveAttach: true
+  guardOnly: false
   # 1 while something in the namespace needs the attacher.
   replicas: 0
   # Remora's image.
   image: remora.dev/remora:0.1.0
   # The checked carrier: its images, paths and digests. Without one there is no attacher yet.
+  # With an empty image, the attacher starts without the agent's files.
   carrier: {}
   # The attacher's log level, trace export and proxy.
   env: []

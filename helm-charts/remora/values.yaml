@@ -6,7 +6,7 @@ watchNamespaces: []
 # List only those where everyone who can write, or commit, a JavaAgent may run code in every target.
 publisherNamespaces: []
 
-# False injects at start only: no attacher runs, and Remora has no right to exec.
+# False injects at start only: Remora has no right to exec, and attachers only guard.
 liveAttach: true
 
 # debug, info, warn or error.

@@ -1,7 +1,7 @@
 // Package attacher carries out plans on running pods, for one agent in one namespace.
 //
-// All that it must remember across a restart is in each pod's status annotation and in the carrier's halts.
-// view.go gathers what is known of a pod, step.go, record.go, summary.go and guard.go decide, and
+// All that it must remember across a restart is in each pod's annotations and in its workload's JVMReport.
+// view.go gathers what is known of a pod, step.go, record.go, summary.go, harm.go and trial.go decide, and
 // reconcile.go puts them in order.
 package attacher
 
@@ -32,7 +32,9 @@ type Options struct {
 	Namespace string
 	// Agent is the AgentCarrier's name.
 	Agent string
-	// JAR and Dir are the paths of the agent's JAR and of its tree.
+	// GuardOnly is for an attacher with no right to exec.
+	GuardOnly bool
+	// JAR and Dir are the paths of the agent's JAR and of its tree. They are empty in an attacher that has no files.
 	JAR, Dir string
 	// Content is the plan.Content of those, and of the text at settings.FilesDir.
 	Content string
@@ -42,7 +44,7 @@ type Options struct {
 	JARServer *deliver.JARServer
 }
 
-// The queue's items for pruning the carrier's halts, and for checkStop. No pod has such a name.
+// The queue's items for pruning halts, and for checkStop. No pod has such a name.
 const (
 	haltsKey = "/halts"
 	stopKey  = "/stop"
@@ -69,7 +71,7 @@ type attacher struct {
 	// attachSlots and inspectSlots are apart, so that inspecting a burst of new pods holds up no attach.
 	attachSlots, inspectSlots *slots
 	retryStates               sync.Map
-	haltMu                    sync.Mutex
+	looks                     *lookLog
 	// attaching counts the attaches under way. wasStray is what checkStop last found.
 	attaching atomic.Int32
 	wasStray  bool
@@ -77,9 +79,12 @@ type attacher struct {
 
 // Run attaches until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	tree, info := agentjar.Scan(options.JAR, options.Dir)
-	if info.Problem != nil {
-		return info.Problem
+	var tree settings.Tree
+	var info settings.JAR
+	if options.JAR != "" {
+		if tree, info = agentjar.Scan(options.JAR, options.Dir); info.Problem != nil {
+			return info.Problem
+		}
 	}
 	a := newAttacher(options, tree)
 	if err := a.connect(config); err != nil {
@@ -98,7 +103,7 @@ func newAttacher(options Options, tree settings.Tree) *attacher {
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](200*time.Millisecond, time.Minute))
 	return &attacher{
 		Options: options, tree: tree, resolve: net.DefaultResolver.LookupHost,
-		queue: queue, canaries: canary.NewTracker(queue.Add), attachSlots: newSlots(), inspectSlots: newSlots(),
+		queue: queue, canaries: canary.NewTracker(queue.Add), attachSlots: newSlots(), inspectSlots: newSlots(), looks: newLookLog(),
 	}
 }
 

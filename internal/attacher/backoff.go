@@ -4,7 +4,11 @@ import (
 	"maps"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/names"
 )
 
 const (
@@ -16,8 +20,14 @@ const (
 
 // retryState is what the attacher remembers of a pod and can afford to forget. Only the pod's own reconcile uses it.
 type retryState struct {
-	uid      types.UID
-	attempts map[string]attempt
+	uid types.UID
+	// report names its workload's, and is the one field that others may read.
+	report string
+	// noted says that the findings of the pod's look are on record.
+	noted bool
+	// lastSession is when a helper last spoke about the pod, or when we first saw it.
+	lastSession time.Time
+	attempts    map[string]attempt
 	// resolved and unresolvedSince are about the callback name.
 	resolved        bool
 	unresolvedSince time.Time
@@ -28,12 +38,13 @@ type attempt struct {
 	next    time.Time
 }
 
-func (a *attacher) retryStateOf(v *view) *retryState {
-	if held, ok := a.retryStates.Load(v.pod.Name); ok && held.(*retryState).uid == v.pod.UID {
+func (a *attacher) retryStateOf(pod *corev1.Pod, workload request.Source) *retryState {
+	report := names.Report(workload.Kind, workload.Name)
+	if held, ok := a.retryStates.Load(pod.Name); ok && held.(*retryState).uid == pod.UID && held.(*retryState).report == report {
 		return held.(*retryState)
 	}
-	m := &retryState{uid: v.pod.UID, attempts: map[string]attempt{}}
-	a.retryStates.Store(v.pod.Name, m)
+	m := &retryState{uid: pod.UID, report: report, lastSession: time.Now(), attempts: map[string]attempt{}}
+	a.retryStates.Store(pod.Name, m)
 	return m
 }
 

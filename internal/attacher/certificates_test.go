@@ -94,7 +94,7 @@ func TestACallbackNameThatDNSLacksIsReportedAfterAWhile(t *testing.T) {
 	v := w.view()
 	checkAt := func(later time.Duration) *reason.Problem {
 		v.now = now.Add(later)
-		problem, _ := a.checkCallback(t.Context(), v, a.retryStateOf(v))
+		problem, _ := a.checkCallback(t.Context(), v, v.memory)
 		return problem
 	}
 

@@ -27,6 +27,8 @@ type notice struct {
 	warning       bool
 	// run is the container's ID, for an Event that each restart repeats.
 	run string
+	// general says that the workload's Event is the same for all pods, though the message names one.
+	general bool
 }
 
 func warningOf(problem *reason.Problem) notice {
@@ -39,16 +41,20 @@ func (n notice) problem() *reason.Problem {
 	return &reason.Problem{Code: n.code, Detail: strings.TrimSuffix(n.message, fix)}
 }
 
-// reasonsWithoutEvent are transient, or are reported by the operator.
+// reasonsWithoutEvent are transient, or are reported by the operator or the guard.
 var reasonsWithoutEvent = []reason.Reason{
 	reason.JVMStarting, reason.AgentLoading, reason.OnePodFirst, reason.ContainerNotRunning, reason.BadAnnotation, reason.UnknownAgent,
+	reason.AgentSuspected, reason.AgentCleared,
 }
 
 // notices lists the Events that a status calls for.
 func (v *view) notices(status podstatus.Status) []notice {
 	var list []notice
 	add := func(state podstatus.State, code, message string) {
-		n := notice{code: code, message: message, warning: !isOneOf(code, reason.AgentRetained, reason.Paused, reason.NeedsRestart)}
+		n := notice{
+			code: code, message: message, warning: !isOneOf(code, reason.AgentRetained, reason.Paused, reason.NeedsRestart, reason.AgentOff),
+			general: isOneOf(code, reason.ExecForbidden, reason.EphemeralForbidden),
+		}
 		if code != "" && state != podstatus.Skipped && !isOneOf(code, reasonsWithoutEvent...) && !slices.Contains(list, n) {
 			list = append(list, n)
 		}
@@ -80,7 +86,11 @@ func (v *view) newNotices(status podstatus.Status) []notice {
 func (a *attacher) recordEvents(ctx context.Context, v *view, n notice) {
 	a.createEvent(ctx, request.SourceOf(request.KindPod, v.pod), n, n.message, n.run)
 	if v.workload.Kind != request.KindPod {
-		a.createEvent(ctx, v.workload, n, "pod "+v.pod.Name+": "+n.message, v.request.Resume)
+		message := "pod " + v.pod.Name + ": " + n.message
+		if n.general {
+			n.message = ""
+		}
+		a.createEvent(ctx, v.workload, n, message, v.request.Resume)
 	}
 }
 

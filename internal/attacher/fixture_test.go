@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/protocol/settings"
@@ -29,12 +30,19 @@ type world struct {
 	workload, namespace map[string]string
 	status              podstatus.Status
 	tls                 *corev1.Secret
+	report              *v1alpha1.JVMReport
+	guardOnly           bool
+	// later is how far the clock is past now.
+	later time.Duration
 }
+
+var shop = request.Source{Kind: request.KindDeployment, Name: "shop", UID: "shop"}
 
 type change func(*world)
 
 func newWorld(changes ...change) *world {
 	w := &world{
+		report:   look.New("shop", shop),
 		workload: map[string]string{v1alpha1.AnnotationInjectAgent: "true"},
 		carrier: v1alpha1.AgentCarrier{
 			ObjectMeta: metav1.ObjectMeta{Name: agentName, Namespace: "shop", CreationTimestamp: ago(time.Minute)},
@@ -43,7 +51,7 @@ func newWorld(changes ...change) *world {
 		},
 		pod: &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
-				Name: "shop-1", Namespace: "shop", Labels: map[string]string{},
+				Name: "shop-1", Namespace: "shop", Labels: map[string]string{}, Annotations: map[string]string{},
 				OwnerReferences: []metav1.OwnerReference{{Kind: request.KindReplicaSet, UID: "owner", Controller: new(true)}},
 			},
 			Spec: corev1.PodSpec{RestartPolicy: corev1.RestartPolicyAlways, Containers: []corev1.Container{{Name: "app"}}},
@@ -66,7 +74,7 @@ func (w *world) app() *corev1.ContainerStatus { return &w.pod.Status.ContainerSt
 func (w *world) cached() *corev1.Pod {
 	pod := w.pod.DeepCopy()
 	if w.status.State != "" {
-		pod.Annotations = map[string]string{podstatus.Key(agentName): w.status.String()}
+		pod.Annotations[podstatus.Key(agentName)] = w.status.String()
 	}
 	return stripPod(stripPod(pod))
 }
@@ -75,10 +83,10 @@ func (w *world) view() *view {
 	pod := w.cached()
 	v := newView(pod, request.Chain{
 		request.SourceOf(request.KindPod, pod),
-		{Kind: request.KindDeployment, Name: "shop", Annotations: w.workload},
+		{Kind: request.KindDeployment, Name: "shop", UID: shop.UID, Annotations: w.workload},
 		{Kind: request.KindNamespace, Name: "shop", Annotations: w.namespace},
-	}, []v1alpha1.AgentCarrier{*stripCarrier(&w.carrier)}, now)
-	v.tls = w.tls
+	}, []v1alpha1.AgentCarrier{*stripCarrier(&w.carrier)}, w.report, now.Add(w.later))
+	v.tls, v.guardOnly, v.memory = w.tls, w.guardOnly, &retryState{noted: true, lastSession: now, attempts: map[string]attempt{}}
 	return v
 }
 
@@ -128,6 +136,15 @@ func injected(w *world) {
 	w.status = podstatus.Status{State: podstatus.Injected, Way: wire.Startup, Image: "probe:1", SHA256: digest}
 }
 
+// switchable is injected, with the off switch and the look that the webhook adds.
+func switchable(w *world) {
+	injected(w)
+	w.pod.Spec.Volumes = []corev1.Volume{{Name: "remora-off", VolumeSource: corev1.VolumeSource{
+		DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{{Path: agentName}}},
+	}}}
+	w.pod.Spec.InitContainers = append(w.pod.Spec.InitContainers, corev1.Container{Name: "remora-look-app", VolumeMounts: w.pod.Spec.Containers[0].VolumeMounts})
+}
+
 func annotated(name, value string) change { return func(w *world) { w.workload[name] = value } }
 
 func unannotated(w *world) { w.workload = nil }
@@ -141,7 +158,7 @@ func heartbeat(age time.Duration) change {
 }
 
 func halted(w *world) {
-	w.carrier.Status.Halts = []v1alpha1.Halt{{Workload: "Deployment/shop", SHA256: digest}}
+	w.report.Status.Halts = []v1alpha1.Halt{{Workload: "Deployment/shop", Agent: agentName, SHA256: digest}}
 }
 
 func ofJob(w *world) {

@@ -36,11 +36,16 @@ type loop struct {
 	// outcome is how each attach ends. With refusePatches, no pod can be patched.
 	outcome       wire.Result
 	refusePatches bool
+	// refusal is the error of each session.
+	refusal func(pod string) error
 
 	mu      sync.Mutex
 	carrier *v1alpha1.AgentCarrier
 	pods    map[string]*corev1.Pod
 	events  []corev1.Event
+	report  *v1alpha1.JVMReport
+	// looks and reportWrites count those.
+	looks, reportWrites int
 	// loads holds the time after now at which each JVM got the agent.
 	loads []time.Duration
 }
@@ -56,11 +61,12 @@ func newLoop(t *testing.T, changes ...change) *loop {
 
 	a.pods.strip, a.pods.items = stripPod, map[string]*corev1.Pod{}
 	a.carriers.strip, a.carriers.items = stripCarrier, map[string]*v1alpha1.AgentCarrier{agentName: stripCarrier(l.carrier)}
+	a.reports.strip, a.reports.items = stripReport, map[string]*v1alpha1.JVMReport{}
 	a.workloads = map[string]*store[*metav1.PartialObjectMetadata]{request.KindStatefulSet: {items: map[string]*metav1.PartialObjectMetadata{
 		"shop": {ObjectMeta: metav1.ObjectMeta{Name: "shop", UID: "shop", Annotations: w.workload}},
 	}}}
 	for _, name := range []string{"shop-0", "shop-1", "shop-2"} {
-		pod := w.pod.DeepCopy()
+		pod := w.cached()
 		pod.Name, pod.UID = name, types.UID(name)
 		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: request.KindStatefulSet, Name: "shop", Controller: new(true)}}
 		l.pods[name], a.pods.items[name] = pod, stripPod(pod)
@@ -79,6 +85,15 @@ func (l *loop) runForAMinute() {
 }
 
 func (l *loop) Run(ctx context.Context, session deliver.Session) (deliver.Result, error) {
+	if l.refusal != nil {
+		return deliver.Result{}, l.refusal(session.Pod.Name)
+	}
+	if session.Request.Mode == wire.Look {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.looks++
+		return deliver.Result{Result: wire.Result{Outcome: wire.Looked, Seen: &wire.Seen{JVMs: []wire.SeenJVM{{JVM: wire.JVM{Version: "21", Main: "Shop"}}}}}}, nil
+	}
 	if session.Request.Mode != wire.Attach {
 		return deliver.Result{Result: wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Live, SHA256: digest}, Via: wire.Exec}, nil
 	}
@@ -114,7 +129,22 @@ func (l *loop) RoundTrip(req *http.Request) (*http.Response, error) {
 	var answer any
 	api := http.NewServeMux()
 	api.HandleFunc("GET "+pods, func(_ http.ResponseWriter, r *http.Request) { answer = l.pods[r.PathValue("name")] })
-	api.HandleFunc("GET "+carrier, func(http.ResponseWriter, *http.Request) { answer = l.carrier })
+	const reports = "/apis/remora.dev/v1alpha1/namespaces/shop/jvmreports"
+	api.HandleFunc("GET "+reports+"/statefulset-shop", func(w http.ResponseWriter, _ *http.Request) {
+		if answer = l.report; l.report == nil {
+			answer = nil
+			w.WriteHeader(http.StatusNotFound)
+		}
+	})
+	write := func(_ http.ResponseWriter, r *http.Request) {
+		l.report = patched(l.t, &v1alpha1.JVMReport{}, r.Body)
+		answer = l.report
+		l.reportWrites++
+		l.attacher.reports.put(l.report, true)
+		l.attacher.reportChanged(nil, l.report)
+	}
+	api.HandleFunc("POST "+reports, write)
+	api.HandleFunc("PUT "+reports+"/statefulset-shop", write)
 	api.HandleFunc("PATCH "+pods, func(w http.ResponseWriter, r *http.Request) {
 		if l.refusePatches {
 			w.WriteHeader(http.StatusForbidden)

@@ -16,6 +16,9 @@ import (
 // a moment ago does ask for the agent, whatever we have seen of its workload.
 const cacheLag = 10 * time.Second
 
+// settling is how long our own write may take to come back through the watch.
+const settling = time.Second
+
 // reconcile takes one pod a step further, and says when to look at it again.
 func (a *attacher) reconcile(ctx context.Context, name string) (again time.Duration, err error) {
 	for hasSlot := false; ; hasSlot = true {
@@ -23,7 +26,7 @@ func (a *attacher) reconcile(ctx context.Context, name string) (again time.Durat
 		if err != nil || ctx.Err() != nil {
 			return 0, err
 		}
-		if v == nil || (!v.asks() && v.status.State == "") {
+		if v == nil || (!v.asks() && v.status.State == "" && (!v.atStart() || v.off().reason != "")) {
 			a.canaries.Update(name, canary.State{})
 			a.retryStates.Delete(name)
 			return 0, nil
@@ -31,43 +34,58 @@ func (a *attacher) reconcile(ctx context.Context, name string) (again time.Durat
 		if young := cacheLag - v.now.Sub(v.pod.CreationTimestamp.Time); !v.asks() && young > 0 && v.status.Containers == nil {
 			return young, nil
 		}
-		if acted, err := a.guard(ctx, v); acted || err != nil {
-			return time.Second, err
+		if a.noteFindings(ctx, v) {
+			return settling, nil
 		}
-
+		acted, trialAgain, err := a.guard(ctx, v)
+		if acted || err != nil {
+			return settling, err
+		}
+		if err := a.setSwitch(ctx, v); err != nil {
+			return 0, err
+		}
 		steps := v.steps()
-		due, again := a.schedule(v, steps)
+		v.addRechecks(steps)
+		lookAt, lookAgain, othersLook := a.dueLook(v)
+		due := -1
+		if !v.choosing() || (lookAt == "" && !othersLook) {
+			due, again = a.schedule(v, steps)
+		}
+		slots := a.inspectSlots
 		switch {
-		case due < 0:
-			return a.settle(ctx, v, steps, again)
+		case due < 0 && lookAt == "":
+			return a.settle(ctx, v, steps, sooner(again, lookAgain, trialAgain))
 		case hasSlot:
 			defer a.queue.Add(name)
-			if steps[due].mode == wire.Attach {
-				defer a.endAttach()
-				if !a.beginAttach() {
-					return 0, nil
-				}
-			}
-			return 0, a.run(ctx, v, steps, due)
+			return 0, a.act(ctx, v, steps, due, lookAt)
+		case due >= 0 && steps[due].mode == wire.Attach:
+			slots = a.attachSlots
 		}
 		// The wait can be long, and the agent may be paused or halted by its end. So look again.
-		defer a.slotsFor(steps[due].mode).take(v.workload.String(), cmp.Or(int(v.carrier.Spec.Attacher.Concurrency), canary.DefaultConcurrency))()
+		defer slots.take(v.workload.String(), cmp.Or(int(v.carrier.Spec.Attacher.Concurrency), canary.DefaultConcurrency))()
 	}
 }
 
-func (a *attacher) slotsFor(mode wire.Mode) *slots {
-	if mode == wire.Attach {
-		return a.attachSlots
+// act runs the session of steps[due], or with none, looks at a container.
+func (a *attacher) act(ctx context.Context, v *view, steps []step, due int, lookAt string) error {
+	if due < 0 {
+		return a.look(ctx, v, lookAt)
 	}
-	return a.inspectSlots
+	if steps[due].mode == wire.Attach {
+		defer a.endAttach()
+		if !a.beginAttach() {
+			return nil
+		}
+	}
+	return a.run(ctx, v, steps, due)
 }
 
 // schedule returns the index of a step whose session may start now, or -1 and the time until one may.
 func (a *attacher) schedule(v *view, steps []step) (due int, again time.Duration) {
-	m := a.retryStateOf(v)
+	m := v.memory
 	for i := range steps {
 		s := &steps[i]
-		if s.mode == "" {
+		if s.mode == "" || v.guardOnly {
 			continue
 		}
 		wait := max(s.wait, m.due(v.attemptKey(*s), v.now))
@@ -94,14 +112,13 @@ func (v *view) attemptKey(s step) string {
 
 // settle reports on a pod that needs no session now.
 func (a *attacher) settle(ctx context.Context, v *view, steps []step, again time.Duration) (time.Duration, error) {
-	callbackProblem, recheck := a.checkCallback(ctx, v, a.retryStateOf(v))
+	callbackProblem, recheck := a.checkCallback(ctx, v, v.memory)
 	status := v.summarize(steps, callbackProblem)
 	if err := a.reportTraced(ctx, v, status); err != nil {
 		return 0, err
 	}
 	a.canaries.Update(v.pod.Name, v.canaryState(status))
-	evictAgain, err := a.evictIfDue(ctx, v)
-	return sooner(again, recheck, evictAgain, v.initDeadline()), err
+	return sooner(again, recheck, v.initDeadline()), nil
 }
 
 // sooner returns the least positive duration, or 0.

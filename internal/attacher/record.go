@@ -48,6 +48,8 @@ func (v *view) after(s step, result deliver.Result, err error) podstatus.Contain
 
 func (v *view) unanswered(s step, record podstatus.Container, problem *reason.Problem) podstatus.Container {
 	switch {
+	case record.State == podstatus.Injected && reason.ExecForbidden.Is(problem):
+		return with(record, podstatus.Injected, problem)
 	case record.Ran, record.State == podstatus.Injected:
 		return record
 	case !isOneOf(problem.Code, reason.ExecFailed, reason.ContainerNotRunning, reason.Unexpected):
@@ -119,8 +121,8 @@ func (v *view) notRun(s step, record podstatus.Container, result deliver.Result)
 	case gone && s.mode != wire.Attach && isSoaking(record) && (record.Ran || result.Outcome != wire.NotLoaded):
 		return with(record, podstatus.Failed, reason.JVMDied.With("the JVM in container %s ended within seconds of getting agent %s", s.container, v.name()))
 	case gone && record.Ran:
-		// A wrapper has started another JVM.
-		return podstatus.Container{ID: record.ID}
+		// A wrapper has started another JVM, or the app has restarted itself by exec.
+		return with(podstatus.Container{ID: record.ID}, podstatus.Waiting, reason.JVMStarting.With("the JVM in container %s that had agent %s has ended", s.container, v.name()))
 	case record.Ran:
 		return record
 	case reason.AgentLoading.Is(problem):
@@ -138,7 +140,7 @@ func (v *view) notRun(s step, record podstatus.Container, result deliver.Result)
 		return v.notYet(record, problem)
 	case gone && v.age(s.container) < grace:
 		return v.notYet(record, reason.JVMStarting.With("container %s has just started, and its JVM is not there yet", s.container))
-	case gone && v.request.NamespaceWide() && !reason.MainClassNotFound.Is(problem):
+	case gone && (v.request.NamespaceWide() || (v.agent != nil && v.target(s.container) == nil)) && !reason.MainClassNotFound.Is(problem):
 		return with(record, podstatus.Skipped, problem)
 	}
 	return with(record, podstatus.Failed, problem)
@@ -160,7 +162,7 @@ func (v *view) startedWithoutAgent(container string, record podstatus.Container,
 		problem = reason.StartedWithoutAgent.With("the JVM in container %s started without agent %s", container, v.name())
 	}
 	record.StartedWithoutAgent = true
-	if reason.AgentSecretsMissing.Is(problem) || (v.agent != nil && v.agent.NotLive == nil) {
+	if isOneOf(problem.Code, reason.AgentSecretsMissing, reason.AgentOff) || (v.agent != nil && v.agent.NotLive == nil) {
 		return with(record, podstatus.Waiting, problem)
 	}
 	return with(record, podstatus.Failed, problem)

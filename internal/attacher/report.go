@@ -77,9 +77,10 @@ func (a *attacher) patchPod(ctx context.Context, v *view, patch podPatch) error 
 		Timeout(requestLimit).Body(body).Do(ctx).Into(&written); err != nil {
 		return fmt.Errorf("patch pod %s: %w", v.pod.Name, err)
 	}
-	a.pods.wrote(&written)
+	slim := stripPod(&written)
+	a.pods.wrote(slim)
 	pod := *v.pod
-	pod.Labels, pod.Annotations = written.Labels, written.Annotations
+	pod.Labels, pod.Annotations = slim.Labels, slim.Annotations
 	v.pod = &pod
 	v.status, _ = podstatus.Get(pod.Annotations, a.Agent)
 	return nil

@@ -25,7 +25,10 @@ import (
 func (a *attacher) run(ctx context.Context, v *view, steps []step, due int) error {
 	s, began := &steps[due], time.Now()
 	key := v.attemptKey(*s)
-	ctx, span := v.startSpan(ctx, string(s.mode))
+	span := trace.SpanFromContext(ctx)
+	if !s.routine {
+		ctx, span = v.startSpan(ctx, string(s.mode))
+	}
 	span.SetAttributes(tracing.KeyContainer.String(s.container))
 
 	var result deliver.Result
@@ -44,8 +47,8 @@ func (a *attacher) run(ctx context.Context, v *view, steps []step, due int) erro
 		problem = reason.Of(err)
 	}
 	v.now = time.Now()
-	s.record = v.after(*s, result, err)
-	a.retryStateOf(v).tried(key, v.now, backoffLimit(s.record, err))
+	s.record, v.memory.lastSession = v.after(*s, result, err), v.now
+	v.memory.tried(key, v.now, backoffLimit(s.record, err))
 	if s.mode == wire.Attach {
 		count(result, problem, v.now.Sub(began))
 	}
@@ -126,7 +129,7 @@ func (a *attacher) session(v *view, s step) deliver.Session {
 		}
 	case wire.Refresh:
 		request.Secrets = v.files(v.hasTLS(s.record)).data
-	case wire.Inspect:
+	case wire.Inspect, wire.Look:
 	}
 	return deliver.Session{
 		Pod: v.pod, Container: s.container, Request: request, JAR: agentjar.Stream(a.tree), JARServer: a.JARServer, Speculative: v.request.NamespaceWide(),

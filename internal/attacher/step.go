@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/attacher/canary"
@@ -29,6 +31,8 @@ type step struct {
 	// mode is the session to run, if any, and wait is how long until it is due.
 	mode wire.Mode
 	wait time.Duration
+	// routine says that nothing is expected of the session, which gets no span.
+	routine bool
 }
 
 // steps decides for each container of a pod.
@@ -44,6 +48,8 @@ func (v *view) steps() []step {
 			if record.State != podstatus.Waiting {
 				s.record = record
 			}
+		case v.injected(name) && v.hasNoJVM(name):
+			s.record = with(podstatus.Container{}, podstatus.Skipped, reason.NoJVM.With("container %s has no JVM", name))
 		case record.ID == id && id != "":
 			s = v.running(name, record)
 		case id != "":
@@ -60,6 +66,25 @@ func (v *view) steps() []step {
 	return steps
 }
 
+// hasNoJVM reports whether a container is known to have none, where no one has claimed that it has.
+func (v *view) hasNoJVM(name string) bool {
+	return (v.request.NamespaceWide() || (v.agent != nil && v.target(name) == nil)) && v.known(name).JVM == v1alpha1.JVMNone
+}
+
+// addRechecks has a JVM inspected now and then if it can lose its agent unseen, by exec or under a wrapper, or be held by it.
+// The pause grows with the JVM's age.
+func (v *view) addRechecks(steps []step) {
+	const shortest, longest = 20 * time.Second, 15 * time.Minute
+	for i := range steps {
+		s := &steps[i]
+		if s.mode == "" && s.record.Ran && s.record.State == podstatus.Loaded && !v.ended(s.container) && !v.stopped() &&
+			(s.record.Way != wire.Startup || look.Finite(v.pod, s.container)) {
+			pause := min(max(v.since(s.container, s.record)/2, shortest), longest)
+			s.mode, s.wait, s.routine = wire.Inspect, v.memory.lastSession.Add(pause).Sub(v.now), true
+		}
+	}
+}
+
 func (v *view) running(name string, record podstatus.Container) step {
 	s := step{container: name, record: record}
 	switch {
@@ -69,6 +94,9 @@ func (v *view) running(name string, record podstatus.Container) step {
 		s.mode, s.wait = wire.Inspect, record.AttachTime.Add(canary.Soak).Sub(v.now)
 	case record.Ran:
 		s.mode = v.followUp(name, record)
+	case v.injected(name) && !record.StartedWithoutAgent && v.guardOnly && v.startedOff(name):
+		record.StartedWithoutAgent = true
+		return v.attachStep(name, with(record, podstatus.Waiting, reason.AgentOff.With("agent %s was switched off when container %s started", v.name(), name)))
 	case v.injected(name) && !record.StartedWithoutAgent:
 		if record.State == "" {
 			s.record.State = podstatus.Injected
@@ -105,16 +133,22 @@ func (v *view) blocked(name string, record podstatus.Container) podstatus.Contai
 		return record
 	}
 	record.Inputs = ""
-	target := v.target(name)
+	target, notLive := v.target(name), v.notLive()
 	switch {
 	case v.refusal != nil:
 		return with(record, v.refusedState(), v.refusal)
 	case target == nil:
-	case v.agent.NotLive != nil && record.StartedWithoutAgent && record.State == podstatus.Failed:
+	case v.onTrial(name) != nil:
+		return with(record, podstatus.Waiting, v.onTrial(name))
+	case notLive != nil && record.StartedWithoutAgent && record.State == podstatus.Failed:
 		// A restart would go the same way.
 		return record
-	case v.agent.NotLive != nil:
-		return with(record, podstatus.NeedsRestart, v.agent.NotLive)
+	case notLive != nil && v.agent.Unfit != nil:
+		return with(record, podstatus.Failed, v.agent.Unfit)
+	case notLive != nil:
+		return with(record, podstatus.NeedsRestart, notLive)
+	case v.noFiles:
+		return with(record, podstatus.Waiting, reason.ImageUnavailable.With("the attacher started without the files of agent %s", v.name()))
 	default:
 		if missing := v.files(v.request.TLS).missing(target.Settings.Secrets); missing != nil {
 			return with(record, podstatus.Waiting, missing)
@@ -123,11 +157,21 @@ func (v *view) blocked(name string, record podstatus.Container) podstatus.Contai
 	return podstatus.Container{}
 }
 
+func (v *view) notLive() *reason.Problem {
+	switch {
+	case v.agent == nil:
+		return nil
+	case v.guardOnly:
+		return reason.NeedsRestart.With("live attach is turned off, so only new pods get agent %s", v.name())
+	}
+	return v.agent.NotLive
+}
+
 func (v *view) refusedState() podstatus.State {
 	switch {
 	case plan.Suspends(v.refusal):
 		return podstatus.Waiting
-	case v.request.NamespaceWide() && isOneOf(v.refusal.Code, reason.WindowsPod, reason.UnknownContainer):
+	case v.request.NamespaceWide() && isOneOf(v.refusal.Code, reason.WindowsPod, reason.UnknownContainer, reason.NoJVM):
 		return podstatus.Skipped
 	}
 	return podstatus.Failed
@@ -135,7 +179,7 @@ func (v *view) refusedState() podstatus.State {
 
 // followUp is the session that a JVM with the agent needs: another inspection, or renewed files.
 func (v *view) followUp(name string, record podstatus.Container) wire.Mode {
-	if isOneOf(record.Reason, reason.AgentThrew, reason.AgentExited) {
+	if isOneOf(record.Reason, reason.AgentThrew, reason.AgentExited, reason.AgentHoldsJVM) {
 		return ""
 	}
 	files := v.files(v.hasTLS(record))

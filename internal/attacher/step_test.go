@@ -47,6 +47,7 @@ func TestWhatAPodNeedsNext(t *testing.T) {
 		silent      = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Check: wire.CheckFailed, Problem: reason.AgentNotWorking.With("no port")}, nil)
 		alone       = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Check: wire.CheckUnreached, Problem: reason.ServerNotReached.With("x")}, nil)
 		broken      = answersWith(wire.Result{}, reason.ExecFailed.With("broken pipe"))
+		cds         = seen(v1alpha1.ContainerReport{NotAtStart: &v1alpha1.Obstacle{Reason: reason.StartIncompatible.Code}})
 		notStarted  = func(w *world) { w.app().State = corev1.ContainerState{} }
 		credentials = func(w *world) { w.carrier.Spec.Server.Credentials = true }
 	)
@@ -108,6 +109,13 @@ func TestWhatAPodNeedsNext(t *testing.T) {
 		{name: "no JVM", changes: []change{answers(wire.Refused, noJVM)}, state: podstatus.Failed, reason: reason.NoJVM},
 		{name: "no JVM under a namespace's annotation", changes: []change{byNamespace, answers(wire.Refused, noJVM)}, state: podstatus.Skipped, reason: reason.NoJVM},
 
+		{name: "no JVM, by the report", changes: []change{seenNoJVM}, state: podstatus.Failed, reason: reason.NoJVM},
+		{name: "no JVM, by the report, under a namespace's annotation", changes: []change{byNamespace, injected, seenNoJVM}, state: podstatus.Skipped, reason: reason.NoJVM},
+		{name: "start only, and a restart cannot help", changes: []change{startOnly, cds}, state: podstatus.Failed, reason: reason.StartIncompatible},
+		{name: "not at start, so live", changes: []change{cds}, mode: wire.Attach},
+		{name: "with no right to exec", changes: []change{func(w *world) { w.guardOnly = true }}, state: podstatus.NeedsRestart, reason: reason.NeedsRestart},
+		{name: "injected, and exec is refused", changes: []change{injected, answersWith(wire.Result{}, reason.ExecForbidden.With("no"))}, mode: wire.Inspect, state: podstatus.Injected, reason: reason.ExecForbidden},
+		{name: "held by its look", changes: []change{switchable, notStarted, looked(1, `{"hidden":["A"]}`)}, state: podstatus.Failed, reason: reason.VariableHidden},
 		{name: "injected", changes: []change{injected}, mode: wire.Inspect, state: podstatus.Injected},
 		{name: "injected and paused", changes: []change{injected, paused}, mode: wire.Inspect, state: podstatus.Injected},
 		{name: "injected and loaded", changes: []change{injected, atStart}, state: podstatus.Loaded},

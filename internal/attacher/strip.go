@@ -7,8 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/request"
-	"remora.dev/remora/internal/attacher/deliver"
 )
 
 // The caches keep only what packages plan and deliver, and the guard, read.
@@ -28,6 +29,10 @@ func stripCarrier(carrier *v1alpha1.AgentCarrier) *v1alpha1.AgentCarrier {
 	return &v1alpha1.AgentCarrier{ObjectMeta: request.Trim(carrier.ObjectMeta), Spec: carrier.Spec, Status: status, Damage: carrier.Damage}
 }
 
+func stripReport(report *v1alpha1.JVMReport) *v1alpha1.JVMReport {
+	return &v1alpha1.JVMReport{ObjectMeta: request.Trim(report.ObjectMeta), Spec: report.Spec, Status: report.Status}
+}
+
 func stripPod(pod *corev1.Pod) *corev1.Pod {
 	spec, status := &pod.Spec, &pod.Status
 	slim := &corev1.Pod{
@@ -43,11 +48,12 @@ func stripPod(pod *corev1.Pod) *corev1.Pod {
 			EphemeralContainerStatuses: stripStatuses(status.EphemeralContainerStatuses),
 		},
 	}
+	metav1.SetMetaDataAnnotation(&slim.ObjectMeta, v1alpha1.AnnotationInputs, look.AllInputs(pod))
 	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
 		slim.Spec.Affinity = &corev1.Affinity{NodeAffinity: spec.Affinity.NodeAffinity}
 	}
 	for _, volume := range spec.Volumes {
-		if volume.EmptyDir != nil {
+		if volume.EmptyDir != nil || patch.IsSwitch(volume) {
 			slim.Spec.Volumes = append(slim.Spec.Volumes, volume)
 		}
 	}
@@ -56,6 +62,7 @@ func stripPod(pod *corev1.Pod) *corev1.Pod {
 			slim.Status.Conditions = append(slim.Status.Conditions, condition)
 		}
 	}
+	slim.ManagedFields = nil
 	return slim
 }
 
@@ -72,12 +79,20 @@ func stripContainers(containers []corev1.Container) []corev1.Container {
 			Name: c.Name, Image: c.Image, Ports: c.Ports, RestartPolicy: c.RestartPolicy,
 			SecurityContext: c.SecurityContext, VolumeMounts: c.VolumeMounts,
 		}
-		if deliver.MentionsJava(c) {
+		if look.MentionsJava(c) && !patch.IsOurs(c) {
 			slim[i].Command = javaCommand
 		}
 		for _, word := range slices.Concat(c.Command, c.Args) {
 			if isJARPath(word) {
 				slim[i].Args = append(slim[i].Args, word)
+			}
+		}
+		for _, name := range []corev1.ResourceName{corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
+			if limit, limited := c.Resources.Limits[name]; limited && !patch.IsOurs(c) {
+				if slim[i].Resources.Limits == nil {
+					slim[i].Resources.Limits = corev1.ResourceList{}
+				}
+				slim[i].Resources.Limits[name] = limit
 			}
 		}
 		if c.ReadinessProbe != nil || c.StartupProbe != nil {
@@ -91,7 +106,7 @@ func stripStatuses(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 	slim := slices.Clone(statuses)
 	for i := range slim {
 		s := &slim[i]
-		s.Image, s.ImageID, s.Resources, s.AllocatedResources, s.VolumeMounts = "", "", nil, nil, nil
+		s.Image, s.Resources, s.AllocatedResources, s.VolumeMounts = "", nil, nil, nil
 	}
 	return slim
 }

@@ -18,7 +18,7 @@ var severity = []podstatus.State{
 // The callbackProblem, which may be nil, is added to a pod that has the agent and no worse problem.
 func (v *view) summarize(steps []step, callbackProblem *reason.Problem) podstatus.Status {
 	old := v.status
-	old.Finished = podstatus.Finished(v.pod)
+	old.Finished, old.Evict = podstatus.Finished(v.pod), v.evictable()
 	if old.State == podstatus.Mounted && v.asks() && !old.CausedHalt && (v.agent == nil || v.agent.NotLive != nil) {
 		return old
 	}
@@ -30,7 +30,7 @@ func (v *view) summarize(steps []step, callbackProblem *reason.Problem) podstatu
 
 	status := podstatus.Status{
 		State: worst.State, Way: worst.Way, Reason: worst.Reason, Message: worst.Message,
-		TraceID: old.TraceID, SpanID: old.SpanID, Finished: old.Finished, CausedHalt: old.CausedHalt, EarlyExits: v.earlyExits(), TLS: v.podTLS(steps),
+		TraceID: old.TraceID, SpanID: old.SpanID, Finished: old.Finished, Evict: old.Evict, CausedHalt: old.CausedHalt, EarlyExits: v.earlyExits(), TLS: v.podTLS(steps),
 		// Injected says as much, and so the webhook's own status needs no rewrite.
 		AtStart: v.atStart() && worst.State != podstatus.Injected,
 	}
@@ -43,7 +43,7 @@ func (v *view) summarize(steps []step, callbackProblem *reason.Problem) podstatu
 		if s.record.Ran && s.record.SHA256 != "" {
 			status.Image, status.SHA256, status.Got = v.imageOf(s.record.SHA256), s.record.SHA256, s.record.Got
 		}
-		if s.record.State != podstatus.Injected {
+		if s.record.State != podstatus.Injected || s.record.Reason != "" {
 			if status.Containers == nil {
 				status.Containers = map[string]podstatus.Container{}
 			}
@@ -80,12 +80,17 @@ func (v *view) worst(steps []step, callbackProblem *reason.Problem) podstatus.Co
 			worst = record
 		}
 	}
-	held := v.refusal != nil && isOneOf(v.refusal.Code, reason.Paused, reason.StrayCarrier, reason.Halted)
+	held := v.refusal != nil && isOneOf(v.refusal.Code, reason.Paused, reason.StrayCarrier, reason.Halted, reason.AgentSuspected)
+	down := v.cannotRun()
 	switch {
 	case !v.asks() && len(steps) > 0:
 		return with(worst, podstatus.Retained, reason.AgentRetained.With("the pod no longer asks for agent %s, but a JVM cannot unload an agent", v.name()))
-	case v.refusal != nil && (len(steps) == 0 || (worst.State == podstatus.Injected && v.status.CausedHalt)):
+	case v.refusal != nil && (len(steps) == 0 || (worst.State == podstatus.Injected && (v.status.CausedHalt || v.failsUnderHalt()))):
 		return with(worst, v.refusedState(), v.refusal)
+	case worst.State == podstatus.Injected && down != nil:
+		return with(worst, podstatus.Failed, down)
+	case worst.State == podstatus.Injected && v.off().reason == offSuspected:
+		return with(worst, podstatus.Waiting, v.suspected())
 	case worst.State == podstatus.Loaded && v.refusal != nil && !held:
 		return with(worst, podstatus.Loaded, v.refusal)
 	case worst.State == podstatus.Loaded && callbackProblem != nil:

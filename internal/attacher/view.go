@@ -10,6 +10,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/preset"
@@ -26,6 +28,7 @@ type view struct {
 	carrier *v1alpha1.AgentCarrier
 	status  podstatus.Status
 
+	plan     plan.Plan
 	request  request.Request
 	workload request.Source
 	// agent or refusal is set for a pod that asks for our agent.
@@ -36,6 +39,9 @@ type view struct {
 	reloads   bool
 
 	tls, credentials *corev1.Secret
+	// guardOnly and noFiles say what the attacher lacks.
+	guardOnly, noFiles bool
+	memory             *retryState
 }
 
 // observe returns nil for a pod that is gone or going, and while our files are not the carrier's checked ones.
@@ -54,19 +60,23 @@ func (a *attacher) observe(ctx context.Context, name string) (*view, error) {
 			carriers = append(carriers, *other)
 		}
 	}
-	v := newView(pod, chain, carriers, time.Now())
+	// From here on, a change of the report has the pod looked at again.
+	memory := a.retryStateOf(pod, chain.Workload())
+	v := newView(pod, chain, carriers, a.reports.get(memory.report), time.Now())
+	v.memory, v.guardOnly, v.noFiles = memory, a.GuardOnly, a.Content == ""
 	v.tls, v.credentials = a.tls.get(names.TLSSecret(a.Agent)), a.credentials.get(names.CredentialsSecret(a.Agent))
 	return v, nil
 }
 
 func (a *attacher) servesChecked(carrier *v1alpha1.AgentCarrier) bool {
-	return carrier != nil && carrier.DeletionTimestamp == nil && carrier.Status.Checked != nil && plan.Content(carrier.Status.Checked) == a.Content
+	return carrier != nil && carrier.DeletionTimestamp == nil && carrier.Status.Checked != nil &&
+		(a.Content == "" || plan.Content(carrier.Status.Checked) == a.Content)
 }
 
 // newView plans for a pod. The first carrier is ours.
-func newView(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier, now time.Time) *view {
-	p := plan.Make(pod, chain, carriers)
-	v := &view{now: now, pod: pod, carrier: &carriers[0], request: p.Request, workload: chain.Workload()}
+func newView(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier, report *v1alpha1.JVMReport, now time.Time) *view {
+	p := plan.Make(pod, chain, carriers, report)
+	v := &view{now: now, plan: p, pod: pod, carrier: &carriers[0], request: p.Request, workload: chain.Workload()}
 	v.status, _ = podstatus.Get(pod.Annotations, v.name())
 	if i := slices.IndexFunc(p.Agents, func(agent plan.Agent) bool { return agent.Carrier.Name == v.name() }); i >= 0 {
 		v.agent = &p.Agents[i]
@@ -90,17 +100,24 @@ func (v *view) name() string { return v.carrier.Name }
 
 func (v *view) asks() bool { return v.agent != nil || v.refusal != nil }
 
-// stopped reports whether the attacher may neither attach nor evict.
+// stopped reports whether the attacher may neither attach nor look.
 func (v *view) stopped() bool { return v.carrier.IsPaused() || plan.Stray(v.carrier, v.now) != nil }
 
 // labelled reports whether the pod was given, or is being given, a certificate.
 func (v *view) labelled() bool { return v.pod.Labels[v1alpha1.TLSLabelPrefix+v.name()] == "true" }
 
-func (v *view) atStart() bool { return v.status.AtStart || v.status.State == podstatus.Injected }
+func (v *view) atStart() bool {
+	return v.status.AtStart || v.status.State == podstatus.Injected || patch.HasSwitch(v.pod, v.name())
+}
 
 // injected reports whether a container's JVM is started with the agent.
 func (v *view) injected(container string) bool {
-	return v.atStart() && slices.ContainsFunc(v.pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == container && deliver.Injected(&c) })
+	c := look.Container(v.pod, container)
+	return v.atStart() && patch.HasFiles(c) && !patch.IsOurs(c)
+}
+
+func (v *view) known(container string) look.Known {
+	return look.KnownOf(v.plan.Report, v.pod, container, v.request.Resume)
 }
 
 func (v *view) target(container string) *plan.Target {
@@ -116,8 +133,8 @@ func (v *view) target(container string) *plan.Target {
 // containers lists those that should have the agent or may have it, in the pod's order.
 func (v *view) containers() []string {
 	var list []string
-	for i := range v.pod.Spec.Containers {
-		name := v.pod.Spec.Containers[i].Name
+	for _, container := range slices.Concat(v.pod.Spec.Containers, v.pod.Spec.InitContainers) {
+		name := container.Name
 		if _, known := v.status.Containers[name]; known || v.target(name) != nil || v.injected(name) {
 			list = append(list, name)
 		}
@@ -139,12 +156,22 @@ func (v *view) ended(container string) bool {
 		return true
 	}
 	end := deliver.StatusOf(v.pod, container).State.Terminated
-	return end != nil && (v.pod.Spec.RestartPolicy == corev1.RestartPolicyNever || v.completed(end))
+	return end != nil && (!v.restarts(container) || v.completed(container, end))
 }
 
-// completed reports whether a container ended as it is meant to.
-func (v *view) completed(end *corev1.ContainerStateTerminated) bool {
-	return end.ExitCode == 0 && v.pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
+// restarts reports whether a container that fails runs again in the same pod.
+func (v *view) restarts(container string) bool {
+	return v.pod.Spec.RestartPolicy != corev1.RestartPolicyNever || !look.Finite(v.pod, container)
+}
+
+// completed reports whether a container ended as it is meant to. A sidecar is ended when its pod's work is done.
+func (v *view) completed(container string, end *corev1.ContainerStateTerminated) bool {
+	if look.Finite(v.pod, container) {
+		return end.ExitCode == 0
+	}
+	return v.pod.Spec.RestartPolicy != corev1.RestartPolicyAlways && !slices.ContainsFunc(v.pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+		return s.State.Terminated == nil
+	})
 }
 
 func (v *view) condition(kind corev1.PodConditionType) corev1.PodCondition {

@@ -1,6 +1,7 @@
 package attacher
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -22,6 +23,7 @@ import (
 type caches struct {
 	pods             store[*corev1.Pod]
 	carriers         store[*v1alpha1.AgentCarrier]
+	reports          store[*v1alpha1.JVMReport]
 	tls, credentials store[*corev1.Secret]
 	workloads        map[string]*store[*metav1.PartialObjectMetadata]
 }
@@ -30,9 +32,11 @@ type caches struct {
 func (a *attacher) watch(ctx context.Context) bool {
 	a.pods.strip, a.pods.changed = stripPod, a.podChanged
 	a.carriers.strip, a.carriers.changed = stripCarrier, a.carrierChanged
+	a.reports.strip, a.reports.changed = stripReport, a.reportChanged
 	synced := []cache.InformerSynced{
 		a.pods.run(ctx, cache.NewListWatchFromClient(a.core, "pods", a.Namespace, fields.Everything()), &corev1.Pod{}),
 		a.carriers.run(ctx, cache.NewListWatchFromClient(a.remora, "agentcarriers", a.Namespace, fields.Everything()), &v1alpha1.AgentCarrier{}),
+		a.reports.run(ctx, cache.NewListWatchFromClient(a.remora, "jvmreports", a.Namespace, fields.Everything()), &v1alpha1.JVMReport{}),
 		a.watchSecret(ctx, &a.tls, names.TLSSecret(a.Agent)),
 		a.watchSecret(ctx, &a.credentials, names.CredentialsSecret(a.Agent)),
 	}
@@ -73,6 +77,15 @@ func (a *attacher) carrierChanged(before, after *v1alpha1.AgentCarrier) {
 	a.queue.Add(stopKey)
 	if before == nil || after == nil || before.Generation != after.Generation || !reflect.DeepEqual(forPods(before.Status), forPods(after.Status)) {
 		a.enqueueAll()
+	}
+}
+
+func (a *attacher) reportChanged(before, after *v1alpha1.JVMReport) {
+	name := cmp.Or(after, before).Name
+	for pod, state := range a.retryStates.Range {
+		if state.(*retryState).report == name {
+			a.queue.Add(pod.(string))
+		}
 	}
 }
 

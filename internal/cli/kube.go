@@ -90,7 +90,7 @@ func (c *cluster) ownersIn(ctx context.Context, target target) ([]types.UID, err
 		return nil, err
 	}
 	owners := []types.UID{workload.UID}
-	between, indirect := map[string]string{request.KindDeployment: request.KindReplicaSet, request.KindCronJob: request.KindJob}[target.kind]
+	between, indirect := request.Between[target.kind]
 	if !indirect {
 		return owners, nil
 	}

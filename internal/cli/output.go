@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
 )
 
@@ -51,4 +53,12 @@ func (f *format) write(out io.Writer, value any) error {
 		_, err = out.Write(text)
 	}
 	return err
+}
+
+// writeCells writes one line of a table. A cell may hold a tenant's text.
+func writeCells(table io.Writer, cells []string) {
+	for i := range cells {
+		cells[i] = cmp.Or(printers.EscapeTerminal(strings.Join(strings.Fields(cells[i]), " ")), "-")
+	}
+	_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
 }

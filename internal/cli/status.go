@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -94,10 +93,7 @@ func writeRows(out io.Writer, rows []report.Row, namespaces, wide bool) error {
 		if namespaces {
 			cells = append([]string{namespace}, cells...)
 		}
-		for i := range cells {
-			cells[i] = cmp.Or(printers.EscapeTerminal(strings.Join(strings.Fields(cells[i]), " ")), "-")
-		}
-		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
+		writeCells(table, cells)
 	}
 	line("NAMESPACE", "WORKLOAD", "POD", "AGENT", "VERSION", "STATE", "WAY", "REASON", "VERIFIED", "REVISION", "TRACE", "MESSAGE")
 	for _, row := range rows {

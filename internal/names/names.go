@@ -63,6 +63,9 @@ func Revision(agent, revision string) string { return Carrier(agent) + ".revisio
 // Files names the ConfigMap in a target namespace that holds the text with this digest.
 func Files(agent, digest string) string { return Carrier(agent) + ".files-" + Hash(digest) }
 
+// Report names a workload's JVMReport.
+func Report(kind, workload string) string { return Label(strings.ToLower(kind) + "-" + workload) }
+
 // PodDomain is the DNS domain in which a cluster may name any pod of a namespace by its dashed IP. kube-dns has no other.
 func PodDomain(namespace string) string { return namespace + ".pod" }
 

@@ -49,7 +49,7 @@ func (o *Options) Flags() *pflag.FlagSet {
 	f.StringVar(&o.WatchNamespace, "watch-namespace", "", "comma-separated namespaces to act in; empty means all")
 	f.StringVar(&o.PublisherNamespaces, "publisher-namespaces", "", "comma-separated namespaces, besides the operator's own, whose JavaAgents may reach others")
 	f.BoolVar(&o.LeaderElect, "leader-elect", true, "let only one replica reconcile")
-	f.BoolVar(&o.LiveAttach, "live-attach", true, "run attachers; false injects at start only, and needs no exec right")
+	f.BoolVar(&o.LiveAttach, "live-attach", true, "let attachers exec; false injects at start only, and still guards")
 	f.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", "address of /metrics, or 0 for none")
 	f.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz, or 0 for none")
 	f.StringVar(&o.WebhookHost, "webhook-host", "", "address that the webhook server binds; empty means all")

@@ -41,7 +41,7 @@ func (o *operator) webhookServer(ctx context.Context) (crwebhook.Server, *servin
 
 func (o *operator) setUpWebhooks(ctx context.Context) error {
 	// Controllers start their informers only on the leader, and every replica admits pods.
-	needed := []client.Object{&v1alpha1.AgentCarrier{}, &v1alpha1.JavaAgent{}}
+	needed := []client.Object{&v1alpha1.AgentCarrier{}, &v1alpha1.JavaAgent{}, &v1alpha1.JVMReport{}}
 	for _, kind := range request.SourceKinds() {
 		if kind != request.KindPod {
 			needed = append(needed, kube.Metadata(kind))

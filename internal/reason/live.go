@@ -17,6 +17,9 @@ var (
 	UnsupportedArchitecture = declare("UnsupportedArchitecture",
 		"The node's processor is neither amd64 nor arm64.",
 		"Run the workload on an amd64 or arm64 node.")
+	EphemeralNeeded = declare("EphemeralNeeded",
+		"Only an ephemeral container could look at the container's processes, and it would stay in the pod for good.",
+		"To add one, run remora scan --ephemeral.")
 	EphemeralForbidden = declare("EphemeralForbidden",
 		"The helper cannot run in the container itself, and an ephemeral container was refused.",
 		"Allow patch on pods/ephemeralcontainers, or restart the pod so that it gets the agent at start.")
@@ -42,15 +45,24 @@ var (
 	StartedWithoutAgent = declare("StartedWithoutAgent",
 		"The pod was injected, but its JVM never saw the -javaagent option: an entry script may replace the variable.",
 		"Name a variable that reaches the JVM in remora.dev/java-options-var.")
+	AgentSuspected = declare("AgentSuspected",
+		"A container with the agent keeps crashing, or ran out of memory. Remora switches the agent off in one pod, to see whether it is the cause.",
+		"Wait for the container's next run.")
+	AgentCleared = declare("AgentCleared",
+		"The container fails without the agent too, so the agent is not the cause.",
+		"Read the container's log with kubectl logs --previous. Once the app runs, it gets the agent.")
 	CrashLoop = declare("CrashLoop",
-		"A pod that got the agent at start keeps crashing, or is stuck on Remora's init containers.",
-		"Read the container's log with kubectl logs --previous, and the pod's Events.")
+		"A container ran with the agent switched off and failed again with it, or a pod is stuck on Remora's init containers.",
+		"Read the halt in the workload's JVMReport, the container's log with kubectl logs --previous, and the pod's Events.")
+	VariableHidden = declare("VariableHidden",
+		"The app has a variable, from its image or envFrom, that the injection replaced. Its workload's later pods keep it.",
+		"Remora replaces such a pod before its app starts, unless it is a Job's or a bare one. Set that variable in the pod's spec, or remora.dev/attach-mode=live.")
 	InjectedPodEvicted = declare("InjectedPodEvicted",
-		"After a halt, Remora evicted a pod that had the agent and never became ready.",
-		"Its replacement starts without the agent.")
+		"Remora evicted a pod that could not run as it was injected.",
+		"Its replacement is admitted by what Remora has learned.")
 	EvictionRefused = declare("EvictionRefused",
-		"After a halt, a pod that has the agent and never became ready could not be evicted.",
-		"Delete the pod, so that its replacement starts without the agent.")
+		"A pod that cannot run as it was injected could not be evicted.",
+		"Delete the pod. Its replacement is admitted by what Remora has learned.")
 	LoadedWithoutTLS = declare("LoadedWithoutTLS",
 		"The pod asks for a certificate, but its agent was loaded without one and cannot be loaded again.",
 		"Restart the workload. Set remora.dev/inject-tls-cert before or with remora.dev/inject-agent.")

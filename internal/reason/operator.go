@@ -52,7 +52,7 @@ var (
 		"Remove spec.default from one of the two.")
 	AttacherUnprotected = declare("AttacherUnprotected",
 		"The operator cannot store the admission policy that guards attachers' ServiceAccounts, so it installs and changes no attacher.",
-		"Give the operator the rights of its ClusterRole, or set liveAttach=false.")
+		"Give the operator the rights of its ClusterRole.")
 	NoTargets = declare("NoTargets",
 		"The namespace selector matches no namespace.",
 		"Label a namespace, or change namespaceSelector.")

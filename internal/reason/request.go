@@ -36,7 +36,7 @@ var (
 		"No carrier image has passed the check in this namespace yet.",
 		"If this lasts, read the ImageChecked condition of the AgentCarrier.")
 	Halted = declare("Halted",
-		"A JVM of the workload died or crash-looped with the agent, so Remora stopped injecting it there.",
+		"The agent has harmed a JVM of the workload, so Remora stopped giving it there.",
 		"Fix the cause, then set the workload's remora.dev/resume annotation to a new value.")
 	BadSetting = declare("BadSetting",
 		"An agent's setting has a placeholder that is unknown or has no value.",
@@ -50,6 +50,9 @@ var (
 	OptionsUnsafe = declare("OptionsUnsafe",
 		"No variable can take -javaagent without the risk of losing one of the app's JVM options.",
 		"Name another variable with remora.dev/java-options-var, or set remora.dev/attach-mode=live.")
+	VariableWasUnset = declare("VariableWasUnset",
+		"The variable in remora.dev/java-options-var is not in the pod's spec. A start script may apply its own defaults only while it is unset.",
+		"If the script has such defaults, set the variable to them in the pod's spec.")
 	OtherInjector = declare("OtherInjector",
 		"Datadog's injector has put its tracer into the container, and that tracer does not start beside a second -javaagent. The pod starts unchanged.",
 		"Such pods get the agent live, where they can. To have both at start, set DD_INJECT_FORCE=true in the container.")

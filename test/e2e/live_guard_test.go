@@ -92,14 +92,13 @@ func testLiveGuard(t *testing.T) {
 		require.EqualValues(t, 1, restarts())
 	})
 
-	t.Run("pods that crash-loop with the agent come back clean", func(t *testing.T) {
+	t.Run("a JVM that cannot start with any agent gets a pod that is unchanged", func(t *testing.T) {
 		r := env.For(t)
-		waitHalts(r, "Deployment/bare", true)
-		r.WaitEvent(ns, "bare", reason.CrashLoop.Code)
+		r.WaitEvent(ns, "bare", reason.StartIncompatible.Code)
 		r.WaitEvent(ns, "bare", reason.InjectedPodEvicted.Code)
 		clean := r.Ready(bare)[0]
 		require.Equal(t, []corev1.Container(nil), clean.Spec.InitContainers)
-		waitReason(t, r, clean, reason.Halted)
+		waitReason(t, r, clean, reason.NoInstrumentModule)
 		requireUnharmed(t, r, clean)
 	})
 }

@@ -133,7 +133,7 @@ func TestWatchedListWithRolesOnly(t *testing.T) {
 
 	create(t, e, newDeployment(working, asks))
 	assert.Contains(t, awaitEvent(t, e, working, "cart", "NeedsRestart"), "live attach is turned off")
-	awaitGone(t, e, &rbacv1.Role{ObjectMeta: named(working, releaseName)})
+	awaitAttacher(t, e, working, 1)
 }
 
 func TestWebhookConditionAndCertificate(t *testing.T) {

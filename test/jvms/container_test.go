@@ -212,7 +212,7 @@ func TestNoRoom(t *testing.T) {
 		{"a read-only /tmp", "mount -t tmpfs -o ro tmpfs /tmp; ", wire.Refused, reason.TmpNotWritable, []string{"read-only"}},
 		{"a full /tmp", "mount -t tmpfs -o size=1m tmpfs /tmp; head -c 1000k /dev/zero >/tmp/fill; ", wire.Retry, reason.DiskFull, []string{"KiB free"}},
 		{"no inodes", "mount -t tmpfs -o nr_inodes=6 tmpfs /tmp; ", wire.Retry, reason.DiskFull, []string{"inodes"}},
-		{"little memory", ownTmp + nearLimit, wire.Retry, reason.LowMemory, []string{"240 MiB of its 256 MiB", "leaves 16 MiB", "needs 32 MiB"}},
+		{"little memory", ownTmp + nearLimit, wire.Retry, reason.LowMemory, []string{"16 MiB free of its 256 MiB", "needs 32 MiB", "16 MiB more"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()

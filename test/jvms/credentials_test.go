@@ -44,7 +44,7 @@ func planned(t *testing.T, jar string, spec v1alpha1.AgentCarrierSpec, propertie
 	p := plan.Make(pod, request.Chain{request.SourceOf(request.KindPod, pod)}, []v1alpha1.AgentCarrier{{
 		ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: spec,
 		Status: v1alpha1.AgentCarrierStatus{Checked: &v1alpha1.CheckedCarrier{SHA256: agentjar.Describe(jar).SHA256}},
-	}})
+	}}, nil)
 	require.Empty(t, p.Refusals)
 	return injected{p.Agents[0].Targets[0].Settings, jar}
 }

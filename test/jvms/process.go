@@ -111,9 +111,15 @@ func (p *Process) Await(text string) string {
 func (p *Process) Property(name string) string {
 	p.t.Helper()
 	p.asked++
-	_, err := fmt.Fprintf(p.stdin, "%d %s\n", p.asked, name)
-	require.NoError(p.t, err, p.Output())
+	p.Send(fmt.Sprint(p.asked, " ", name))
 	return p.Await(fmt.Sprintf("answer %d: ", p.asked))
+}
+
+// Send writes a line to the process.
+func (p *Process) Send(line string) {
+	p.t.Helper()
+	_, err := fmt.Fprintln(p.stdin, line)
+	require.NoError(p.t, err, p.Output())
 }
 
 // Stop lets App exit normally, and kills a process that does not.

@@ -104,7 +104,7 @@ func (r *Rig) Dump(namespace string) {
 	}
 	show("get", "pods", "--output=wide")
 	show("get", "pods", `--output=jsonpath={range .items[*]}{.metadata.name} {.metadata.annotations}{"\n"}{end}`)
-	show("get", "javaagents,agentcarriers,tracinginstances", `--output=jsonpath={range .items[*]}{.kind}/{.metadata.name} {.status}{"\n"}{end}`)
+	show("get", "javaagents,agentcarriers,jvmreports,tracinginstances", `--output=jsonpath={range .items[*]}{.kind}/{.metadata.name} {.status}{"\n"}{end}`)
 	show("get", "events", "--sort-by=.metadata.creationTimestamp",
 		"--field-selector=reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created,reason!=Started")
 	var pods corev1.PodList

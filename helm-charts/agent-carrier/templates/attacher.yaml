@@ -1,5 +1,5 @@
 {{- $runtime := .Values.runtime }}
-{{- if and $runtime.liveAttach $runtime.carrier }}
+{{- if and (or $runtime.liveAttach $runtime.guardOnly) $runtime.carrier }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -42,6 +42,7 @@ spec:
       - name: text
         configMap: {name: {{ toJson . }}}
       {{- end }}
+      {{- if $runtime.carrier.pinned }}
       initContainers:
       - name: install
         image: {{ toJson $runtime.image }}
@@ -57,6 +58,7 @@ spec:
       - name: carrier
         image: {{ toJson $runtime.carrier.pinned }}
         {{- include "carrier.helper" (list . "copy" (print "--dir=" ($runtime.carrier.dir | default "")) $runtime.carrier.path "/remora/agent/agent.jar" $runtime.carrier.sha256) | nindent 8 }}
+      {{- end }}
       containers:
       - name: attacher
         image: {{ toJson $runtime.image }}
@@ -65,9 +67,14 @@ spec:
         env:
         - {name: POD_NAMESPACE, value: {{ .Release.Namespace | quote }}}
         - {name: REMORA_AGENT, value: {{ toJson $runtime.agent }}}
+        {{- if $runtime.guardOnly }}
+        - {name: REMORA_GUARD_ONLY, value: "true"}
+        {{- end }}
+        {{- if $runtime.carrier.pinned }}
         - {name: REMORA_JAR, value: /remora/agent/agent.jar}
         - {name: REMORA_DIR, value: /remora/agent/files}
         - {name: REMORA_CONTENT, value: {{ toJson $runtime.carrier.content }}}
+        {{- end }}
         - {name: RELATED_IMAGE_REMORA, value: {{ toJson $runtime.image }}}
         {{- if dig "directCopy" true .Values.attacher }}
         - {name: REMORA_DIRECT_COPY_IP, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: status.podIP}}}

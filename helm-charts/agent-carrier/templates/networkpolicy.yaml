@@ -1,4 +1,4 @@
-{{- if and .Values.networkPolicy .Values.runtime.liveAttach }}
+{{- if and .Values.networkPolicy (or .Values.runtime.liveAttach .Values.runtime.guardOnly) }}
 # The API server's address and port differ between clusters, so egress is open. The one port serves metrics and the JAR.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

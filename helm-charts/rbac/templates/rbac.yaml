@@ -14,7 +14,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "rbac.metadata" . | nindent 2 }}
-rules: {{ tpl (toJson .Values.rules) . }}
+rules: {{ tpl (toJson (concat .Values.rules .Values.execRules)) . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

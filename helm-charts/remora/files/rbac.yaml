@@ -25,21 +25,18 @@ rules:
     verbs: [get, list, watch, patch]
     reason: Publish the CA of the webhook's certificate.
   - scope: cluster
-    when: liveAttach
     apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     resourceNames: [remora-attacher-account]
     verbs: [create, patch]
     reason: Keep attachers' ServiceAccounts from those who may not exec.
   - scope: cluster
-    when: liveAttach
     apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [agentcarriers.remora.dev]
     verbs: [get]
     reason: Have that policy deleted with the CRD.
   - scope: cluster
-    when: liveAttach
     apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
@@ -112,11 +109,20 @@ rules:
     reason: Issue and rotate the CA and the leaves for two-way TLS.
 
   - scope: watched
-    when: liveAttach
     apiGroups: [""]
     resources: [pods]
     verbs: [patch]
-    reason: Granted to attachers, to record each pod's state in an annotation.
+    reason: Granted to attachers, to record each pod's state in an annotation, and to switch an agent off.
+  - scope: watched
+    apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+    reason: Granted to attachers, to see how far a JVM got that failed with the agent switched off.
+  - scope: watched
+    apiGroups: [remora.dev]
+    resources: [jvmreports]
+    verbs: [get, list, watch, create, update]
+    reason: Admit pods by what attachers saw, and record evictions. Granted to attachers, which write the reports.
   - scope: watched
     when: liveAttach
     apiGroups: [""]
@@ -130,11 +136,10 @@ rules:
     verbs: [update, patch]
     reason: Granted to attachers, to reach JVMs in images with no shell.
   - scope: watched
-    when: liveAttach
     apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-    reason: Granted to attachers, to replace injected pods that crash-loop.
+    reason: Replace a pod that cannot run as it was injected.
 
   - scope: own
     apiGroups: [coordination.k8s.io]

@@ -18,7 +18,7 @@ The user's come first, so that the chart's can refer to them.
   "PROVISION_OWN_INSTANCE" (toString $v.tracing.provisionOwnInstance)
   "JAEGER_AGENT_HOSTPORT" $v.tracing.endpoint
   "TRACING_SIDECAR_ADDRESS" (ternary "127.0.0.1:4317" "" $v.tracing.sidecar.enabled)
-  "TRACING_RELAY_ADDRESS" (ternary (print .Release.Name "-relay.$(POD_NAMESPACE).svc:4319") "" (and $v.tracing.enabled $v.liveAttach))
+  "TRACING_RELAY_ADDRESS" (ternary (print .Release.Name "-relay.$(POD_NAMESPACE).svc:4319") "" $v.tracing.enabled)
   "RELATED_IMAGE_REMORA" (include "remora.operatorImage" .)
   "RELATED_IMAGE_JAEGER" (include "remora.image" (list . $v.images.jaeger))
   "IMAGE_REGISTRY_PREFIX" $v.images.registryPrefix

@@ -18,7 +18,6 @@ spec:
       # The alerts and the dashboard select this job.
       relabelings:
         - {action: replace, targetLabel: job, replacement: remora-operator}
-{{- if $.Values.liveAttach }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
@@ -33,8 +32,7 @@ spec:
     matchNames: {{ include "remora.namespaces" $ }}
     {{- else }}
     any: true
-    {{- end }}
-  selector:
+      selector:
     matchLabels:
       remora.dev/component: attacher
   podMetricsEndpoints:

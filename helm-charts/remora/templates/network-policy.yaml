@@ -21,7 +21,7 @@ spec:
       {{- with .metricsFrom }}
       from: {{ toJson . }}
       {{- end }}
-    {{- if and $.Values.tracing.enabled $.Values.liveAttach }}
+    {{- if $.Values.tracing.enabled }}
     - ports: [{port: 4319, protocol: TCP}]
       from:
         - namespaceSelector: {}

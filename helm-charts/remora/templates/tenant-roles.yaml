@@ -1,4 +1,4 @@
-{{- /* Neither role writes a status: the webhook and the attacher trust what is there. */ -}}
+{{- /* Neither role writes a status or a report: the webhook and the attacher trust what is there. */ -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -13,6 +13,9 @@ rules:
   - apiGroups: [remora.dev]
     resources: [javaagents, agentcarriers, tracinginstances]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [remora.dev]
+    resources: [jvmreports]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -25,5 +28,5 @@ metadata:
     {{- end }}
 rules:
   - apiGroups: [remora.dev]
-    resources: [javaagents, agentcarriers, tracinginstances]
+    resources: [javaagents, agentcarriers, jvmreports, tracinginstances]
     verbs: [get, list, watch]

@@ -1,4 +1,4 @@
-{{- if and .Values.tracing.enabled .Values.liveAttach }}
+{{- if .Values.tracing.enabled }}
 {{- /* Attachers send spans here when the collector needs credentials, or is local to the operator. */}}
 apiVersion: v1
 kind: Service

@@ -2,6 +2,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,6 +22,8 @@ type Input struct {
 	Pod      *corev1.Pod
 	Chain    request.Chain
 	Carriers []v1alpha1.AgentCarrier
+	// Report is that of the pod's workload, or nil.
+	Report *v1alpha1.JVMReport
 	// Agents returns the JavaAgents of the pod's namespace. It is called only for trust-agents.
 	Agents  func(ctx context.Context) ([]v1alpha1.JavaAgent, error)
 	Options patch.Options
@@ -30,7 +33,9 @@ type Input struct {
 type Outcome struct {
 	Operations []patch.Operation
 	Problems   []*reason.Problem
-	Plan       plan.Plan
+	// Warnings are about what the pod did get.
+	Warnings []*reason.Problem
+	Plan     plan.Plan
 }
 
 // Asks reports whether a pod needs a look at its spec.
@@ -53,9 +58,16 @@ func Served(pod metav1.Object, chain request.Chain, carriers []v1alpha1.AgentCar
 
 // Admit works out the change to a pod.
 func Admit(ctx context.Context, in Input) Outcome {
-	out := Outcome{Plan: plan.Make(in.Pod, in.Chain, in.Carriers)}
+	var undone []patch.Operation
+	if !plan.IsSystemNamespace(in.Pod.Namespace) {
+		in.Pod, undone = patch.Undo(in.Pod)
+	}
+	out := Outcome{Operations: undone, Plan: plan.Make(in.Pod, in.Chain, in.Carriers, in.Report)}
 	for _, refusal := range out.Plan.Refusals {
-		out.refuse(refusal.Problem)
+		// A namespace's annotation also reaches pods that were never meant.
+		if !out.Plan.Request.NamespaceWide() || !reason.NoJVM.Is(refusal.Problem) {
+			out.refuse(refusal.Problem)
+		}
 	}
 	// OLM sets the webhook's selector itself, and does not leave these out.
 	if plan.IsSystemNamespace(in.Pod.Namespace) {
@@ -71,7 +83,7 @@ func Admit(ctx context.Context, in Input) Outcome {
 		out.refuse(problem)
 		return out
 	}
-	out.Operations = change.Operations
+	out.Operations, out.Warnings = append(undone, change.Operations...), change.Warnings
 	return out
 }
 
@@ -80,10 +92,10 @@ func (o *Outcome) atStart() plan.Plan {
 	planned := o.Plan
 	planned.Agents = nil
 	for _, agent := range o.Plan.Agents {
-		if agent.NotAtStart == nil {
+		if obstacle := cmp.Or(agent.NotAtStart, agent.Unfit); obstacle == nil {
 			planned.Agents = append(planned.Agents, agent)
 		} else if planned.Request.Mode != request.ModeLive {
-			o.refuse(agent.NotAtStart)
+			o.refuse(obstacle)
 		}
 	}
 	return planned

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/protocol/settings"
@@ -33,8 +34,9 @@ func (a *additions) agent(sandbox Sandbox, agent plan.Agent) {
 }
 
 // tmp gives a container with a read-only root the /tmp that one of its agents needs.
-func (a *additions) tmp(container *corev1.Container, t *target) {
+func (a *additions) tmp(t *target) {
 	const dir = "/tmp"
+	container := t.Container
 	readOnly := container.SecurityContext != nil && ptr.Deref(container.SecurityContext.ReadOnlyRootFilesystem, false)
 	if !readOnly || !slices.ContainsFunc(t.agents, func(agent settings.Agent) bool { return agent.NeedsTmp }) ||
 		slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return path.Clean("/"+m.MountPath) == dir }) {
@@ -43,4 +45,31 @@ func (a *additions) tmp(container *corev1.Container, t *target) {
 	volume := SharedVolume()
 	volume.Name = names.Label("remora-tmp-" + container.Name)
 	a.volumes, t.mounts = append(a.volumes, volume), append(t.mounts, corev1.VolumeMount{Name: volume.Name, MountPath: dir})
+}
+
+// offVolume names the volume in which the launcher reads which agents are switched off.
+const offVolume = "remora-off"
+
+func (a *additions) offSwitches(agents []plan.Agent, targets []target) {
+	source := &corev1.DownwardAPIVolumeSource{}
+	for _, agent := range agents {
+		field := "metadata.annotations['" + v1alpha1.OffAnnotationPrefix + agent.Carrier.Name + "']"
+		source.Items = append(source.Items, corev1.DownwardAPIVolumeFile{Path: agent.Carrier.Name, FieldRef: &corev1.ObjectFieldSelector{FieldPath: field}})
+	}
+	a.volumes = append(a.volumes, corev1.Volume{Name: offVolume, VolumeSource: corev1.VolumeSource{DownwardAPI: source}})
+	for i := range targets {
+		targets[i].mounts = append(targets[i].mounts, corev1.VolumeMount{Name: offVolume, MountPath: settings.OffDir, ReadOnly: true})
+	}
+}
+
+// IsSwitch reports whether a volume holds a pod's off switches.
+func IsSwitch(volume corev1.Volume) bool {
+	return volume.Name == offVolume && volume.DownwardAPI != nil
+}
+
+// HasSwitch reports whether an agent can be switched off in a pod.
+func HasSwitch(pod *corev1.Pod, agent string) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+		return IsSwitch(volume) && slices.ContainsFunc(volume.DownwardAPI.Items, func(item corev1.DownwardAPIVolumeFile) bool { return item.Path == agent })
+	})
 }

@@ -23,7 +23,7 @@ func (p *Patch) clash(planned plan.Plan, added additions, targets []target) *rea
 	for _, container := range added.containers {
 		containers = append(containers, container.Name)
 	}
-	dirs := []string{settings.Dir}
+	dirs := []string{settings.Dir, settings.OffDir}
 	for _, agent := range planned.Agents {
 		volumes = append(volumes, secretsVolume(agent))
 		dirs = append(dirs, settings.SecretsDir(agent.Carrier.Name))
@@ -40,7 +40,7 @@ func (p *Patch) clash(planned plan.Plan, added additions, targets []target) *rea
 	}
 	for _, t := range targets {
 		for _, dir := range dirs {
-			if problem := mountClash(&p.pod.Spec.Containers[t.index], dir); problem != nil {
+			if problem := mountClash(t.Container, dir); problem != nil {
 				return problem
 			}
 		}
@@ -83,16 +83,13 @@ func otherInjector(container *corev1.Container) *reason.Problem {
 	return reason.OtherInjector.With("container %s has Datadog's injected tracer, which a second -javaagent would turn off", container.Name)
 }
 
-// HelperBytes is an upper bound for the helper, the launcher and the settings.
-const HelperBytes = 4 << 20
-
 // storage keeps the shared volume from getting the pod evicted: it counts toward the sum of the containers' limits.
 func (p *Patch) storage(planned plan.Plan) *reason.Problem {
 	var limit resource.Quantity
 	for i := range p.pod.Spec.Containers {
 		limit.Add(p.pod.Spec.Containers[i].Resources.Limits[corev1.ResourceEphemeralStorage])
 	}
-	need := int64(HelperBytes)
+	var need int64
 	for _, agent := range planned.Agents {
 		checked := agent.Carrier.Status.Checked
 		need += max(checked.Size, checked.TreeSize)
@@ -100,10 +97,7 @@ func (p *Patch) storage(planned plan.Plan) *reason.Problem {
 			need += file.Size
 		}
 	}
-	if limit.IsZero() || 2*need <= limit.Value() {
-		return nil
-	}
-	return reason.StorageLimit.With("the agent's files take %d MiB, and the pod's ephemeral-storage limit is %s", need>>20, &limit)
+	return settings.StorageProblem(need, limit.Value())
 }
 
 // Fits says why the patched pod's annotations would be too large, or returns nil.

@@ -11,10 +11,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/protocol/jvmopts"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -45,62 +47,75 @@ func Injected(pod *corev1.Pod) bool {
 
 // target is one of the app's containers with its agents.
 type target struct {
-	index   int
+	*corev1.Container
+	known   look.Known
 	agents  []settings.Agent
 	options optionsEdit
-	mounts  []corev1.VolumeMount
+	// env holds the agents' variables that the app is not known to have.
+	env    []corev1.EnvVar
+	mounts []corev1.VolumeMount
 }
 
 // Inject adds the plan's agents. It adds nothing to a pod that has them, and nothing when it returns a problem.
 func (p *Patch) Inject(planned plan.Plan, options Options) *reason.Problem {
-	if len(planned.Agents) == 0 || planned.Request.Mode == request.ModeLive || Injected(p.pod) {
+	if Injected(p.pod) {
+		p.followResources()
+		return nil
+	}
+	if len(planned.Agents) == 0 || planned.Request.Mode == request.ModeLive {
 		return nil
 	}
 	targets, problem := p.targets(planned)
 	if problem != nil {
 		return problem
 	}
-	sandbox := sandboxLike(p.pod, &p.pod.Spec.Containers[targets[0].index])
-	install, problem := p.install(sandbox, targets, helperImage(planned.Agents, options.Image))
+	added, problem := p.additions(planned, targets, helperImage(planned.Agents, options.Image))
 	if problem != nil {
 		return problem
-	}
-	added := additions{containers: []corev1.Container{install}, volumes: []corev1.Volume{SharedVolume()}}
-	for _, agent := range planned.Agents {
-		added.agent(sandbox, agent)
-	}
-	for i := range targets {
-		added.tmp(&p.pod.Spec.Containers[targets[i].index], &targets[i])
 	}
 	if problem = cmp.Or(p.clash(planned, added, targets), p.storage(planned)); problem != nil {
 		return problem
 	}
-
 	local := p.pod.Annotations[localVolumesAnnotation]
 	for _, volume := range added.volumes {
 		if p.addVolume(volume); volume.EmptyDir != nil {
 			local += "," + volume.Name
 		}
 	}
-	for _, container := range added.containers {
-		p.addInitContainer(container)
-	}
 	for _, t := range targets {
-		for _, mount := range t.mounts {
-			p.addMount(t.index, mount)
-		}
-		p.addAgentEnv(t.index, planned.Agents)
-		if planned.Request.Mode != request.ModeMount {
-			p.setOptions(t)
-		}
+		p.changeContainer(t)
 	}
 	for _, agent := range planned.Agents {
 		p.addSecrets(agent, planned.Request, targets)
 		p.Annotate(podstatus.Key(agent.Carrier.Name), status(agent, planned.Request, options).String())
 	}
+	p.addInitContainers(added.containers, targets)
 	p.addPullSecrets(planned.Agents, options.PullSecrets)
+	p.Annotate(v1alpha1.AnnotationInputs, look.AllInputs(p.pod))
 	p.Annotate(localVolumesAnnotation, strings.Join(request.List(local), ","))
 	return nil
+}
+
+func (p *Patch) additions(planned plan.Plan, targets []target, image string) (additions, *reason.Problem) {
+	sandbox := sandboxLike(p.pod, targets[0].Container)
+	install, problem := p.install(sandbox, targets, image)
+	if problem != nil {
+		return additions{}, problem
+	}
+	added := additions{containers: []corev1.Container{install}, volumes: []corev1.Volume{SharedVolume()}}
+	for i := range targets {
+		if guarded(planned) && targets[i].needsLook(planned) {
+			added.containers = append(added.containers, targets[i].look(sandbox, planned, p.holds(planned)))
+		}
+		added.tmp(&targets[i])
+	}
+	for _, agent := range planned.Agents {
+		added.agent(sandbox, agent)
+	}
+	if planned.Request.Mode != request.ModeMount {
+		added.offSwitches(planned.Agents, targets)
+	}
+	return added, nil
 }
 
 // helperImage is one that a check has pulled. During an upgrade it is the newer, which can also serve the older's agent.
@@ -118,24 +133,40 @@ func (p *Patch) targets(planned plan.Plan) ([]target, *reason.Problem) {
 	targets := make([]target, len(planned.Agents[0].Targets))
 	for i, first := range planned.Agents[0].Targets {
 		t := &targets[i]
-		t.index, t.mounts = p.containerIndex(first.Container), []corev1.VolumeMount{sharedMount}
+		t.Container, t.known, t.mounts = p.container(first.Container), first.Known, []corev1.VolumeMount{sharedMount}
 		for _, agent := range planned.Agents {
-			t.agents = append(t.agents, agent.Targets[i].Settings)
+			own := agent.Targets[i].Settings
+			own.MainClass = cmp.Or(own.MainClass, t.known.Server())
+			t.agents = append(t.agents, own)
+			t.addEnv(agent.Env)
 		}
 		if planned.Request.Mode == request.ModeMount {
 			continue
 		}
 		var problem *reason.Problem
-		t.options, problem = editOptions(&p.pod.Spec.Containers[t.index], planned.Request.OptionsVar, settings.JavaOption(first.Container))
-		if problem = cmp.Or(otherInjector(&p.pod.Spec.Containers[t.index]), problem); problem != nil {
+		t.options, problem = editOptions(t.Container, t.known, planned.Request.OptionsVar, settings.JavaOption(first.Container))
+		if problem = cmp.Or(otherInjector(t.Container), problem); problem != nil {
 			return nil, problem
+		}
+		if name := planned.Request.OptionsVar; name != "" && lastEntry(t.Container, name) < 0 {
+			if len(t.EnvFrom) > 0 && !t.known.Misses(name) && !p.holds(planned) {
+				return nil, reason.OptionsUnsafe.With("in container %s, envFrom may set %s, which a new entry would replace", t.Name, name)
+			}
+			if name != jvmopts.ToolOptions && name != jvmopts.JavaOptions {
+				p.Warnings = append(p.Warnings, reason.VariableWasUnset.With("container %s gets %s with -javaagent alone", t.Name, name))
+			}
 		}
 	}
 	return targets, nil
 }
 
-func (p *Patch) containerIndex(name string) int {
-	return slices.IndexFunc(p.pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name })
+func (t *target) addEnv(variables []corev1.EnvVar) {
+	for _, variable := range variables {
+		added := slices.ContainsFunc(t.env, func(other corev1.EnvVar) bool { return other.Name == variable.Name })
+		if !added && lastEntry(t.Container, variable.Name) < 0 && !t.known.Has(variable.Name) {
+			t.env = append(t.env, optional(variable))
+		}
+	}
 }
 
 // kubeletEscaper hides from the kubelet what it would expand, in a way that JSON reads back unchanged.
@@ -144,7 +175,7 @@ var kubeletEscaper = strings.NewReplacer("$$", `\u0024\u0024`, "$(", `\u0024(`)
 func (p *Patch) install(sandbox Sandbox, targets []target, image string) (corev1.Container, *reason.Problem) {
 	all := settings.Pod{Containers: make(map[string][]settings.Agent, len(targets))}
 	for _, t := range targets {
-		all.Containers[p.pod.Spec.Containers[t.index].Name] = t.agents
+		all.Containers[t.Name] = t.agents
 	}
 	encoded, err := json.Marshal(all)
 	if err != nil {
@@ -159,27 +190,33 @@ func (p *Patch) install(sandbox Sandbox, targets []target, image string) (corev1
 	return install, nil
 }
 
-func (p *Patch) addInitContainer(container corev1.Container) {
-	p.appendTo("/spec/initContainers", len(p.pod.Spec.InitContainers), container)
-}
-
-func (p *Patch) setOptions(t target) {
-	if t.options.entry < 0 {
-		p.addEnv(t.index, t.options.variable)
-		return
-	}
-	p.add(containerPath(t.index, "env/"+strconv.Itoa(t.options.entry)+"/value"), t.options.variable.Value)
-}
-
-func (p *Patch) addAgentEnv(container int, agents []plan.Agent) {
-	var added []string
-	for _, agent := range agents {
-		for _, variable := range agent.Env {
-			if lastEntry(&p.pod.Spec.Containers[container], variable.Name) < 0 && !slices.Contains(added, variable.Name) {
-				added = append(added, variable.Name)
-				p.addEnv(container, optional(variable))
-			}
+// addInitContainers puts them after the pod's own, or before the first of those that gets an agent.
+func (p *Patch) addInitContainers(containers []corev1.Container, targets []target) {
+	before := slices.IndexFunc(p.pod.Spec.InitContainers, func(c corev1.Container) bool {
+		return slices.ContainsFunc(targets, func(t target) bool { return t.Name == c.Name })
+	})
+	for i, container := range containers {
+		if before < 0 {
+			p.appendTo("/spec/initContainers", len(p.pod.Spec.InitContainers), container)
+		} else {
+			p.add("/spec/initContainers/"+strconv.Itoa(before+i), container)
 		}
+	}
+}
+
+func (p *Patch) changeContainer(t target) {
+	for _, mount := range t.mounts {
+		p.addMount(t.Name, mount)
+	}
+	for _, variable := range t.env {
+		p.addEnv(t.Name, variable)
+	}
+	switch {
+	case t.options.variable.Name == "":
+	case t.options.entry < 0:
+		p.addEnv(t.Name, t.options.variable)
+	default:
+		p.add(p.path(t.Name, "env/"+strconv.Itoa(t.options.entry)+"/value"), t.options.variable.Value)
 	}
 }
 
@@ -215,7 +252,7 @@ func (p *Patch) addSecrets(agent plan.Agent, asked request.Request, targets []ta
 	}
 	p.addVolume(corev1.Volume{Name: secretsVolume(agent), VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: sources}}})
 	for _, t := range targets {
-		p.addMount(t.index, corev1.VolumeMount{Name: secretsVolume(agent), MountPath: settings.SecretsDir(name), ReadOnly: true})
+		p.addMount(t.Name, corev1.VolumeMount{Name: secretsVolume(agent), MountPath: settings.SecretsDir(name), ReadOnly: true})
 	}
 }
 

@@ -44,7 +44,7 @@ func inject(t *testing.T, pod *corev1.Pod, changes ...func(*v1alpha1.AgentCarrie
 	for _, change := range changes {
 		change(&carrier)
 	}
-	planned := plan.Make(pod, request.Chain{request.SourceOf(request.KindPod, pod)}, []v1alpha1.AgentCarrier{carrier})
+	planned := plan.Make(pod, request.Chain{request.SourceOf(request.KindPod, pod)}, []v1alpha1.AgentCarrier{carrier}, nil)
 	require.Empty(t, planned.Refusals)
 	p := New(pod)
 	return p, p.Inject(planned, Options{Image: "remora:1"})
@@ -75,7 +75,7 @@ func TestInjectKeepsWhatThePodHasAndIsDoneOnce(t *testing.T) {
 	for _, container := range pod.Spec.InitContainers {
 		containers = append(containers, container.Name+" "+container.Image)
 	}
-	assert.Equal(t, []string{"migrate ", "remora-install remora:1", "remora-copy-probe probe:1@sha256:1"}, containers)
+	assert.Equal(t, []string{"migrate ", "remora-install remora:1", "remora-look-app ", "remora-copy-probe probe:1@sha256:1"}, containers)
 	assert.Equal(t, []corev1.EnvVar{{Name: "JAVA_TOOL_OPTIONS", Value: "-Xmx1g " + settings.JavaOption("app")}}, pod.Spec.Containers[0].Env)
 	status, _ := podstatus.Get(pod.Annotations, "probe")
 	assert.Equal(t, podstatus.Injected, status.State)
@@ -93,8 +93,8 @@ func TestAttachModesAtStart(t *testing.T) {
 
 func TestAMissingSecretBlocksNoPod(t *testing.T) {
 	volumes := injected(t, askingPod(v1alpha1.AnnotationInjectTLSCert, "true")).Spec.Volumes
-	require.Len(t, volumes, 2)
-	assert.True(t, *volumes[1].Projected.Sources[0].Secret.Optional)
+	require.Len(t, volumes, 3)
+	assert.True(t, *volumes[2].Projected.Sources[0].Secret.Optional)
 }
 
 func TestTheKubeletExpandsNothingInTheSettings(t *testing.T) {

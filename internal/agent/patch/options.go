@@ -6,19 +6,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"remora.dev/remora/internal/agent/look"
+	"remora.dev/remora/internal/protocol/jvmopts"
 	"remora.dev/remora/internal/reason"
 )
 
-// Every JVM reads both variables, in this order.
 const (
-	toolOptions = "JAVA_TOOL_OPTIONS"
-	javaOptions = "_JAVA_OPTIONS"
-)
-
-// JDK 8 drops the whole of either variable at this many bytes, and ignores options past this many.
-const (
-	jdk8Bytes   = 1024
-	jdk8Options = 64
+	toolOptions = jvmopts.ToolOptions
+	javaOptions = jvmopts.JavaOptions
 )
 
 // optionsEdit gives a container one more JVM option.
@@ -29,44 +24,65 @@ type optionsEdit struct {
 }
 
 // editOptions picks the variable for option so that none of the app's own options is lost.
-func editOptions(container *corev1.Container, named, option string) (optionsEdit, *reason.Problem) {
+func editOptions(container *corev1.Container, known look.Known, named, option string) (optionsEdit, *reason.Problem) {
 	if named != "" {
-		return editNamed(container, named, option)
+		return editNamed(container, known, named, option)
 	}
-	// Where the spec has no literal, a new entry would hide one from envFrom or the image.
+	// Where the spec has no literal, a new entry would hide one from envFrom or the image. Few of those set _JAVA_OPTIONS.
 	if edit, ok := extend(container, toolOptions, option); ok && fitsJDK8(edit.variable.Value) {
 		return edit, nil
 	}
-	if lastEntry(container, javaOptions) < 0 {
-		return optionsEdit{entry: -1, variable: corev1.EnvVar{Name: javaOptions, Value: option}}, nil
+	if lastEntry(container, javaOptions) < 0 && !known.Has(javaOptions) {
+		return newEntry(javaOptions, option), nil
 	}
 	if edit, ok := extend(container, javaOptions, option); ok && fitsJDK8(edit.variable.Value) {
 		return edit, nil
 	}
+	if lastEntry(container, toolOptions) < 0 && known.Misses(toolOptions) {
+		return newEntry(toolOptions, option), nil
+	}
+	if edit, ok := refer(container, javaOptions, option); ok {
+		return edit, nil
+	}
 	return optionsEdit{}, reason.OptionsUnsafe.With(
-		"in container %s, neither %s nor %s is a literal that stays within JDK 8's limits of %d bytes and %d options",
-		container.Name, toolOptions, javaOptions, jdk8Bytes-1, jdk8Options)
+		"in container %s, neither %s nor %s is known to be unset, or can be extended within JDK 8's limits of %d bytes and %d options",
+		container.Name, toolOptions, javaOptions, jvmopts.JDK8Bytes-1, jvmopts.JDK8Options)
 }
 
-func editNamed(container *corev1.Container, name, option string) (optionsEdit, *reason.Problem) {
+func editNamed(container *corev1.Container, known look.Known, name, option string) (optionsEdit, *reason.Problem) {
 	if edit, ok := extend(container, name, option); ok {
-		if (name == toolOptions || name == javaOptions) && !withinLimits(edit.variable.Value) {
+		if (name == toolOptions || name == javaOptions) && !jvmopts.FitsJDK8(edit.variable.Value) {
 			return optionsEdit{}, reason.OptionsUnsafe.With("in container %s, %s would pass JDK 8's limits of %d bytes and %d options",
-				container.Name, name, jdk8Bytes-1, jdk8Options)
+				container.Name, name, jvmopts.JDK8Bytes-1, jvmopts.JDK8Options)
 		}
 		return edit, nil
 	}
-	entry := lastEntry(container, name)
-	if entry < 0 {
-		return optionsEdit{entry: -1, variable: corev1.EnvVar{Name: name, Value: option}}, nil
-	}
-	if mayBeAbsent(container.Env[entry].ValueFrom) {
+	switch edit, ok := refer(container, name, option); {
+	case ok:
+		return edit, nil
+	case lastEntry(container, name) >= 0:
 		return optionsEdit{}, reason.OptionsUnsafe.With(
 			"in container %s, %s has an optional source, so a reference to it may stay unresolved", container.Name, name)
+	case known.Has(name):
+		return optionsEdit{}, reason.OptionsUnsafe.With("container %s has %s from its image or envFrom, which a new entry would replace", container.Name, name)
 	}
-	// A later entry of the same name wins, and can refer to the earlier one.
-	return optionsEdit{entry: -1, variable: corev1.EnvVar{Name: name, Value: "$(" + name + ") " + option}}, nil
+	return newEntry(name, option), nil
 }
+
+func newEntry(name, value string) optionsEdit {
+	return optionsEdit{entry: -1, variable: corev1.EnvVar{Name: name, Value: value}}
+}
+
+// refer extends a variable whose source is always there. A later entry of the same name wins, and can refer to the earlier one.
+func refer(container *corev1.Container, name, option string) (optionsEdit, bool) {
+	entry := lastEntry(container, name)
+	if entry < 0 || container.Env[entry].ValueFrom == nil || mayBeAbsent(container.Env[entry].ValueFrom) {
+		return optionsEdit{}, false
+	}
+	return newEntry(name, reference(name)+option), true
+}
+
+func reference(name string) string { return "$(" + name + ") " }
 
 // lastEntry finds the entry that counts when a name is repeated.
 func lastEntry(container *corev1.Container, name string) int {
@@ -91,12 +107,7 @@ func extend(container *corev1.Container, name, option string) (optionsEdit, bool
 }
 
 // fitsJDK8 is false for a value with a reference, whose final length is unknown.
-func fitsJDK8(value string) bool { return !strings.Contains(value, "$(") && withinLimits(value) }
-
-// withinLimits counts a quoted option with spaces as several, which errs on the safe side.
-func withinLimits(value string) bool {
-	return len(value) < jdk8Bytes && len(strings.Fields(value)) <= jdk8Options
-}
+func fitsJDK8(value string) bool { return !strings.Contains(value, "$(") && jvmopts.FitsJDK8(value) }
 
 func mayBeAbsent(source *corev1.EnvVarSource) bool {
 	var optional *bool

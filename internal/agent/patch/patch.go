@@ -1,14 +1,18 @@
-// Package patch carries out a plan at a pod's creation, as a JSON patch of additions.
+// Package patch carries out a plan at a pod's creation, as a JSON patch that removes nothing but Remora's own.
 // Fields that this client does not know are never touched.
 package patch
 
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
+
+	"remora.dev/remora/internal/agent/look"
+	"remora.dev/remora/internal/reason"
 )
 
 // Operation is one step of a JSON patch. An add to an object's existing key sets that key.
@@ -39,6 +43,8 @@ type Patch struct {
 	pod *corev1.Pod
 	// Operations is the JSON patch so far.
 	Operations []Operation
+	// Warnings are about changes that were made.
+	Warnings []*reason.Problem
 	// made holds the lists and maps that the patch has created.
 	made map[string]bool
 	// annotationBytes is how much the patch adds to the pod's annotations.
@@ -85,14 +91,24 @@ func (p *Patch) addVolume(volume corev1.Volume) {
 	p.appendTo("/spec/volumes", len(p.pod.Spec.Volumes), volume)
 }
 
-func containerPath(container int, field string) string {
-	return fmt.Sprintf("/spec/containers/%d/%s", container, field)
+func (p *Patch) container(name string) *corev1.Container { return look.Container(p.pod, name) }
+
+func (p *Patch) initIndex(name string) int {
+	return slices.IndexFunc(p.pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == name })
 }
 
-func (p *Patch) addMount(container int, mount corev1.VolumeMount) {
-	p.appendTo(containerPath(container, "volumeMounts"), len(p.pod.Spec.Containers[container].VolumeMounts), mount)
+// path names a container's field. For an init container it holds until others are put before that.
+func (p *Patch) path(container, field string) string {
+	if i := p.initIndex(container); i >= 0 {
+		return fmt.Sprintf("/spec/initContainers/%d/%s", i, field)
+	}
+	return fmt.Sprintf("/spec/containers/%d/%s", slices.IndexFunc(p.pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == container }), field)
 }
 
-func (p *Patch) addEnv(container int, variable corev1.EnvVar) {
-	p.appendTo(containerPath(container, "env"), len(p.pod.Spec.Containers[container].Env), variable)
+func (p *Patch) addMount(container string, mount corev1.VolumeMount) {
+	p.appendTo(p.path(container, "volumeMounts"), len(p.container(container).VolumeMounts), mount)
+}
+
+func (p *Patch) addEnv(container string, variable corev1.EnvVar) {
+	p.appendTo(p.path(container, "env"), len(p.container(container).Env), variable)
 }

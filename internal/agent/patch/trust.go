@@ -23,14 +23,14 @@ func (p *Patch) Trust(agent *v1alpha1.JavaAgent, containers []string) *reason.Pr
 		return reason.NameClash.With("the trust files of agent %s and of another agent both go to %s", agent.Name, mount.MountPath)
 	}
 	for _, name := range containers {
-		if problem := mountClash(&p.pod.Spec.Containers[p.containerIndex(name)], mount.MountPath); problem != nil {
+		if problem := mountClash(p.container(name), mount.MountPath); problem != nil {
 			return problem
 		}
 	}
 	p.made[mount.MountPath] = true
 	p.addVolume(volume)
 	for _, name := range containers {
-		p.addMount(p.containerIndex(name), mount)
+		p.addMount(name, mount)
 	}
 	p.Annotate(v1alpha1.TrustedAnnotationPrefix+agent.Name, "true")
 	return nil

@@ -1,11 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/reason"
 )
@@ -17,42 +20,80 @@ var sidecars = []string{
 	"kube-rbac-proxy", "otc-container", "jaeger-agent", "fluent-bit", "fluentd", "filebeat",
 }
 
-// DefaultContainer is the container that kubectl would pick, or else the first that is no known sidecar.
-// It is empty for a pod of sidecars only.
-func DefaultContainer(pod *corev1.Pod) string {
-	candidates := slices.DeleteFunc(containerNames(pod), func(name string) bool { return slices.Contains(sidecars, name) })
-	if name := pod.Annotations[request.AnnotationDefaultContainer]; slices.Contains(candidates, name) {
-		return name
+// Candidates lists the containers that are no known sidecar. The one that kubectl would pick comes first.
+func Candidates(pod *corev1.Pod) []string {
+	candidates := slices.DeleteFunc(containerNames(pod.Spec.Containers), func(name string) bool { return slices.Contains(sidecars, name) })
+	if i := slices.Index(candidates, pod.Annotations[request.AnnotationDefaultContainer]); i > 0 {
+		return slices.Concat(candidates[i:i+1], candidates[:i], candidates[i+1:])
 	}
-	if len(candidates) == 0 {
-		return ""
-	}
-	return candidates[0]
+	return candidates
 }
 
-func containerNames(pod *corev1.Pod) []string {
-	names := make([]string, len(pod.Spec.Containers))
-	for i := range pod.Spec.Containers {
-		names[i] = pod.Spec.Containers[i].Name
+// DefaultContainer picks a container by the pod's spec alone. It is empty for a pod of sidecars only.
+func DefaultContainer(pod *corev1.Pod) string {
+	return pickContainer(pod, func(string) v1alpha1.Presence { return "" })
+}
+
+// pickContainer prefers the first candidate, unless it is known or likely that the JVM is in another.
+func pickContainer(pod *corev1.Pod, presence func(container string) v1alpha1.Presence) string {
+	candidates := Candidates(pod)
+	if len(candidates) < 2 {
+		return cmp.Or(candidates...)
+	}
+	first := candidates[0]
+	likely := func(name string) bool {
+		return presence(name) != v1alpha1.JVMNone && look.MentionsJava(look.Container(pod, name))
+	}
+	named := first == pod.Annotations[request.AnnotationDefaultContainer]
+	if presence(first) == v1alpha1.JVMPresent || likely(first) || (named && presence(first) != v1alpha1.JVMNone) {
+		return first
+	}
+	if i := slices.IndexFunc(candidates, func(name string) bool { return presence(name) == v1alpha1.JVMPresent }); i >= 0 && presence(first) != "" {
+		return candidates[i]
+	}
+	if i := slices.IndexFunc(candidates, likely); i >= 0 {
+		return candidates[i]
+	}
+	return candidates[max(slices.IndexFunc(candidates, func(name string) bool { return presence(name) != v1alpha1.JVMNone }), 0)]
+}
+
+func containerNames(containers []corev1.Container) []string {
+	names := make([]string, len(containers))
+	for i := range containers {
+		names[i] = containers[i].Name
 	}
 	return names
 }
 
-// Containers checks the containers that a pod names, and picks the default one if it names none.
+// Containers checks the containers that a server's pod names, and picks the default one if it names none.
 func Containers(pod *corev1.Pod, asked []string) ([]string, *reason.Problem) {
-	if isWindows(pod) {
-		return nil, reason.WindowsPod.With("the pod runs on Windows")
+	return chooseContainers(pod, asked, containerNames(pod.Spec.Containers), DefaultContainer(pod))
+}
+
+// containers is Containers for an agent, which may also go to an init container, and follows the workload's report.
+func (p *Plan) containers(pod *corev1.Pod) ([]string, *reason.Problem) {
+	presence := func(name string) v1alpha1.Presence { return p.known(pod, name).JVM }
+	all := append(containerNames(pod.Spec.Containers), containerNames(pod.Spec.InitContainers)...)
+	chosen, problem := chooseContainers(pod, p.Request.Containers, all, pickContainer(pod, presence))
+	if problem == nil && len(p.Request.Containers) == 0 && p.Request.Mode != request.ModeMount && presence(chosen[0]) == v1alpha1.JVMNone &&
+		!slices.ContainsFunc(Candidates(pod), func(name string) bool { return presence(name) != v1alpha1.JVMNone }) {
+		return nil, reason.NoJVM.With("no JVM runs in container %s of %s", strings.Join(Candidates(pod), " or "), p.Workload)
 	}
-	names := containerNames(pod)
-	if len(asked) == 0 {
-		if name := DefaultContainer(pod); name != "" {
-			return []string{name}, nil
-		}
-		return nil, reason.UnknownContainer.With("the pod has no container but known sidecars (%s)", strings.Join(names, ", "))
+	return chosen, problem
+}
+
+func chooseContainers(pod *corev1.Pod, asked, all []string, byDefault string) ([]string, *reason.Problem) {
+	switch {
+	case isWindows(pod):
+		return nil, reason.WindowsPod.With("the pod runs on Windows")
+	case len(asked) == 0 && byDefault == "":
+		return nil, reason.UnknownContainer.With("the pod has no container but known sidecars (%s)", strings.Join(containerNames(pod.Spec.Containers), ", "))
+	case len(asked) == 0:
+		return []string{byDefault}, nil
 	}
 	for _, name := range asked {
-		if !slices.Contains(names, name) {
-			return nil, reason.UnknownContainer.With("the pod has no container %.80q, only %s", name, strings.Join(names, ", "))
+		if !slices.Contains(all, name) {
+			return nil, reason.UnknownContainer.With("the pod has no container %.80q, only %s", name, strings.Join(all, ", "))
 		}
 	}
 	return asked, nil

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/agent/request"
@@ -25,6 +26,8 @@ type Plan struct {
 	Workload request.Source
 	Agents   []Agent
 	Refusals []Refusal
+	// Report is what is on record for the pod.
+	Report v1alpha1.JVMReportStatus
 
 	// settingsBytes is the size of the settings of Agents.
 	settingsBytes int
@@ -50,6 +53,8 @@ type Agent struct {
 	NotLive *reason.Problem
 	// NotAtStart says the same of a pod that has not started yet.
 	NotAtStart *reason.Problem
+	// Unfit says why the agent would harm the pod at start, however often it is restarted.
+	Unfit *reason.Problem
 	// ReloadsCertificates says whether the agent reads renewed certificates.
 	ReloadsCertificates bool
 }
@@ -60,16 +65,17 @@ type Target struct {
 	// Port is where the agent listens, or 0.
 	Port     int32
 	Settings settings.Agent
+	Known    look.Known
 }
 
-// Make plans for a pod. It needs only the AgentCarriers of the pod's namespace, and changes none of its inputs.
-// The pod's Namespace must be set.
-func Make(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier) Plan {
+// Make plans for a pod. It needs only the AgentCarriers of the pod's namespace, and its workload's report or nil.
+// It changes none of its inputs. The pod's Namespace must be set.
+func Make(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier, report *v1alpha1.JVMReport) Plan {
 	if _, ours := pod.Labels[v1alpha1.LabelComponent]; ours {
 		return Plan{}
 	}
 	asked, problem := request.Read(chain)
-	p := Plan{Request: asked, Workload: chain.Workload()}
+	p := Plan{Request: asked, Workload: chain.Workload(), Report: look.Read(pod, chain.Workload(), report)}
 	chosen, unknown := Choose(asked, pod.Namespace, carriers)
 	p.Refusals = unknown
 	if problem != nil && len(chosen) == 0 {
@@ -79,7 +85,7 @@ func Make(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier
 		return p
 	}
 
-	containers, podProblem := Containers(pod, asked.Containers)
+	containers, podProblem := p.containers(pod)
 	ports := declaredPorts(pod)
 	for _, carrier := range chosen {
 		var agent Agent
@@ -163,12 +169,18 @@ func (p *Plan) held(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 		return cmp.Or(stopped(carrier),
 			reason.CarrierNotChecked.With("the image of agent %s has not passed its check in namespace %s", carrier.Name, carrier.Namespace))
 	}
-	for _, halt := range carrier.Status.Halts {
-		if halt.Workload == p.Workload.String() && halt.Resume == p.Request.Resume && carrier.Status.Checked.Is(halt.SHA256, halt.Revision) {
-			return reason.Halted.With("agent %s is halted for %s: %s", carrier.Name, halt.Workload, halt.Message)
-		}
+	if halt := p.Halt(carrier); halt != nil {
+		return reason.Halted.With("agent %s is halted for %s: %s", carrier.Name, halt.Workload, halt.Message)
+	}
+	// With no pod to switch the agent off in, the guard tries the workload's next ones.
+	if trial := p.Trial(carrier.Name); trial.Phase == v1alpha1.TrialOff && trial.Pod == "" {
+		return reason.AgentSuspected.With("pods of %s have failed with agent %s, so the next one runs without it", p.Workload, carrier.Name)
 	}
 	return nil
+}
+
+func (p *Plan) known(pod *corev1.Pod, container string) look.Known {
+	return look.KnownOf(p.Report, pod, container, p.Request.Resume)
 }
 
 func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers []string, ports portSet) (Agent, *reason.Problem) {
@@ -204,7 +216,9 @@ func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers
 		if size += sizeOf(agentSettings); size > maxPodSettingsBytes {
 			return Agent{}, reason.BadSetting.With("with agent %s the pod's settings are over the limit of %d KiB", carrier.Name, maxPodSettingsBytes>>10)
 		}
-		agent.Targets = append(agent.Targets, Target{Container: container, Port: facts.port, Settings: agentSettings})
+		agentSettings.Port, agentSettings.Finite = int(facts.port), look.Finite(pod, container)
+		target := Target{Container: container, Port: facts.port, Settings: agentSettings, Known: p.known(pod, container)}
+		agent.Targets, agent.Unfit = append(agent.Targets, target), cmp.Or(agent.Unfit, p.unfit(pod, carrier.Status.Checked, target))
 	}
 	p.settingsBytes = size
 	return agent, nil

@@ -39,7 +39,7 @@ func newScene(containers ...string) *scene {
 }
 
 func (s *scene) plan() Plan {
-	return Make(s.pod, request.Chain{request.SourceOf(request.KindPod, s.pod), {Kind: request.KindDeployment, Name: "cart", Annotations: s.asks}}, s.carriers)
+	return Make(s.pod, request.Chain{request.SourceOf(request.KindPod, s.pod), {Kind: request.KindDeployment, Name: "cart", Annotations: s.asks}}, s.carriers, nil)
 }
 
 func TestRefusals(t *testing.T) {
@@ -78,6 +78,9 @@ func TestRefusals(t *testing.T) {
 		"the agent's port":               {func(s *scene) { listen(s, "agent") }, ""},
 		"no port to name":                {func(s *scene) { s.old.Spec.Agent.Args = "${callback.url}" }, "BadSetting"},
 		"mistyped":                       {func(s *scene) { s.asks[v1alpha1.AnnotationProperties] = "a=${pod.nme}" }, "BadSetting"},
+		"a slip in agent.port":           {func(s *scene) { s.old.Spec.Agent.Args = "${agent.prot}" }, "BadSetting"},
+		"a slip in work.dir":             {func(s *scene) { s.old.Spec.Agent.Args = "${wrk.dir}" }, "BadSetting"},
+		"the agent's own placeholder":    {func(s *scene) { s.old.Spec.Agent.Args = "${agent.service_name} ${AGENT_PORT} ${agent.id}" }, ""},
 		"too large":                      {func(s *scene) { s.old.Spec.Agent.Args = string(make([]byte, maxSettingsBytes+1)) }, "BadSetting"},
 		"options in env":                 {func(s *scene) { s.old.Spec.Agent.Env = []corev1.EnvVar{{Name: "_JAVA_OPTIONS"}} }, "InvalidSpec"},
 	} {

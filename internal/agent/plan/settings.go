@@ -130,11 +130,31 @@ func (e *expander) expand(setting, text string) string {
 		case e.problem != nil || late:
 		case known && value == "":
 			e.problem = reason.BadSetting.With("%s of agent %s uses ${%s}, but %s is not set", setting, e.carrier.Name, name, sourceOf(name))
-		case !known && slices.ContainsFunc(ourPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
+		case !known && mistyped(name):
 			e.problem = reason.BadSetting.With("%s of agent %s uses ${%s}, which is no placeholder", setting, e.carrier.Name, name)
 		}
 		return value, known
 	})
+}
+
+// mistyped reports whether an unknown placeholder was meant to be ours. Agents have their own under agent. and server., so
+// there it must be one slip away from ours.
+func mistyped(name string) bool {
+	if slices.ContainsFunc(ourPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		return true
+	}
+	return strings.Contains(name, ".") && slices.ContainsFunc(slices.AppendSeq(slices.Clone(placeholders), maps.Keys(latePlaceholders)), func(ours string) bool {
+		return len(name) <= len(ours)+1 && slices.ContainsFunc(shortened(name), func(text string) bool { return slices.Contains(shortened(ours), text) })
+	})
+}
+
+// shortened lists a name, and what is left of it without each one of its bytes. Two names that are a slip apart share an entry.
+func shortened(name string) []string {
+	all := []string{name}
+	for i := range len(name) {
+		all = append(all, name[:i]+name[i+1:])
+	}
+	return all
 }
 
 func (e *expander) expandInto(expanded, properties map[string]string) {

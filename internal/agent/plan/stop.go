@@ -34,7 +34,7 @@ func Stray(carrier *v1alpha1.AgentCarrier, now time.Time) *reason.Problem {
 
 // Suspends reports whether a refusal holds a pod back for now, through no failure of its own.
 func Suspends(refusal *reason.Problem) bool {
-	return reason.Paused.Is(refusal) || reason.StrayCarrier.Is(refusal) || reason.CarrierNotChecked.Is(refusal)
+	return reason.Paused.Is(refusal) || reason.StrayCarrier.Is(refusal) || reason.CarrierNotChecked.Is(refusal) || reason.AgentSuspected.Is(refusal)
 }
 
 // AttacherLabels select the pods of a carrier's attacher.

@@ -5,6 +5,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/request"
 )
 
 // Finished reports whether none of a pod's containers will run again.
@@ -19,10 +23,21 @@ func ShortID(containerID string) string {
 	return id[:min(len(id), length)]
 }
 
-// Outlived reports whether every JVM that retained a live-attached agent has since been replaced.
+// Replaceable reports whether a pod's controller makes a new one for it when it is evicted, and counts no failure.
+func Replaceable(pod metav1.Object) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && slices.Contains([]string{request.KindReplicaSet, request.KindStatefulSet, request.KindDaemonSet, "ReplicationController"}, owner.Kind)
+}
+
+// Ready reports whether a pod's Ready condition is true.
+func Ready(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+}
+
+// Outlived reports whether every JVM that retained an agent has since been replaced by one without.
 // No attacher runs for a pod that does not ask, so none may be there to remove such a status.
-func (s Status) Outlived(pod *corev1.Pod) bool {
-	return s.State == Retained && !s.AtStart && len(s.Containers) > 0 &&
+func (s Status) Outlived(pod *corev1.Pod, agent string) bool {
+	return s.State == Retained && (!s.AtStart || pod.Annotations[v1alpha1.OffAnnotationPrefix+agent] != "") && len(s.Containers) > 0 &&
 		!slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
 			return c.State.Running != nil && s.Containers[c.Name].ID == ShortID(c.ContainerID)
 		})

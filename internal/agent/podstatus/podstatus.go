@@ -56,7 +56,9 @@ type Status struct {
 	AtStart bool `json:"atStart,omitempty"`
 	// Finished says that the pod has ended for good, which the operator cannot tell from its metadata.
 	Finished bool `json:"finished,omitempty"`
-	// CausedHalt says that this pod's crash loop has caused a halt, so it causes no second one after a resume.
+	// Evict asks the operator to replace a pod that cannot run as it was injected.
+	Evict bool `json:"evict,omitempty"`
+	// CausedHalt says that this pod has stuck and so caused a halt. It causes no second one after a resume.
 	CausedHalt bool `json:"blamed,omitempty"`
 	// EarlyExits counts the consecutive runs that exited soon after a live attach.
 	EarlyExits int `json:"strikes,omitempty"`

@@ -2,15 +2,19 @@
 package request
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"remora.dev/remora/api/v1alpha1"
 )
 
 // The kinds that Remora reads annotations from.
@@ -46,6 +50,14 @@ func TemplatePath(kind string) []string {
 		return []string{"spec", "jobTemplate", "spec", "template"}
 	}
 	return []string{"spec", "template"}
+}
+
+// Between maps a kind of workload to the kind that it makes to own its pods.
+var Between = map[string]string{KindDeployment: KindReplicaSet, KindCronJob: KindJob}
+
+// TemplateOwner stands for the controller of a pod that a kind of workload would create.
+func TemplateOwner(kind string) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{Kind: cmp.Or(Between[kind], kind), Controller: new(true)}}
 }
 
 // Source is an object that annotations are read from.
@@ -168,4 +180,18 @@ func findOwner(ctx context.Context, lookup Lookup, namespace string, ref *metav1
 		return nil, fmt.Errorf("read %s/%s: %w", ref.Kind, ref.Name, err)
 	}
 	return owner, nil
+}
+
+// Resumes maps each workload, as KIND/NAME, to its pods' values of the resume annotation.
+func Resumes[Pod metav1.Object](ctx context.Context, lookup Lookup, namespace string, pods []Pod) (map[string][]string, error) {
+	resumes := map[string][]string{}
+	for _, pod := range pods {
+		chain, err := ChainOf(ctx, lookup, namespace, pod)
+		if err != nil {
+			return nil, err
+		}
+		resume, _, _ := chain.Nearest(v1alpha1.AnnotationResume)
+		resumes[chain.Workload().String()] = append(resumes[chain.Workload().String()], strings.TrimSpace(resume))
+	}
+	return resumes, nil
 }

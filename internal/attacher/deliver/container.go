@@ -119,10 +119,3 @@ func nothingWritable(app *corev1.Container) bool {
 	return app.SecurityContext != nil && ptr.Deref(app.SecurityContext.ReadOnlyRootFilesystem, false) &&
 		!slices.ContainsFunc(app.VolumeMounts, func(m corev1.VolumeMount) bool { return !m.ReadOnly })
 }
-
-// MentionsJava reports whether a container's command or arguments name Java or a JAR.
-func MentionsJava(container *corev1.Container) bool {
-	return slices.ContainsFunc(slices.Concat(container.Command, container.Args), func(word string) bool {
-		return strings.HasSuffix(word, "java") || strings.HasSuffix(word, ".jar")
-	})
-}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -27,13 +29,20 @@ const (
 
 // byEphemeral runs the session in a container of Remora's image that shares the app's processes.
 func (r *Runner) byEphemeral(ctx context.Context, s Session, why *noExecError) (wire.Result, error) {
-	app := spec(s.Pod, s.Container)
+	app := look.Container(s.Pod, s.Container)
 	s.Request.ContainerID = RunningID(s.Pod, s.Container)
 	if !hasEphemeral(s.Pod, s.Request.ContainerID) {
+		if s.NoEphemeral {
+			result := refused(reason.EphemeralNeeded.With("container %s %s", app.Name, why.cause))
+			if version, found := r.javaVersion(ctx, s); found {
+				result.JVM = &wire.JVM{Version: version}
+			}
+			return result, nil
+		}
 		if s.Speculative && !r.showsJava(ctx, s) {
 			return refused(reason.NoJVM.With("container %s %s, and no java on its PATH; annotate its workload to have Remora look closer", app.Name, why.cause)), nil
 		}
-		if why.tmpReadOnly || nothingWritable(app) {
+		if !s.Transient && (why.tmpReadOnly || nothingWritable(app)) {
 			return refused(reason.TmpNotWritable.With("/tmp is not writable in container %s", app.Name)), nil
 		}
 	}
@@ -54,19 +63,29 @@ func refused(problem *reason.Problem) wire.Result {
 	return wire.Result{Outcome: wire.Refused, Problem: problem}
 }
 
-// showsJava asks the java launcher for its version string, which it prints without starting a JVM.
 func (r *Runner) showsJava(ctx context.Context, s Session) bool {
-	if MentionsJava(spec(s.Pod, s.Container)) {
+	if look.MentionsJava(look.Container(s.Pod, s.Container)) {
 		return true
 	}
+	_, found := r.javaVersion(ctx, s)
+	return found
+}
+
+var fullVersion = regexp.MustCompile(`full version "(\d[\d._]{0,20})`)
+
+// javaVersion asks the java launcher for its version string, which it prints without starting a JVM.
+func (r *Runner) javaVersion(ctx context.Context, s Session) (version string, found bool) {
 	p := start(ctx, r.exec, s.Pod, s.Container, []string{"java", "-fullversion"})
 	defer p.close()
 	_, _ = io.Copy(io.Discard, p.stdout)
 	select {
 	case <-p.done:
-		return p.err == nil
+		if match := fullVersion.FindStringSubmatch(p.stderr.String()); match != nil {
+			version = match[1]
+		}
+		return version, p.err == nil
 	default:
-		return false
+		return "", false
 	}
 }
 
@@ -84,7 +103,7 @@ func (r *Runner) asUser(ctx context.Context, s Session, why *noExecError, as use
 		if count := countEphemeral(pod); count >= MaxEphemeral {
 			return wire.Result{}, reason.EphemeralLimit.With("container %s %s, and pod %s already has %d ephemeral containers of Remora's", s.Container, why.cause, pod.Name, count)
 		}
-		err := r.add(ctx, pod, ephemeralContainer(spec(pod, s.Container), name, r.image, s.Request.ContainerID, as), s.Request.DryRun)
+		err := r.add(ctx, pod, ephemeralContainer(look.Container(pod, s.Container), name, r.image, s.Request.ContainerID, as), s.Request.DryRun)
 		switch {
 		case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsMethodNotSupported(err):
 			return wire.Result{}, reason.EphemeralForbidden.With("container %s %s, and an ephemeral container was refused: %v", s.Container, why.cause, err)

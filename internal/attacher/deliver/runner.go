@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"remora.dev/remora/internal/agent/look"
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/attacher/payload"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
@@ -45,6 +47,8 @@ type Session struct {
 	// Speculative says that no one claimed that the container runs Java. An ephemeral container,
 	// which stays for good, is then added only if the container shows a sign of it.
 	Speculative bool
+	// NoEphemeral forbids adding one. Transient has the helper delete its own copy.
+	NoEphemeral, Transient bool
 
 	// outdated names the ephemeral containers whose helper is too old for the request.
 	outdated []string
@@ -61,6 +65,7 @@ type Result struct {
 
 // Run carries out a session. Its errors are reason.Problems, and mean that the helper gave no answer.
 func (r *Runner) Run(ctx context.Context, s Session) (Result, error) {
+	s.Request.Storage = storageOf(s.Pod, look.Container(s.Pod, s.Container))
 	result, err := r.run(ctx, s)
 	if result.Downloaded && reason.JARDigestMismatch.Is(result.Problem) {
 		// Whatever altered the JAR on the pod network would do so again.
@@ -89,7 +94,7 @@ func (r *Runner) run(ctx context.Context, s Session) (Result, error) {
 }
 
 func (r *Runner) byExec(ctx context.Context, s Session) (wire.Result, error) {
-	if Injected(spec(s.Pod, s.Container)) {
+	if patch.HasFiles(look.Container(s.Pod, s.Container)) {
 		result, err := r.call(ctx, s, s.Container, settings.HelperPath)
 		if missing := errors.Is(err, wire.ErrNotStarted) && isMissingCommand(err); !missing && !errors.Is(err, wire.ErrOutdated) {
 			return result, err
@@ -148,24 +153,10 @@ func StatusOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-// Injected reports whether a container has the volume that the webhook adds.
-func Injected(container *corev1.Container) bool {
-	return slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == settings.Dir })
-}
-
 // PodInfo gives the facts of a running pod that an agent's settings may name.
 func PodInfo(pod *corev1.Pod) settings.PodInfo {
 	return settings.PodInfo{
 		PodName: pod.Name, PodUID: string(pod.UID), PodIP: pod.Status.PodIP,
 		NodeName: pod.Spec.NodeName, NodeIP: pod.Status.HostIP,
 	}
-}
-
-func spec(pod *corev1.Pod, name string) *corev1.Container {
-	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
-		if i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
-			return &containers[i]
-		}
-	}
-	return &corev1.Container{Name: name}
 }

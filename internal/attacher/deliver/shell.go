@@ -15,7 +15,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/attacher/payload"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
@@ -42,7 +44,10 @@ func (e fullError) Error() string { return e.dir + " is full" }
 
 // byShell streams the helper in and runs its session, all in one exec.
 func (r *Runner) byShell(ctx context.Context, s Session) (wire.Result, error) {
-	dirs := helperDirs(s.Pod, spec(s.Pod, s.Container))
+	if problem := settings.StorageProblem(0, s.Request.Storage.Ephemeral); problem != nil {
+		return refused(problem), nil
+	}
+	dirs := helperDirs(s.Pod, look.Container(s.Pod, s.Container))
 	for {
 		result, err := r.tryShell(ctx, s, dirs)
 		var full fullError
@@ -60,7 +65,7 @@ func (r *Runner) byShell(ctx context.Context, s Session) (wire.Result, error) {
 
 func (r *Runner) tryShell(ctx context.Context, s Session, dirs []string) (wire.Result, error) {
 	token := rand.Text()
-	p := start(ctx, r.exec, s.Pod, s.Container, append([]string{"sh", "-c", bootstrap, "remora", token}, dirs...))
+	p := start(ctx, r.exec, s.Pod, s.Container, append([]string{"sh", "-c", bootstrap, "remora", token, s.shellFlags()}, dirs...))
 	defer p.close()
 
 	var (
@@ -84,6 +89,11 @@ func (r *Runner) tryShell(ctx context.Context, s Session, dirs []string) (wire.R
 			_, err = fmt.Fprintln(p.stdin, token)
 		case "ready":
 			return p.session(ctx, s)
+		case "nojvm":
+			if s.Request.Mode == wire.Look {
+				return wire.Result{Outcome: wire.Looked, Seen: &wire.Seen{}}, nil
+			}
+			return refused(reason.NoJVM.With("container %s has no JVM", s.Container)), nil
 		case "full":
 			return wire.Result{}, fullError{dir: rest}
 		case "lacks":
@@ -100,6 +110,17 @@ func (r *Runner) tryShell(ctx context.Context, s Session, dirs []string) (wire.R
 			return wire.Result{}, err
 		}
 	}
+}
+
+func (s Session) shellFlags() string {
+	flags := "-"
+	if s.Speculative || s.Request.Mode == wire.Look {
+		flags += "j"
+	}
+	if s.Transient {
+		flags += "t"
+	}
+	return flags
 }
 
 // greet notes what the script found, and tells it which helper it needs.
@@ -148,15 +169,19 @@ func (p *process) nextWord() (word, rest string, err error) {
 	return "", "", p.failure(errors.New(strings.TrimSpace("the shell gave no answer " + noise.String())))
 }
 
+// minScratchBytes keeps the helper out of an emptyDir that it could take over its sizeLimit, for which the pod is evicted.
+const minScratchBytes = 10 * settings.HelperBytes
+
 // helperDirs lists where the helper may be put: scratch space that ends with the pod, never the user's data.
 func helperDirs(pod *corev1.Pod, container *corev1.Container) []string {
 	dirs := []string{"/tmp", "/var/tmp", "/run"}
 	for _, mount := range container.VolumeMounts {
 		dir := path.Clean(mount.MountPath)
-		scratch := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.EmptyDir != nil })
-		switch {
-		case !scratch:
+		switch scratch := emptyDir(pod, mount.Name); {
+		case scratch == nil:
 			dirs = slices.DeleteFunc(dirs, func(d string) bool { return d != "/tmp" && strings.HasPrefix(d+"/", dir+"/") })
+		case scratch.SizeLimit != nil && !scratch.SizeLimit.IsZero() && scratch.SizeLimit.Value() < minScratchBytes:
+			dirs = slices.DeleteFunc(dirs, func(d string) bool { return strings.HasPrefix(d+"/", dir+"/") })
 		case !mount.ReadOnly && !slices.Contains(dirs, dir):
 			dirs = append(dirs, dir)
 		}

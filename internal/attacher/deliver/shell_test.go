@@ -17,6 +17,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/remotecommand"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"remora.dev/remora/internal/attacher/payload"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
@@ -86,6 +88,39 @@ func TestTheHelperIsStreamedOnce(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAScanLeavesNothing(t *testing.T) {
+	for name, command := range map[string][]string{"sh": {"sh"}, "busybox": {tools.Path(t, "busybox"), "sh"}} {
+		dir, runner := t.TempDir(), &Runner{exec: (&localShell{command: command}).exec, helper: payload.Helper}
+		request := wire.Request{Mode: wire.Inspect, PID: os.Getpid(), Agent: settings.Agent{Name: "probe"}}
+		result, err := runner.tryShell(t.Context(), Session{Pod: &corev1.Pod{}, Request: request, Transient: true}, []string{dir})
+		require.NoError(t, err, name)
+		assert.Equal(t, reason.NoJVM.Code, result.Problem.Code, name)
+		assert.Empty(t, entries(t, dir), name)
+	}
+}
+
+func TestAContainerWithNoJVMGetsNoHelper(t *testing.T) {
+	shell := &localShell{command: []string{"unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", "sh"}}
+	result, err := (&Runner{exec: shell.exec}).tryShell(t.Context(), Session{Pod: &corev1.Pod{}, Request: wire.Request{Mode: wire.Look}}, []string{t.TempDir()})
+	require.NoError(t, err)
+	assert.Equal(t, wire.Result{Outcome: wire.Looked, Seen: &wire.Seen{}}, result)
+}
+
+func TestLimitsThatTheKubeletEnforces(t *testing.T) {
+	limits := corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceEphemeralStorage: resource.MustParse("8Mi")}}
+	pod := &corev1.Pod{Spec: corev1.PodSpec{
+		Containers: []corev1.Container{{Name: "app", Resources: limits}, {Name: "other", Resources: limits, VolumeMounts: []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}}}},
+		Volumes:    []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: new(resource.MustParse("4Mi"))}}}},
+	}}
+	own := storageOf(pod, &pod.Spec.Containers[0])
+	assert.Equal(t, wire.Storage{Ephemeral: 8 << 20}, own)
+	assert.Equal(t, wire.Storage{Ephemeral: 16 << 20, Tmp: 4 << 20}, storageOf(pod, &pod.Spec.Containers[1]))
+	assert.NotContains(t, helperDirs(pod, &pod.Spec.Containers[1]), "/tmp")
+	result, err := (&Runner{}).byShell(t.Context(), Session{Pod: pod, Container: "app", Request: wire.Request{Storage: own}})
+	require.NoError(t, err)
+	assert.True(t, reason.StorageLimit.Is(result.Problem), "not even the helper is copied")
 }
 
 func TestABrokenCopyLeavesNothing(t *testing.T) {

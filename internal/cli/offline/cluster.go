@@ -90,7 +90,7 @@ func (c *cluster) add(object Object, created metav1.Time) error {
 		complete(&carrier.ObjectMeta)
 		c.standalone = append(c.standalone, carrier)
 		return plan.ValidateCarrier(&carrier)
-	case strings.HasPrefix(object.APIVersion, v1alpha1.GroupVersion.Group) && (!ours || object.Kind != v1alpha1.KindTracingInstance):
+	case strings.HasPrefix(object.APIVersion, v1alpha1.GroupVersion.Group) && (!ours || (object.Kind != v1alpha1.KindTracingInstance && object.Kind != v1alpha1.KindJVMReport)):
 		return fmt.Errorf("%s has no such kind; a JavaAgent is in %s", object.APIVersion, v1alpha1.GroupVersion)
 	case isWorkload && object.APIVersion == resource.GroupVersion().String(),
 		object.APIVersion == "v1" && (object.Kind == request.KindPod || object.Kind == request.KindNamespace):

@@ -61,7 +61,7 @@ func (c *cluster) admit(ctx context.Context, s *source, result *Result) error {
 	if err != nil {
 		return err
 	}
-	for _, problem := range out.Problems {
+	for _, problem := range slices.Concat(out.Problems, out.Warnings) {
 		note(problem.Code + ": " + problem.Error())
 	}
 	switch asked := out.Plan.Request; {
@@ -111,6 +111,11 @@ func (c *cluster) outcome(ctx context.Context, s *source) (admission.Outcome, er
 	}
 	if in.Carriers, err = c.carriers(namespace); err != nil {
 		return admission.Outcome{}, err
+	}
+	if s.Kind != request.KindPod {
+		// What a pod gets depends on whether its controller would replace it.
+		in.Pod = s.pod.DeepCopy()
+		in.Pod.OwnerReferences = request.TemplateOwner(s.Kind)
 	}
 	return admission.Admit(ctx, in), nil
 }

@@ -99,6 +99,10 @@ func flatten(objects []Object, where string, implied metav1.TypeMeta, values []j
 		}
 		itemKind, isList := strings.CutSuffix(object.Kind, "List")
 		if !isList {
+			var err error
+			if object.raw, err = asSent(raw); err != nil {
+				return nil, fmt.Errorf("%s: %w", where, err)
+			}
 			objects = append(objects, object)
 			continue
 		}
@@ -114,6 +118,15 @@ func flatten(objects []Object, where string, implied metav1.TypeMeta, values []j
 		}
 	}
 	return objects, nil
+}
+
+// asSent is an object as kubectl sends it, which makes 9404 of 9404.0.
+func asSent(raw json.RawMessage) (json.RawMessage, error) {
+	var object any
+	if err := decode(raw, &object); err != nil {
+		return nil, err
+	}
+	return json.Marshal(object)
 }
 
 // decode reads JSON as the API server does.

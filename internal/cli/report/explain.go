@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -66,6 +67,7 @@ func (r *Reader) podOf(ctx context.Context, target Target) (*corev1.Pod, request
 		chain, err := request.ChainOf(ctx, r.lookup, r.namespace, pod)
 		return pod, chain, err
 	}
+	pod.OwnerReferences = request.TemplateOwner(target.Kind)
 	job, _, _ := unstructured.NestedStringMap(object.Object, "spec", "jobTemplate", "metadata", "annotations")
 	chain, err := request.TemplateChain(ctx, r.lookup, target.Kind, object, pod.Annotations, job)
 	return pod, chain, err
@@ -78,14 +80,16 @@ func (r *Reader) Explain(ctx context.Context, target Target) (*Explanation, erro
 		return nil, err
 	}
 	carriers := r.carriers[r.namespace]
-	out := admission.Admit(ctx, admission.Input{Pod: pod, Chain: chain, Carriers: carriers, Agents: kube.AgentsIn(r.client, r.namespace)})
+	out := admission.Admit(ctx, admission.Input{
+		Pod: pod, Chain: chain, Carriers: carriers, Report: r.report(r.namespace, chain), Agents: kube.AgentsIn(r.client, r.namespace),
+	})
 	e := &Explanation{Target: strings.ToLower(target.Kind) + "/" + target.Name, Namespace: r.namespace}
 	e.Request = e.describe(out.Plan, chain, target, carriers)
 	for _, source := range chain {
 		e.add(request.Misspelt(source))
 	}
 	if target.Kind != request.KindPod {
-		e.add(out.Problems...)
+		e.add(slices.Concat(out.Problems, out.Warnings)...)
 		e.NewPods = r.newPods(out)
 	}
 	chosen, _ := plan.Choose(out.Plan.Request, r.namespace, carriers)
@@ -142,7 +146,7 @@ func (r *Reader) newPods(out admission.Outcome) []string {
 	var lines []string
 	for _, agent := range out.Plan.Agents {
 		how := "at start"
-		switch passedOver := len(out.Operations) == 0 || agent.NotAtStart != nil; {
+		switch passedOver := len(out.Operations) == 0 || agent.NotAtStart != nil || agent.Unfit != nil; {
 		case passedOver && agent.NotLive != nil, r.stray(r.namespace, agent.Carrier.Name) != nil:
 			continue
 		case passedOver:

@@ -18,6 +18,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/kube"
 )
 
@@ -29,6 +30,7 @@ type Reader struct {
 	namespace string
 	carriers  map[string][]v1alpha1.AgentCarrier
 	strays    []Stray
+	reports   map[client.ObjectKey]*v1alpha1.JVMReport
 	// objects maps a kind to its objects.
 	objects map[string]map[client.ObjectKey]metav1.Object
 }
@@ -56,8 +58,23 @@ func NewReader(ctx context.Context, config *rest.Config, namespace string) (*Rea
 	for _, carrier := range carriers {
 		r.carriers[carrier.Namespace] = append(r.carriers[carrier.Namespace], carrier)
 	}
-	r.strays = findStrays(ctx, c, carriers)
+	if err != nil {
+		return nil, err
+	}
+	r.strays, r.reports = findStrays(ctx, c, carriers), map[client.ObjectKey]*v1alpha1.JVMReport{}
+	reports, err := kube.Reports(ctx, c, namespace)
+	for i := range reports {
+		r.reports[client.ObjectKeyFromObject(&reports[i])] = &reports[i]
+	}
+	// Each pod's status still tells its own state.
+	if meta.IsNoMatchError(err) || apierrors.IsForbidden(err) {
+		err = nil
+	}
 	return r, err
+}
+
+func (r *Reader) report(namespace string, chain request.Chain) *v1alpha1.JVMReport {
+	return r.reports[client.ObjectKey{Namespace: namespace, Name: names.Report(chain.Workload().Kind, chain.Workload().Name)}]
 }
 
 // lookup is a request.Lookup.

@@ -73,12 +73,14 @@ func (r *Reader) Status(ctx context.Context, target Target) ([]Row, error) {
 // rows prefers what the pod's own status says. Where it has none, the plan tells what is to be expected.
 func (r *Reader) rows(pod *corev1.Pod, chain request.Chain) []Row {
 	carriers := r.carriers[pod.Namespace]
-	planned := plan.Make(pod, chain, carriers)
+	planned := plan.Make(pod, chain, carriers, r.report(pod.Namespace, chain))
 	statuses := map[string]podstatus.Status{}
 	for _, refusal := range planned.Refusals {
 		statuses[refusal.Agent] = withProblem(podstatus.Failed, refusal.Problem)
 		if plan.Suspends(refusal.Problem) {
 			statuses[refusal.Agent] = withProblem(podstatus.Waiting, refusal.Problem)
+		} else if planned.Request.NamespaceWide() && reason.NoJVM.Is(refusal.Problem) {
+			statuses[refusal.Agent] = withProblem(podstatus.Skipped, refusal.Problem)
 		}
 	}
 	for _, agent := range planned.Agents {
@@ -88,7 +90,7 @@ func (r *Reader) rows(pod *corev1.Pod, chain request.Chain) []Row {
 		}
 	}
 	for agent, status := range podstatus.All(pod.Annotations) {
-		if !status.Outlived(pod) {
+		if !status.Outlived(pod, agent) {
 			statuses[agent] = status
 		}
 	}
@@ -116,6 +118,8 @@ func withProblem(state podstatus.State, problem *reason.Problem) podstatus.Statu
 func expected(agent plan.Agent) podstatus.Status {
 	attacher := meta.FindStatusCondition(agent.Carrier.Status.Conditions, v1alpha1.ConditionAttacherReady)
 	switch {
+	case agent.NotLive != nil && agent.Unfit != nil:
+		return withProblem(podstatus.Failed, agent.Unfit)
 	case agent.NotLive != nil:
 		return withProblem(podstatus.NeedsRestart, agent.NotLive)
 	case attacher != nil && attacher.Status == metav1.ConditionFalse:

@@ -62,7 +62,7 @@ func (s *session) see(j jvm.JVM) wire.SeenJVM {
 	if again, ok := jvm.Describe(j.Process); ok {
 		j = again
 	}
-	one := wire.SeenJVM{JVM: describe(j), Room: j.Room(), NotAtStart: j.NotAtStart(), NotLive: cmp.Or(j.Obstacle(0), attach.Ready(j))}
+	one := wire.SeenJVM{JVM: describe(j), Embedded: j.Embedded, Room: j.Room(), NotAtStart: j.NotAtStart(), NotLive: cmp.Or(j.Obstacle(0), attach.Ready(j))}
 	if _, unwritable := tmpOf(j); one.NotLive == nil {
 		one.NotLive = unwritable
 	}

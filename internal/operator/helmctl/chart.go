@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -56,7 +57,11 @@ func (c *embeddedChart) read(assets fs.FS, dir, prefix string) error {
 	if err != nil {
 		return err
 	}
-	for _, dependency := range metadata.Dependencies {
+	for i, dependency := range metadata.Dependencies {
+		// A chart may have one dependency under several aliases.
+		if slices.ContainsFunc(metadata.Dependencies[:i], func(earlier *chart.Dependency) bool { return earlier.Name == dependency.Name }) {
+			continue
+		}
 		if err := c.read(assets, path.Join(path.Dir(dir), dependency.Name), prefix+"charts/"+dependency.Name+"/"); err != nil {
 			return err
 		}

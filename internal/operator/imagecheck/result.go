@@ -49,7 +49,7 @@ func checkResult(pod *corev1.Pod, wanted v1alpha1.CheckedCarrier) (*v1alpha1.Che
 	checked.Pinned = pin(wanted.Pinned, statuses[checkContainer].ImageID)
 	checked.HelperPinned = pin(cmp.Or(wanted.HelperPinned, wanted.HelperImage), statuses[patch.InstallContainer].ImageID)
 	checked.SHA256, checked.Size, checked.NoAgentClass = jar.SHA256, jar.Size, jar.AgentClass == ""
-	checked.JAR, checked.Tree, checked.TreeSize = jar.Name, jar.Tree, jar.TreeSize
+	checked.JAR, checked.Tree, checked.TreeSize, checked.PremainClass = jar.Name, jar.Tree, jar.TreeSize, jar.PremainClass
 	checked.ImagePullSecrets = pod.Spec.ImagePullSecrets
 	total := jar.TreeSize
 	for i := range checked.Files {

@@ -12,7 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/names"
 )
 
 func gvk(kind string) schema.GroupVersionKind {
@@ -44,6 +46,28 @@ func Carriers(ctx context.Context, reader client.Reader, namespace string) ([]v1
 	var list v1alpha1.AgentCarrierList
 	if err := reader.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list AgentCarriers: %w", err)
+	}
+	return list.Items, nil
+}
+
+// Report returns a workload's JVMReport, or nil. It is the cache's own: do not change it.
+func Report(ctx context.Context, reader client.Reader, namespace string, workload request.Source) (*v1alpha1.JVMReport, error) {
+	if workload.Kind == request.KindPod {
+		return nil, nil
+	}
+	report := &v1alpha1.JVMReport{}
+	err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: names.Report(workload.Kind, workload.Name)}, report, client.UnsafeDisableDeepCopy)
+	if err != nil || !look.Belongs(report, workload) {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return report, nil
+}
+
+// Reports returns a namespace's JVMReports. They are the cache's own: do not change them.
+func Reports(ctx context.Context, reader client.Reader, namespace string) ([]v1alpha1.JVMReport, error) {
+	var list v1alpha1.JVMReportList
+	if err := reader.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("list JVMReports: %w", err)
 	}
 	return list.Items, nil
 }

@@ -30,5 +30,8 @@ func ReadInput(ctx context.Context, cache, live client.Reader, watched kube.Watc
 	if in.Chain, err = request.ChainOf(ctx, kube.Lookup(cache, live), pod.Namespace, pod); err != nil || !admission.Asks(in.Chain) {
 		return nil, err
 	}
-	return in, nil
+	if len(in.Carriers) > 0 {
+		in.Report, err = kube.Report(ctx, cache, pod.Namespace, in.Chain.Workload())
+	}
+	return in, err
 }

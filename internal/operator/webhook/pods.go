@@ -20,6 +20,7 @@ import (
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/telemetry/metrics"
 	"remora.dev/remora/internal/telemetry/tracing"
@@ -116,7 +117,7 @@ func (p *Pods) admit(ctx context.Context, req *podRequest, timeout time.Duration
 
 	var first *reason.Problem
 	var warnings []string
-	for _, problem := range out.Problems {
+	for _, problem := range slices.Concat(out.Problems, out.Warnings) {
 		warnings = append(warnings, "remora: "+problem.Clipped().Error())
 	}
 	if len(out.Problems) > 0 {
@@ -153,7 +154,11 @@ func (p *Pods) input(ctx context.Context, req *podRequest, pod *corev1.Pod) (*ad
 		return nil, nil
 	}
 	in, err := ReadInput(ctx, p.Cache, p.Live, p.Watched, pod)
-	if in == nil {
+	if in == nil && err == nil && bytes.Contains(req.Object.Spec, []byte(settings.JavaOption(""))) {
+		// It asks for nothing, but may be a copy of an injected pod.
+		in = &admission.Input{Pod: pod, Chain: request.Chain{request.SourceOf(request.KindPod, pod)}}
+	}
+	if in == nil || err != nil {
 		return nil, err
 	}
 	in.Options = p.Options

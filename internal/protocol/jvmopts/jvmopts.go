@@ -15,6 +15,17 @@ const (
 	JavaOptions = "_JAVA_OPTIONS"
 )
 
+// JDK 8 drops the whole of either variable at this many bytes, and ignores options past this many.
+const (
+	JDK8Bytes   = 1024
+	JDK8Options = 64
+)
+
+// FitsJDK8 counts a quoted option with spaces as several, which errs on the safe side.
+func FitsJDK8(value string) bool {
+	return len(value) < JDK8Bytes && len(strings.Fields(value)) <= JDK8Options
+}
+
 // HoldsOptions reports whether a variable is named like those that JVMs and start scripts take options from.
 func HoldsOptions(variable string) bool {
 	return slices.ContainsFunc([]string{"_OPTS", "_OPTIONS", "_ARGS", "_FLAGS"}, func(suffix string) bool { return strings.HasSuffix(variable, suffix) })

@@ -135,8 +135,6 @@ type JAR struct {
 // Findings is the JSON that `remora-helper look` leaves as its termination message, of the image that it ran in.
 type Findings struct {
 	Variables
-	// Inputs is what the helper was given to name the container's spec by.
-	Inputs string `json:"inputs,omitempty"`
 	// NotAtStart says why a JVM would not start with -javaagent.
 	NotAtStart *reason.Problem `json:"notAtStart,omitempty"`
 	// Hidden names the variables that the app has, and that the pod's spec now replaces.

@@ -18,6 +18,8 @@ type SeenJVM struct {
 	JVM
 	// Server is false for a probe, and for a launcher that waits for its child.
 	Server bool `json:"server,omitempty"`
+	// Embedded says that another program than java started it.
+	Embedded bool `json:"embedded,omitempty"`
 	// Room has the container's use, and the limits that the JVM's options state.
 	Room settings.Room `json:"room,omitzero"`
 	// Agents are those of its own options.

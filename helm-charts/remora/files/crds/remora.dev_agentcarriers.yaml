@@ -94,7 +94,8 @@ spec:
                     type: string
                   env:
                     description: Env is added to the app's container, at start only.
-                      A variable that the container sets is left alone.
+                      A variable that the app has, from its spec, its image or envFrom,
+                      is left alone.
                     items:
                       description: EnvVar represents an environment variable present
                         in a Container.
@@ -317,8 +318,8 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: Memory is the headroom that a container needs before
-                      a live attach.
+                    description: Memory is the headroom that a container needs for
+                      the agent, at start and live.
                     pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                     x-kubernetes-int-or-string: true
                   minJavaVersion:
@@ -380,7 +381,8 @@ spec:
                     type: boolean
                   enabled:
                     description: 'Enabled false runs no attacher and grants no exec
-                      right: pods get the agent at start only.'
+                      right: pods get the agent at start only, with no report and
+                      no guard.'
                     type: boolean
                   nodeSelector:
                     additionalProperties:
@@ -616,7 +618,8 @@ spec:
                         type: string
                       env:
                         description: Env is added to the app's container, at start
-                          only. A variable that the container sets is left alone.
+                          only. A variable that the app has, from its spec, its image
+                          or envFrom, is left alone.
                         items:
                           description: EnvVar represents an environment variable present
                             in a Container.
@@ -832,7 +835,7 @@ spec:
                         - type: integer
                         - type: string
                         description: Memory is the headroom that a container needs
-                          before a live attach.
+                          for the agent, at start and live.
                         pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                         x-kubernetes-int-or-string: true
                       minJavaVersion:
@@ -948,6 +951,10 @@ spec:
                     type: string
                   pinned:
                     description: Pinned is the image by digest.
+                    type: string
+                  premainClass:
+                    description: PremainClass is the JAR's, by which an app's own
+                      copy of the agent is known.
                     type: string
                   preset:
                     description: Preset is the revision's preset.
@@ -1078,13 +1085,27 @@ spec:
                     type: integer
                 type: object
               halts:
-                description: Halts lists the workloads that the agent may have harmed.
-                  The attacher writes it.
+                description: Halts is the operator's summary of the agent's halts,
+                  which the workloads' JVMReports hold.
                 items:
                   description: |-
                     Halt stops one agent for one workload. It holds until the workload's remora.dev/resume annotation
                     changes, or there is a new revision.
                   properties:
+                    agent:
+                      description: Agent is the agent's name. A halt in a carrier's
+                        status that has none is not in a JVMReport yet, and counts
+                        by itself.
+                      type: string
+                    agentUID:
+                      description: AgentUID is the UID of its JavaAgent.
+                      type: string
+                    exitCode:
+                      description: ExitCode is that of the container that failed.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: -2147483648
+                      type: integer
                     message:
                       description: Message says what happened.
                       type: string
@@ -1099,6 +1120,10 @@ spec:
                     sha256:
                       description: SHA256 is the digest of the carrier's JAR at that
                         time.
+                      type: string
+                    terminationMessage:
+                      description: TerminationMessage is that container's, less its
+                        "Picked up" lines. Only the JVMReport has it.
                       type: string
                     time:
                       description: Time is when the halt began.

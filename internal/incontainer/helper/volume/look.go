@@ -1,6 +1,7 @@
 package volume
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,11 +10,13 @@ import (
 	"remora.dev/remora/internal/incontainer/jvm"
 	"remora.dev/remora/internal/protocol/jvmopts"
 	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/reason"
 )
 
 // Look runs in the app's image, with the app's variables and none of Remora's. It sorts those that are asked about, of which
-// the app's container is given the added ones. The image's own command cannot be seen from here.
-func Look(environ, asked, added []string) settings.Findings {
+// the app's container is given the added ones. If appended is set, it is put after the app's _JAVA_OPTIONS. The image's own command
+// cannot be seen from here.
+func Look(environ, asked, added []string, appended string) settings.Findings {
 	findings := settings.Findings{Variables: settings.VariablesIn(environ, asked)}
 	var runtime jvm.JVM
 	if java := findJava(environ); java != "" {
@@ -27,8 +30,11 @@ func Look(environ, asked, added []string) settings.Findings {
 		if value != "" && slices.Contains(added, name) {
 			findings.Hidden = append(findings.Hidden, name)
 		}
+		if name == jvmopts.JavaOptions && appended != "" && runtime.Major() == 8 && !jvmopts.FitsJDK8(value+" "+appended) {
+			findings.NotAtStart = reason.OptionsUnsafe.With("with -javaagent, %s would pass JDK 8's limits", name)
+		}
 	}
-	findings.NotAtStart = runtime.NotAtStart()
+	findings.NotAtStart = cmp.Or(runtime.NotAtStart(), findings.NotAtStart)
 	return findings
 }
 

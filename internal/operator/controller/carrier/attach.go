@@ -58,7 +58,7 @@ func (h *attacherHooks) readDemand(ctx context.Context, carrier *v1alpha1.AgentC
 // needsAttacher is true while something asks for the agent, or a pod's status or certificates need keeping.
 func (h *hooks) needsAttacher(carrier *v1alpha1.AgentCarrier, d *demand) bool {
 	needsKeeping := func(s podWithStatus) bool { return s.State != podstatus.Retained || s.TLS != nil }
-	return h.attachesLive(carrier) && carrier.Status.Checked != nil && (d.requested || slices.ContainsFunc(d.statuses, needsKeeping))
+	return hasAttacher(carrier) && carrier.Status.Checked != nil && (d.requested || slices.ContainsFunc(d.statuses, needsKeeping))
 }
 
 // requested reports whether an object of the namespace asks for the agent.
@@ -100,7 +100,7 @@ func (h *attacherHooks) report(ctx context.Context, carrier *v1alpha1.AgentCarri
 		return err
 	}
 	problem := h.attacherProblem(ctx, carrier, d)
-	return cmp.Or(h.countPods(ctx, carrier, d, problem == nil), problem)
+	return cmp.Or(h.countPods(ctx, carrier, d, problem == nil), h.summarizeHalts(ctx, carrier, d), problem)
 }
 
 func (h *hooks) countPods(ctx context.Context, carrier *v1alpha1.AgentCarrier, d *demand, attacherReady bool) error {

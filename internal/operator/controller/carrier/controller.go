@@ -77,10 +77,8 @@ func Setup(mgr manager.Manager, options Options) (helmctl.Extension, error) {
 		return nil, err
 	}
 	h.policy = &accountPolicy{client: h.client, live: h.live}
-	if options.LiveAttach {
-		if err := mgr.Add(h.policy); err != nil {
-			return nil, err
-		}
+	if err := mgr.Add(h.policy); err != nil {
+		return nil, err
 	}
 	return helmctl.Kind[*v1alpha1.AgentCarrier]{
 		GVK:         v1alpha1.GroupVersion.WithKind(v1alpha1.KindAgentCarrier),
@@ -140,6 +138,7 @@ func (h *hooks) watches(b *builder.Builder) {
 	// Carriers share their namespace's default agent.
 	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace)
 	b.Watches(&v1alpha1.JavaAgent{}, handler.EnqueueRequestsFromMapFunc(h.forAgent), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+	b.Watches(&v1alpha1.JVMReport{}, inNamespace, builder.WithPredicates(haltsChange))
 	b.Owns(&corev1.Pod{})
 	b.Owns(&corev1.ConfigMap{})
 	b.Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(h.forSecret))

@@ -1,4 +1,5 @@
 # An attacher's ServiceAccount may exec, so only those who may exec in its namespace may come by its token.
+# An operator with liveAttach=false may not, and is known by its right to own objects by an AgentCarrier.
 # Every operator of a cluster applies this same text, so it names nothing of any one install.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -56,7 +57,8 @@ spec:
   validations:
     - expression: >-
         !variables.account.startsWith('remora-agent-') || variables.unchanged || variables.platform ||
-        authorizer.group('').resource('pods').subresource('exec').namespace(request.namespace).check('create').allowed()
+        authorizer.group('').resource('pods').subresource('exec').namespace(request.namespace).check('create').allowed() ||
+        authorizer.group('remora.dev').resource('agentcarriers').subresource('finalizers').namespace(request.namespace).check('update').allowed()
       reason: Forbidden
       messageExpression: >-
         'ServiceAccount ' + variables.account + ' is for an attacher of Remora, which may exec into pods. ' +

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -68,10 +70,11 @@ func (c *checks) recheckDue(ctx context.Context) (bool, error) {
 }
 
 // podIsStuck reports whether a pod of the namespace cannot pull the checked images. The cache holds no pod's status, so
-// it reads pending pods, and only while an injected one may be among them.
+// it reads pending pods, and only while an injected one or the attacher may be among them.
 func (c *checks) podIsStuck(ctx context.Context, checkAge time.Duration) (bool, error) {
 	cached, err := kube.List(ctx, c.Client, request.KindPod, c.carrier.Namespace)
-	if err != nil || !slices.ContainsFunc(cached, mayBeStarting(c.carrier)) {
+	attacherWaits := meta.IsStatusConditionFalse(c.carrier.Status.Conditions, v1alpha1.ConditionAttacherReady)
+	if err != nil || (!attacherWaits && !slices.ContainsFunc(cached, mayBeStarting(c.carrier))) {
 		return false, err
 	}
 	helmctl.RequeueAfter(ctx, stuckPeriod)

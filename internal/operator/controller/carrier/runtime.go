@@ -7,6 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/names"
@@ -17,6 +20,7 @@ import (
 type runtime struct {
 	Agent      string               `json:"agent"`
 	LiveAttach bool                 `json:"liveAttach"`
+	GuardOnly  bool                 `json:"guardOnly"`
 	Replicas   int                  `json:"replicas"`
 	Image      string               `json:"image"`
 	Carrier    *carrierValues       `json:"carrier,omitempty"`
@@ -37,7 +41,7 @@ type carrierValues struct {
 }
 
 func (h *attacherHooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarrier) (any, error) {
-	if h.attachesLive(carrier) {
+	if hasAttacher(carrier) {
 		if err := h.policy.require(ctx); err != nil {
 			return nil, err
 		}
@@ -49,11 +53,18 @@ func (h *attacherHooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarr
 	values := runtime{
 		Agent:      carrier.Name,
 		LiveAttach: h.attachesLive(carrier),
+		GuardOnly:  hasAttacher(carrier) && !h.LiveAttach,
 		Image:      h.Images.Remora(),
 		Env:        slices.Concat(h.Env, h.Tracing.Env()),
 		Pod:        pod,
 	}
-	if checked := carrier.Status.Checked; checked != nil {
+	withFiles, err := h.attacherHasFiles(ctx, carrier)
+	if err != nil {
+		return nil, err
+	}
+	if checked := carrier.Status.Checked; checked != nil && !withFiles {
+		values.Carrier = &carrierValues{}
+	} else if checked != nil {
 		values.Carrier = &carrierValues{Pinned: checked.Pinned, Path: checked.Path, SHA256: checked.SHA256, Dir: checked.Dir, Files: checked.Files, Content: plan.Content(checked)}
 		if checked.Revision.Text != "" {
 			values.Carrier.Text = names.Files(carrier.Name, checked.Revision.Text)
@@ -66,6 +77,20 @@ func (h *attacherHooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarr
 	return values, err
 }
 
+// attacherHasFiles is false if the attacher has no use for the carrier image, or would wait for it in vain. One that runs keeps its files.
+func (h *hooks) attacherHasFiles(ctx context.Context, carrier *v1alpha1.AgentCarrier) (bool, error) {
+	if !h.LiveAttach || plan.Unavailable(carrier) == nil {
+		return h.LiveAttach, nil
+	}
+	var attacher appsv1.Deployment
+	err := h.client.Get(ctx, client.ObjectKey{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}, &attacher)
+	return attacher.Status.AvailableReplicas > 0 && len(attacher.Spec.Template.Spec.InitContainers) > 0, client.IgnoreNotFound(err)
+}
+
+func hasAttacher(carrier *v1alpha1.AgentCarrier) bool {
+	return ptr.Deref(carrier.Spec.Attacher.Enabled, true)
+}
+
 func (h *hooks) attachesLive(carrier *v1alpha1.AgentCarrier) bool {
-	return h.LiveAttach && ptr.Deref(carrier.Spec.Attacher.Enabled, true)
+	return h.LiveAttach && hasAttacher(carrier)
 }

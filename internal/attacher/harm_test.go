@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
@@ -30,20 +29,25 @@ func cannotPull(initContainer string, since time.Duration) change {
 	}
 }
 
+func looked(code int32, message string) change {
+	return func(w *world) {
+		w.pod.Status.InitContainerStatuses = []corev1.ContainerStatus{
+			{Name: "remora-look-app", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Message: message}}},
+		}
+	}
+}
+
 func TestHarm(t *testing.T) {
 	var (
 		deleted     = func(w *world) { w.pod.DeletionTimestamp = new(ago(0)) }
 		outOfMemory = func(w *world) { w.app().State.Terminated.Reason = "OOMKilled" }
 		struck      = func(w *world) { w.status.EarlyExits = 1 }
-		newJAR      = func(w *world) { w.carrier.Status.Checked.SHA256 = "d2" }
 		died        = answers(wire.Died, reason.JVMDied.With("gone"))
 	)
 	for _, test := range []struct {
 		name    string
 		changes []change
-		// peers is how many pods like this one exist.
-		peers int
-		want  reason.Reason
+		want    reason.Reason
 	}{
 		{name: "alive", changes: []change{attached(time.Second, false)}},
 		{name: "died while loading", changes: []change{attachBegun(time.Second), exited(3, time.Hour)}, want: reason.JVMDied},
@@ -62,16 +66,11 @@ func TestHarm(t *testing.T) {
 		{name: "a Job's JVM ends under a wrapper", changes: []change{ofJob, died}},
 		{name: "a Job fails of the attach", changes: []change{ofJob, attachBegun(time.Second), exited(3, time.Hour)}, want: reason.JVMDied},
 
-		{name: "two crashes at start", changes: []change{injected, exited(1, time.Second), restarts(1)}},
-		{name: "three crashes at start", changes: []change{injected, exited(1, time.Second), restarts(2)}, want: reason.CrashLoop},
-		{name: "running after three crashes", changes: []change{injected, restarts(3)}},
-		{name: "a third long run ends", changes: []change{injected, exited(1, time.Hour), restarts(2)}},
-		{name: "crashes without the agent", changes: []change{exited(1, time.Second), restarts(5)}},
-		{name: "crashes with an older agent", changes: []change{injected, exited(1, time.Second), restarts(5), newJAR}},
-		{name: "one pod of a Job fails", changes: []change{injected, ofJob, exited(1, time.Second)}, peers: 1},
-		{name: "three pods of a Job fail", changes: []change{injected, ofJob, exited(1, time.Second)}, peers: 3, want: reason.CrashLoop},
-		{name: "three pods of a Job complete", changes: []change{injected, ofJob, exited(0, time.Second)}, peers: 3},
-
+		{name: "three crashes at start are only a suspicion", changes: []change{injected, exited(1, time.Second), restarts(2)}},
+		{name: "the agent holds a Job", changes: []change{injected, ofJob, answers(wire.Failed, reason.AgentHoldsJVM.With("upload"))}, want: reason.AgentHoldsJVM},
+		{name: "the app's own image cannot be pulled", changes: []change{switchable, cannotPull("remora-look-app", time.Hour)}},
+		{name: "a look holds the pod", changes: []change{switchable, looked(1, `{"hidden":["A"]}`)}},
+		{name: "a look cannot run", changes: []change{switchable, looked(128, "exec format error")}, want: reason.CrashLoop},
 		{name: "a pull has just failed", changes: []change{injected, cannotPull("remora-copy-probe", time.Second)}},
 		{name: "stuck on our init container", changes: []change{injected, cannotPull("remora-copy-probe", stuckAfter)}, want: reason.CrashLoop},
 		{name: "stuck on another agent's", changes: []change{injected, cannotPull("remora-copy-other", time.Hour)}},
@@ -79,13 +78,7 @@ func TestHarm(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			w := newWorld(test.changes...)
-			peers := func() (pods []*corev1.Pod) {
-				for range test.peers {
-					pods = append(pods, w.cached())
-				}
-				return pods
-			}
-			harm := w.view().harm(peers)
+			harm := w.view().judge(evidence{}).halt
 			if test.want.Code == "" {
 				require.Nil(t, harm)
 				return
@@ -96,7 +89,7 @@ func TestHarm(t *testing.T) {
 			w.status = w.view().afterHalt(harm)
 			v := w.view()
 			w.status = v.summarize(v.steps(), nil)
-			assert.Nil(t, w.view().harm(peers), "the same evidence must not undo a resume")
+			assert.Nil(t, w.view().judge(evidence{}).halt, "the same evidence must not undo a resume")
 		})
 	}
 }
@@ -114,39 +107,32 @@ func TestEvictable(t *testing.T) {
 		onceReady  = condition(corev1.PodReady, corev1.ConditionFalse, time.Second)
 		probed     = func(w *world) { w.pod.Spec.Containers[0].ReadinessProbe = &corev1.Probe{} }
 		superseded = func(w *world) { w.status.Revision, w.carrier.Status.Checked.Revision.Name = "r1", "r2" }
+		down       = exited(1, time.Second)
+		stuck      = cannotPull("remora-copy-probe", time.Hour)
+		held       = looked(1, `{"hidden":["A"]}`)
 		ownerless  = func(w *world) { w.pod.OwnerReferences = nil }
 	)
 	for name, test := range map[string]struct {
 		changes []change
 		want    bool
 	}{
-		"never ready":                          {[]change{injected, halted, neverReady}, true},
-		"ready only for lack of a probe":       {[]change{injected, halted, onceReady, exited(1, time.Second)}, true},
-		"once passed its probe":                {[]change{injected, halted, onceReady, exited(1, time.Second), probed}, false},
-		"ready":                                {[]change{injected, halted, condition(corev1.PodReady, corev1.ConditionTrue, time.Hour)}, false},
-		"crashed by a revision that is mended": {[]change{injected, neverReady, superseded, func(w *world) { w.status.CausedHalt = true }}, true},
-		"of an older revision, and slow":       {[]change{injected, neverReady, superseded}, false},
-		"not halted":                           {[]change{injected, neverReady}, false},
-		"clean":                                {[]change{halted, neverReady}, false},
-		"a Job would count it as failed":       {[]change{injected, halted, neverReady, ofJob}, false},
-		"no controller would replace it":       {[]change{injected, halted, neverReady, ownerless}, false},
+		"with no switch, never ready":                    {[]change{injected, halted, neverReady, down}, true},
+		"with no switch, ready only for lack of a probe": {[]change{injected, halted, onceReady, down}, true},
+		"with no switch, once passed its probe":          {[]change{injected, halted, onceReady, down, probed}, false},
+		"with a switch":                                  {[]change{switchable, halted, neverReady, down}, false},
+		"stuck":                                          {[]change{switchable, halted, stuck}, true},
+		"stuck, and paused":                              {[]change{switchable, halted, stuck, paused}, false},
+		"ready":                                          {[]change{injected, halted, condition(corev1.PodReady, corev1.ConditionTrue, time.Hour)}, false},
+		"stuck on a revision that is mended":             {[]change{injected, stuck, superseded, func(w *world) { w.status.CausedHalt = true }}, true},
+		"of an older revision, and slow":                 {[]change{injected, neverReady, superseded}, false},
+		"not halted":                                     {[]change{injected, neverReady, down}, false},
+		"clean":                                          {[]change{halted, neverReady, down}, false},
+		"held by its look":                               {[]change{switchable, held}, true},
+		"held by its look, and paused":                   {[]change{switchable, held, paused}, true},
+		"passed by its look":                             {[]change{switchable, looked(0, `{"hidden":["A"]}`)}, false},
+		"a Job would count it as failed":                 {[]change{injected, halted, stuck, ofJob}, false},
+		"no controller would replace it":                 {[]change{injected, halted, stuck, ownerless}, false},
 	} {
 		assert.Equal(t, test.want, newWorld(test.changes...).view().evictable(), name)
 	}
-}
-
-func TestAHaltHolds(t *testing.T) {
-	halt := v1alpha1.Halt{SHA256: digest, Revision: "r1", Resume: "1"}
-	checked := func(sha256, revision string) *v1alpha1.CheckedCarrier {
-		return &v1alpha1.CheckedCarrier{SHA256: sha256, Revision: v1alpha1.Revision{Name: revision}}
-	}
-	same := checked(digest, "r1")
-	assert.True(t, holds(halt, same, []string{"2", "1"}, true), "while one pod has the old resume value")
-	assert.True(t, holds(halt, same, nil, true), "while the workload has no pod")
-	assert.False(t, holds(halt, same, []string{"2"}, true), "after a resume")
-	assert.False(t, holds(halt, checked("d2", "r1"), []string{"1"}, true), "with another JAR")
-	assert.False(t, holds(halt, checked(digest, "r2"), []string{"1"}, true), "with another revision")
-	assert.True(t, holds(v1alpha1.Halt{SHA256: digest}, same, []string{""}, true), "if it was stored with no revision")
-	assert.False(t, holds(halt, same, nil, false), "once the workload is gone")
-	assert.Len(t, withHalt([]v1alpha1.Halt{halt}, halt), 1)
 }

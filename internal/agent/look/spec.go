@@ -1,0 +1,87 @@
+// Package look keeps what was seen in a workload's pods, and reads it back for the next pod. It also reads a pod's spec for
+// the same signs.
+package look
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/protocol/jvmopts"
+)
+
+// Container returns the container or init container of that name, or an empty one.
+func Container(pod *corev1.Pod, name string) *corev1.Container {
+	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
+		if i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+			return &containers[i]
+		}
+	}
+	return &corev1.Container{Name: name}
+}
+
+// Finite reports whether a container is meant to end.
+func Finite(pod *corev1.Pod, name string) bool {
+	if i := slices.IndexFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+		policy := pod.Spec.InitContainers[i].RestartPolicy
+		return policy == nil || *policy != corev1.ContainerRestartPolicyAlways
+	}
+	return pod.Spec.RestartPolicy == corev1.RestartPolicyNever || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+}
+
+// MentionsJava reports whether a container's command or arguments name Java or a JAR.
+func MentionsJava(container *corev1.Container) bool {
+	return slices.ContainsFunc(jvmopts.Words(slices.Concat(container.Command, container.Args)...), func(word string) bool {
+		return word == "java" || strings.HasSuffix(word, "/java") || strings.HasSuffix(word, ".jar")
+	})
+}
+
+// Options lists what may be JVM options in a container's spec.
+func Options(container *corev1.Container) []string {
+	var texts []string
+	for _, variable := range optionVariables(container) {
+		texts = append(texts, variable.Value)
+	}
+	return jvmopts.Words(slices.Concat(texts, container.Command, container.Args)...)
+}
+
+func optionVariables(container *corev1.Container) (variables []corev1.EnvVar) {
+	for _, variable := range container.Env {
+		if jvmopts.HoldsOptions(variable.Name) {
+			variables = append(variables, variable)
+		}
+	}
+	return variables
+}
+
+// AllInputs is the value of AnnotationInputs for a pod. One that has the annotation keeps it, since its spec has changed since.
+func AllInputs(pod *corev1.Pod) string {
+	if stored := pod.Annotations[v1alpha1.AnnotationInputs]; stored != "" {
+		return stored
+	}
+	var entries []string
+	for _, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		entries = append(entries, container.Name+"="+inputsOf(&container))
+	}
+	return strings.Join(entries, ",")
+}
+
+// Inputs is the ContainerReport.Inputs of one of a pod's containers.
+func Inputs(pod *corev1.Pod, name string) string {
+	for entry := range strings.SplitSeq(pod.Annotations[v1alpha1.AnnotationInputs], ",") {
+		if inputs, found := strings.CutPrefix(entry, name+"="); found {
+			return inputs
+		}
+	}
+	return inputsOf(Container(pod, name))
+}
+
+// inputsOf leaves out the variables that hold no options, which other webhooks add to.
+func inputsOf(c *corev1.Container) string {
+	text, _ := json.Marshal([]any{c.Image, c.Command, c.Args, c.EnvFrom, optionVariables(c)}) //nolint:errchkjson // A pod's spec always encodes.
+	return names.LongHash(string(text))[:12]
+}

@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/protocol/jvmopts"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/reason"
+)
+
+// unfit says why a container must not start with an agent, by its spec and by what was seen of it, or returns nil.
+func (p *Plan) unfit(pod *corev1.Pod, checked *v1alpha1.CheckedCarrier, target Target) *reason.Problem {
+	if p.Request.Mode == request.ModeMount {
+		return nil
+	}
+	container := look.Container(pod, target.Container)
+	options := look.Options(container)
+	problem := cmp.Or(jvmopts.NotAtStart(options), target.Known.Incompatible(), ownCopy(checked, options, target.Known), p.lowMemory(pod, container, target))
+	if problem == nil {
+		return nil
+	}
+	return &reason.Problem{Code: problem.Code, Detail: "in container " + container.Name + ", " + problem.Detail}
+}
+
+// ownCopy knows an agent by its class where a JVM was seen, and in a spec by a file name that is more than agent.jar.
+func ownCopy(checked *v1alpha1.CheckedCarrier, options []string, known look.Known) *reason.Problem {
+	for _, jvm := range known.JVMs {
+		if i := slices.IndexFunc(jvm.Agents, func(own v1alpha1.OwnAgent) bool { return own.Class != "" && own.Class == checked.PremainClass }); i >= 0 {
+			return reason.AgentConflict.With("the app loads this agent itself, from %s", jvm.Agents[i].JAR)
+		}
+	}
+	ours := path.Base(checked.JAR)
+	for _, option := range options {
+		value, isAgent := strings.CutPrefix(option, "-javaagent:")
+		if jar, _, _ := strings.Cut(value, "="); isAgent && path.Base(jar) == ours && ours != settings.JARName("") && ours != "." {
+			return reason.AgentConflict.With("the app loads this agent itself, from %s", ours)
+		}
+	}
+	return nil
+}
+
+// lowMemory counts the agents that the container gets before this one.
+func (p *Plan) lowMemory(pod *corev1.Pod, container *corev1.Container, target Target) *reason.Problem {
+	memory := settings.Usage{Limit: container.Resources.Limits.Memory().Value(), Used: target.Known.MemoryUsed}
+	if memory.Limit == 0 && pod.Spec.Resources != nil {
+		memory.Limit = pod.Spec.Resources.Limits.Memory().Value()
+	}
+	for _, earlier := range p.Agents {
+		if i := slices.IndexFunc(earlier.Targets, func(t Target) bool { return t.Container == target.Container }); i >= 0 && earlier.Unfit == nil {
+			memory.Used += earlier.Targets[i].Settings.MemoryBytes
+		}
+	}
+	return settings.Room{Container: memory}.Lacks(target.Settings.MemoryBytes)
+}

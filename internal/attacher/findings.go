@@ -1,0 +1,102 @@
+package attacher
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+
+	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
+	"remora.dev/remora/internal/agent/patch"
+	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/reason"
+)
+
+// entry starts a report's entry for a container, whose image has run in the container named ranIn.
+func (v *view) entry(container, ranIn string) v1alpha1.ContainerReport {
+	return v1alpha1.ContainerReport{
+		Name: container, Agent: v.name(), Image: look.Container(v.pod, container).Image, ImageID: deliver.StatusOf(v.pod, ranIn).ImageID,
+		Inputs: look.Inputs(v.pod, container), PodCreated: v.pod.CreationTimestamp,
+	}
+}
+
+// findings reads what the init container that looked at a container left behind.
+func (v *view) findings(container string) (findings settings.Findings, found bool) {
+	end := v.lastEnd(patch.LookContainer(container))
+	found = end != nil && json.Unmarshal([]byte(end.Message), &findings) == nil
+	return findings, found
+}
+
+// harmFound says what a look found against a container as it was injected, or returns nil.
+func (v *view) harmFound(container string) *reason.Problem {
+	findings, _ := v.findings(container)
+	if len(findings.Hidden) > 0 {
+		return reason.VariableHidden.With("container %s has its own %s", container, strings.Join(findings.Hidden, " and "))
+	}
+	return look.Known{ContainerReport: v1alpha1.ContainerReport{NotAtStart: look.ObstacleOf(findings.NotAtStart)}}.Incompatible()
+}
+
+// withFiles lists the containers that the webhook gave any agent's files.
+func (v *view) withFiles() (names []string) {
+	for _, container := range slices.Concat(v.pod.Spec.Containers, v.pod.Spec.InitContainers) {
+		if patch.HasFiles(&container) && !patch.IsOurs(&container) {
+			names = append(names, container.Name)
+		}
+	}
+	return names
+}
+
+// held says why a look keeps the pod's app from starting, or returns nil.
+func (v *view) held() *reason.Problem {
+	for _, name := range v.withFiles() {
+		if end := v.lastEnd(patch.LookContainer(name)); end != nil && end.ExitCode != 0 && v.harmFound(name) != nil {
+			return v.harmFound(name)
+		}
+	}
+	return nil
+}
+
+// noteFindings puts the findings of a pod's looks on record, once: two pods may have found different ConfigMaps. If it wrote, the
+// view is out of date.
+func (a *attacher) noteFindings(ctx context.Context, v *view) (wrote bool) {
+	if v.memory.noted {
+		return false
+	}
+	var entries []v1alpha1.ContainerReport
+	for _, name := range v.withFiles() {
+		findings, found := v.findings(name)
+		if !found {
+			if v.held() == nil && patch.IsOurs(look.Container(v.pod, patch.LookContainer(name))) && v.lastEnd(patch.LookContainer(name)) == nil {
+				return false
+			}
+			continue
+		}
+		entry := v.entry(name, patch.LookContainer(name))
+		entry.Sets, entry.Lacks = slices.Sorted(slices.Values(findings.Sets)), slices.Sorted(slices.Values(findings.Lacks))
+		if findings.NotAtStart != nil {
+			entry.NotAtStart, entry.Resume = look.ObstacleOf(findings.NotAtStart), v.request.Resume
+		}
+		entries = append(entries, entry)
+		if harm := v.harmFound(name); harm != nil && v.held() == nil {
+			a.recordEvents(ctx, v, warningOf(harm))
+		}
+	}
+	put := func(report *v1alpha1.JVMReportStatus) {
+		for _, entry := range entries {
+			look.Put(report, entry)
+		}
+	}
+	if wrote = v.changes(put); wrote {
+		if err := a.changeReport(ctx, v, put); err != nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot record a look")
+			a.queue.AddAfter(v.pod.Name, shortBackoff)
+			return false
+		}
+	}
+	v.memory.noted = true
+	return wrote
+}
