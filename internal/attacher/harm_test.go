@@ -66,7 +66,7 @@ func TestHarm(t *testing.T) {
 		{name: "a Job's JVM ends under a wrapper", changes: []change{ofJob, died}},
 		{name: "a Job fails of the attach", changes: []change{ofJob, attachBegun(time.Second), exited(3, time.Hour)}, want: reason.JVMDied},
 
-		{name: "three crashes at start are only a suspicion", changes: []change{injected, exited(1, time.Second), restarts(2)}},
+		{name: "three crashes at start are only a suspicion", changes: []change{switchable, exited(1, time.Second), restarts(2)}},
 		{name: "the agent holds a Job", changes: []change{injected, ofJob, answers(wire.Failed, reason.AgentHoldsJVM.With("upload"))}, want: reason.AgentHoldsJVM},
 		{name: "the app's own image cannot be pulled", changes: []change{switchable, cannotPull("remora-look-app", time.Hour)}},
 		{name: "a look holds the pod", changes: []change{switchable, looked(1, `{"hidden":["A"]}`)}},

@@ -104,7 +104,7 @@ func TestTrustAQuotaBlocksNoPod(t *testing.T) {
 	pod.Annotations = asks
 	require.NoError(t, newTenant(t, namespace, "pods").Create(t.Context(), pod))
 	// The first call leaves the pod alone. The API server calls again after the other webhook, and by then the change fits.
-	require.Len(t, pod.Spec.InitContainers, 2)
+	require.Len(t, pod.Spec.InitContainers, 3)
 	assert.Equal(t, "100m", pod.Spec.InitContainers[0].Resources.Requests.Cpu().String())
 }
 
@@ -125,7 +125,7 @@ func TestTrustAddedContainersFollowTheAppsSeccompProfile(t *testing.T) {
 		pod := newPod(namespace, asks)
 		pod.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{SeccompProfile: profile}
 		create(t, shared, pod)
-		require.Len(t, pod.Spec.InitContainers, 2)
+		require.Len(t, pod.Spec.InitContainers, 3)
 		for _, added := range pod.Spec.InitContainers {
 			assert.Equal(t, profile, added.SecurityContext.SeccompProfile)
 		}

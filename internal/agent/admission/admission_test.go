@@ -244,7 +244,7 @@ func TestAnInitContainerGetsTheAgent(t *testing.T) {
 	for _, container := range pod.Spec.InitContainers {
 		order = append(order, container.Name)
 	}
-	assert.Equal(t, []string{"wait", "remora-install", "remora-look-migrate", "remora-copy-probe", "migrate"}, order)
+	assert.Equal(t, []string{"wait", "remora-install", "remora-copy-probe", "remora-look-migrate", "migrate"}, order)
 	assert.Equal(t, "migrate:_JAVA_OPTIONS", optionsIn(pod))
 }
 

@@ -103,14 +103,14 @@ func (p *Patch) additions(planned plan.Plan, targets []target, image string) (ad
 		return additions{}, problem
 	}
 	added := additions{containers: []corev1.Container{install}, volumes: []corev1.Volume{SharedVolume()}}
+	for _, agent := range planned.Agents {
+		added.agent(sandbox, agent)
+	}
 	for i := range targets {
 		if guarded(planned) && targets[i].needsLook(planned) {
 			added.containers = append(added.containers, targets[i].look(sandbox, planned, p.holds(planned)))
 		}
 		added.tmp(&targets[i])
-	}
-	for _, agent := range planned.Agents {
-		added.agent(sandbox, agent)
 	}
 	if planned.Request.Mode != request.ModeMount {
 		added.offSwitches(planned.Agents, targets)

@@ -75,7 +75,7 @@ func TestInjectKeepsWhatThePodHasAndIsDoneOnce(t *testing.T) {
 	for _, container := range pod.Spec.InitContainers {
 		containers = append(containers, container.Name+" "+container.Image)
 	}
-	assert.Equal(t, []string{"migrate ", "remora-install remora:1", "remora-look-app ", "remora-copy-probe probe:1@sha256:1"}, containers)
+	assert.Equal(t, []string{"migrate ", "remora-install remora:1", "remora-copy-probe probe:1@sha256:1", "remora-look-app "}, containers)
 	assert.Equal(t, []corev1.EnvVar{{Name: "JAVA_TOOL_OPTIONS", Value: "-Xmx1g " + settings.JavaOption("app")}}, pod.Spec.Containers[0].Env)
 	status, _ := podstatus.Get(pod.Annotations, "probe")
 	assert.Equal(t, podstatus.Injected, status.State)

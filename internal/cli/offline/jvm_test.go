@@ -65,6 +65,7 @@ func TestTheAppKeepsItsOptions(t *testing.T) {
 		"near the size limit": {env: tool("-Dpad=" + strings.Repeat("x", 990) + " " + own)},
 		"at the count limit":  {env: tool(strings.Repeat("-Da=b ", 63) + own)},
 		"the other variable":  {env: "{name: _JAVA_OPTIONS, value: " + own + "}"},
+		"both sourced":        {env: "{name: JAVA_TOOL_OPTIONS, " + source + "}, {name: _JAVA_OPTIONS, " + source + "}"},
 		"named and sourced":   {env: "{name: _JAVA_OPTIONS, " + source + "}", annotation: ", remora.dev/java-options-var: _JAVA_OPTIONS"},
 	} {
 		result, err := run(t, strings.Replace(agent, "image: a", fmt.Sprintf("image: a, args: %q", args), 1)+
@@ -72,7 +73,7 @@ func TestTheAppKeepsItsOptions(t *testing.T) {
 		require.NoError(t, err)
 		var injected corev1.Pod
 		require.NoError(t, json.Unmarshal(result.Pods[0], &injected))
-		require.Len(t, injected.Spec.InitContainers, 2, name)
+		require.Len(t, injected.Spec.InitContainers, 3, name)
 
 		for _, major := range jvms.Versions {
 			t.Run(fmt.Sprint(name, " on ", major), func(t *testing.T) {

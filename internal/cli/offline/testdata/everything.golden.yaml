@@ -3,6 +3,7 @@ kind: Pod
 metadata:
   annotations:
     cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: scratch,remora
+    look.remora.dev/inputs: api=34b128df1d00,worker=a8d33147d3ea,logs=ac21da43d98d,proxy=3edda0acc089
     status.remora.dev/profiler: '{"state":"Injected","way":"startup","image":"example.com/profiler:2","revision":"65ac950d","settings":"0620a879","tls":{}}'
     status.remora.dev/rules: '{"state":"Injected","way":"startup","image":"example.com/rules:1","revision":"566d690d","settings":"be523060","tls":{}}'
   labels:
@@ -34,6 +35,9 @@ spec:
       name: data
     - mountPath: /remora
       name: remora
+    - mountPath: /remora-off
+      name: remora-off
+      readOnly: true
     - mountPath: /remora-secrets/profiler
       name: remora-secrets-profiler
       readOnly: true
@@ -56,6 +60,9 @@ spec:
     volumeMounts:
     - mountPath: /remora
       name: remora
+    - mountPath: /remora-off
+      name: remora-off
+      readOnly: true
     - mountPath: /remora-secrets/profiler
       name: remora-secrets-profiler
       readOnly: true
@@ -96,7 +103,7 @@ spec:
         fieldRef:
           fieldPath: status.hostIP
     - name: REMORA_SETTINGS
-      value: '{"containers":{"api":[{"name":"profiler","args":"price=\u0024\u00245,\u0024(NOT_EXPANDED)","properties":{"remora.profiler.ca-file":"${secrets.dir}/ca.crt","remora.profiler.callback-url":"https://${pod.dashedIP}.remora-agent-profiler.billing.svc:7000","remora.profiler.cert-file":"${secrets.dir}/tls.crt","remora.profiler.credentials-file":"${secrets.dir}/credentials","remora.profiler.key-file":"${secrets.dir}/tls.key","remora.profiler.server-url":"https://profiles.monitoring.svc"},"secrets":["tls.crt","tls.key","ca.crt","credentials"],"addresses":[{"property":"remora.profiler.server-url","server":"https://profiles.monitoring.svc"}],"memoryBytes":134217728},{"name":"rules","properties":{"remora.rules.ca-file":"${secrets.dir}/ca.crt","remora.rules.cert-file":"${secrets.dir}/tls.crt","remora.rules.key-file":"${secrets.dir}/tls.key"},"secrets":["tls.crt","tls.key","ca.crt"],"memoryBytes":134217728}],"worker":[{"name":"profiler","args":"price=\u0024\u00245,\u0024(NOT_EXPANDED)","properties":{"remora.profiler.ca-file":"${secrets.dir}/ca.crt","remora.profiler.callback-url":"https://${pod.dashedIP}.remora-agent-profiler.billing.svc:7001","remora.profiler.cert-file":"${secrets.dir}/tls.crt","remora.profiler.credentials-file":"${secrets.dir}/credentials","remora.profiler.key-file":"${secrets.dir}/tls.key","remora.profiler.server-url":"https://profiles.monitoring.svc"},"secrets":["tls.crt","tls.key","ca.crt","credentials"],"addresses":[{"property":"remora.profiler.server-url","server":"https://profiles.monitoring.svc"}],"memoryBytes":134217728},{"name":"rules","properties":{"remora.rules.ca-file":"${secrets.dir}/ca.crt","remora.rules.cert-file":"${secrets.dir}/tls.crt","remora.rules.key-file":"${secrets.dir}/tls.key"},"secrets":["tls.crt","tls.key","ca.crt"],"memoryBytes":134217728}]}}'
+      value: '{"containers":{"api":[{"name":"profiler","args":"price=\u0024\u00245,\u0024(NOT_EXPANDED)","properties":{"remora.profiler.ca-file":"${secrets.dir}/ca.crt","remora.profiler.callback-url":"https://${pod.dashedIP}.remora-agent-profiler.billing.svc:7000","remora.profiler.cert-file":"${secrets.dir}/tls.crt","remora.profiler.credentials-file":"${secrets.dir}/credentials","remora.profiler.key-file":"${secrets.dir}/tls.key","remora.profiler.server-url":"https://profiles.monitoring.svc"},"secrets":["tls.crt","tls.key","ca.crt","credentials"],"addresses":[{"property":"remora.profiler.server-url","server":"https://profiles.monitoring.svc"}],"memoryBytes":134217728,"port":7000},{"name":"rules","properties":{"remora.rules.ca-file":"${secrets.dir}/ca.crt","remora.rules.cert-file":"${secrets.dir}/tls.crt","remora.rules.key-file":"${secrets.dir}/tls.key"},"secrets":["tls.crt","tls.key","ca.crt"],"memoryBytes":134217728}],"worker":[{"name":"profiler","args":"price=\u0024\u00245,\u0024(NOT_EXPANDED)","properties":{"remora.profiler.ca-file":"${secrets.dir}/ca.crt","remora.profiler.callback-url":"https://${pod.dashedIP}.remora-agent-profiler.billing.svc:7001","remora.profiler.cert-file":"${secrets.dir}/tls.crt","remora.profiler.credentials-file":"${secrets.dir}/credentials","remora.profiler.key-file":"${secrets.dir}/tls.key","remora.profiler.server-url":"https://profiles.monitoring.svc"},"secrets":["tls.crt","tls.key","ca.crt","credentials"],"addresses":[{"property":"remora.profiler.server-url","server":"https://profiles.monitoring.svc"}],"memoryBytes":134217728,"port":7001},{"name":"rules","properties":{"remora.rules.ca-file":"${secrets.dir}/ca.crt","remora.rules.cert-file":"${secrets.dir}/tls.crt","remora.rules.key-file":"${secrets.dir}/tls.key"},"secrets":["tls.crt","tls.key","ca.crt"],"memoryBytes":134217728}]}}'
     image: example.com/remora:1
     imagePullPolicy: IfNotPresent
     name: remora-install
@@ -167,6 +174,67 @@ spec:
     - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
       name: remora
       readOnly: true
+  - command:
+    - /remora/remora-helper
+    - look
+    - --added=KEY
+    - --hold
+    - --
+    - JAVA_TOOL_OPTIONS
+    - _JAVA_OPTIONS
+    - REGION
+    - KEY
+    env:
+    - name: JAVA_TOOL_OPTIONS
+      value: -Xss1m
+    image: example.com/ledger:1
+    name: remora-look-api
+    resources:
+      limits:
+        memory: 1Gi
+    securityContext:
+      allowPrivilegeEscalation: false
+      capabilities:
+        drop:
+        - ALL
+      readOnlyRootFilesystem: true
+      runAsNonRoot: true
+      runAsUser: 1000
+    volumeMounts:
+    - mountPath: /remora
+      name: remora
+    - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+      name: remora
+      readOnly: true
+  - command:
+    - /remora/remora-helper
+    - look
+    - --added=REGION,KEY,_JAVA_OPTIONS
+    - --hold
+    - --
+    - JAVA_TOOL_OPTIONS
+    - _JAVA_OPTIONS
+    - REGION
+    - KEY
+    image: example.com/ledger:1
+    name: remora-look-worker
+    resources:
+      limits:
+        memory: 1Gi
+    securityContext:
+      allowPrivilegeEscalation: false
+      capabilities:
+        drop:
+        - ALL
+      readOnlyRootFilesystem: true
+      runAsNonRoot: true
+      runAsUser: 1000
+    volumeMounts:
+    - mountPath: /remora
+      name: remora
+    - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
+      name: remora
+      readOnly: true
   notInventedYet:
     big: 9007199254740993
   securityContext:
@@ -179,6 +247,15 @@ spec:
       claimName: data-ledger-0
   - emptyDir: {}
     name: remora
+  - downwardAPI:
+      items:
+      - fieldRef:
+          fieldPath: metadata.annotations['off.remora.dev/profiler']
+        path: profiler
+      - fieldRef:
+          fieldPath: metadata.annotations['off.remora.dev/rules']
+        path: rules
+    name: remora-off
   - name: remora-secrets-profiler
     projected:
       sources:
