@@ -25,6 +25,8 @@ type retryState struct {
 	report string
 	// noted says that the findings of the pod's look are on record.
 	noted bool
+	// shown names the containers that a look has put on record.
+	shown []string
 	// lastSession is when a helper last spoke about the pod, or when we first saw it.
 	lastSession time.Time
 	attempts    map[string]attempt

@@ -13,13 +13,12 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/look"
-	"remora.dev/remora/internal/agent/request"
 )
 
 // changes reports whether change would alter what is on record for a pod.
 func (v *view) changes(change func(*v1alpha1.JVMReportStatus)) bool {
 	before := v.plan.Report
-	if v.workload.Kind == request.KindPod {
+	if v.workload.Bare {
 		before = look.InPod(v.pod, v.name())
 	}
 	after := before.DeepCopy()
@@ -29,7 +28,7 @@ func (v *view) changes(change func(*v1alpha1.JVMReportStatus)) bool {
 
 // changeReport changes the report of a pod's workload, which it creates if need be, or what a bare pod holds in its place.
 func (a *attacher) changeReport(ctx context.Context, v *view, change func(*v1alpha1.JVMReportStatus)) error {
-	if v.workload.Kind == request.KindPod {
+	if v.workload.Bare {
 		status := look.InPod(v.pod, a.Agent)
 		change(&status)
 		text, err := json.Marshal(status)

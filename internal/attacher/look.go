@@ -91,7 +91,9 @@ func (a *attacher) dueLook(v *view) (container string, again time.Duration, othe
 // untilLook is the time until a container is worth a look, given the last one at any pod of its kind.
 func (v *view) untilLook(name string, last time.Time) (wait time.Duration, wanted bool) {
 	age, seen := v.age(name), v.entry(name, name)
-	if deliver.RunningID(v.pod, name) == "" {
+	record := v.status.Containers[name]
+	awaitsAttach := record.Reason == reason.OnePodFirst.Code || (record.State == "" && v.target(name) != nil && !v.injected(name) && v.agent.NotLive == nil)
+	if deliver.RunningID(v.pod, name) == "" || (awaitsAttach && !v.choosing()) {
 		return 0, false
 	}
 	if !deliver.StatusOf(v.pod, name).Ready && age < shortRun {
@@ -102,7 +104,8 @@ func (v *view) untilLook(name string, last time.Time) (wait time.Duration, wante
 		return 0, false
 	}
 	unseen := entry == nil || entry.ImageID != seen.ImageID || entry.JVM == ""
-	if !unseen && (age > retryWindow+shortRun || v.settled(entry)) {
+	// Pods whose specs all differ push one another's entries out of the report.
+	if (unseen && slices.Contains(v.memory.shown, name)) || (!unseen && (age > retryWindow+shortRun || v.settled(entry))) {
 		return 0, false
 	}
 	for _, at := range lookAges {
@@ -133,21 +136,25 @@ func (a *attacher) look(ctx context.Context, v *view, name string) error {
 	defer tracing.End(span, err)
 	entry, learned := v.entryAfter(name, result.Result, err)
 	if put := func(report *v1alpha1.JVMReportStatus) { look.Put(report, entry) }; learned && v.changes(put) {
-		return a.changeReport(ctx, v, put)
+		if err := a.changeReport(ctx, v, put); err != nil {
+			return err
+		}
+	}
+	if learned && !slices.Contains(v.memory.shown, name) {
+		v.memory.shown = append(v.memory.shown, name)
 	}
 	return nil
 }
 
-// lookSession adds an ephemeral container only where an attach may follow.
+// lookSession adds an ephemeral container only to find the container to attach to. Otherwise it uses the attach's.
 func (v *view) lookSession(name string) deliver.Session {
-	session := deliver.Session{Pod: v.pod, Container: name, Request: wire.Request{Mode: wire.Look}, NoEphemeral: true}
+	session := deliver.Session{Pod: v.pod, Container: name, Request: wire.Request{Mode: wire.Look}, NoEphemeral: true, Speculative: true}
 	target := v.target(name)
 	if target != nil {
 		session.Request.Agent.Port = int(target.Port)
 	}
 	if v.agent != nil {
-		session.NoEphemeral = v.agent.NotLive != nil || (target == nil && !v.choosing())
-		session.Speculative = v.request.NamespaceWide() || target == nil || v.choosing()
+		session.NoEphemeral = v.agent.NotLive != nil || !v.choosing() || v.injected(name) || v.status.Containers[name].Ran
 		// In an injected container, Remora's own variables hide the answer.
 		if !patch.HasFiles(look.Container(v.pod, name)) {
 			session.Request.Variables = patch.Variables(v.request, *v.agent)

@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -46,7 +48,7 @@ func TestWhenAContainerIsLookedAt(t *testing.T) {
 		"paused":                       {[]change{ready, paused}, false},
 		"with no right to exec":        {[]change{ready, func(w *world) { w.guardOnly = true }}, false},
 	} {
-		container, _, _ := (&attacher{looks: newLookLog()}).dueLook(newWorld(test.changes...).view())
+		container, _, _ := (&attacher{looks: newLookLog()}).dueLook(newWorld(append(test.changes, startOnly)...).view())
 		assert.Equal(t, test.want, container == "app", name)
 	}
 }
@@ -73,9 +75,14 @@ func TestNoJVMNeedsARealLookAtAReadyContainer(t *testing.T) {
 	}
 }
 
-func TestALookAddsNoEphemeralContainerWhereNoAttachFollows(t *testing.T) {
-	assert.False(t, newWorld().view().lookSession("app").NoEphemeral)
-	assert.True(t, newWorld(startOnly).view().lookSession("app").NoEphemeral)
+func TestALookAddsAnEphemeralContainerOnlyToChooseWhereToAttach(t *testing.T) {
+	second := func(w *world) { w.pod.Spec.Containers = append(w.pod.Spec.Containers, corev1.Container{Name: "other"}) }
+	assert.False(t, newWorld(second).view().lookSession("app").NoEphemeral)
+	for _, changes := range [][]change{nil, {second, startOnly}, {second, injected}, {second, seenServer}} {
+		assert.True(t, newWorld(changes...).view().lookSession("app").NoEphemeral)
+	}
+	container, _, _ := (&attacher{looks: newLookLog()}).dueLook(newWorld(ready).view())
+	assert.Empty(t, container, "with one container, the attach goes first")
 }
 
 func TestAJVMThatCanLoseItsAgentIsInspectedAgain(t *testing.T) {

@@ -143,7 +143,21 @@ func (v *view) notRun(s step, record podstatus.Container, result deliver.Result)
 	case gone && (v.request.NamespaceWide() || (v.agent != nil && v.target(s.container) == nil)) && !reason.MainClassNotFound.Is(problem):
 		return with(record, podstatus.Skipped, problem)
 	}
-	return with(record, podstatus.Failed, problem)
+	return with(record, podstatus.Failed, v.neitherWay(s, problem))
+}
+
+// neitherWay keeps a refused attach from advising a restart that cannot help, and names what would.
+func (v *view) neitherWay(s step, live *reason.Problem) *reason.Problem {
+	if s.mode != wire.Attach || !isOneOf(live.Code, reason.AttachDisabled, reason.DynamicLoadingDisabled, reason.TmpNotWritable, reason.EmbeddedJVM, reason.AttachRejected) {
+		return live
+	}
+	switch {
+	case s.record.Reason == reason.StartedWithoutAgent.Code:
+		return reason.StartedWithoutAgent.With("the JVM in container %s started without agent %s, and cannot get it live: %s", s.container, v.name(), live.Detail)
+	case v.agent.Unfit != nil:
+		return &reason.Problem{Code: v.agent.Unfit.Code, Detail: v.agent.Unfit.Detail + ", and it cannot get the agent live: " + live.Detail}
+	}
+	return live
 }
 
 func (v *view) notYet(record podstatus.Container, problem *reason.Problem) podstatus.Container {

@@ -113,6 +113,8 @@ func TestWhatAPodNeedsNext(t *testing.T) {
 		{name: "no JVM, by the report, under a namespace's annotation", changes: []change{byNamespace, injected, seenNoJVM}, state: podstatus.Skipped, reason: reason.NoJVM},
 		{name: "start only, and a restart cannot help", changes: []change{startOnly, cds}, state: podstatus.Failed, reason: reason.StartIncompatible},
 		{name: "not at start, so live", changes: []change{cds}, mode: wire.Attach},
+		{name: "neither at start nor live", changes: []change{cds, answers(wire.Refused, disabled)}, state: podstatus.Failed, reason: reason.StartIncompatible},
+		{name: "option hidden, and not live", changes: []change{injected, answers(wire.NotLoaded, nil), answers(wire.Refused, disabled)}, state: podstatus.Failed, reason: reason.StartedWithoutAgent},
 		{name: "with no right to exec", changes: []change{func(w *world) { w.guardOnly = true }}, state: podstatus.NeedsRestart, reason: reason.NeedsRestart},
 		{name: "injected, and exec is refused", changes: []change{injected, answersWith(wire.Result{}, reason.ExecForbidden.With("no"))}, mode: wire.Inspect, state: podstatus.Injected, reason: reason.ExecForbidden},
 		{name: "held by its look", changes: []change{switchable, notStarted, looked(1, `{"hidden":["A"]}`)}, state: podstatus.Failed, reason: reason.VariableHidden},

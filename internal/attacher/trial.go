@@ -11,7 +11,6 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/patch"
-	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
@@ -107,7 +106,7 @@ func (v *view) suspect(last v1alpha1.Trial, e evidence) verdict {
 	}
 	trial := v.begin(v1alpha1.TrialOff, f)
 	switch {
-	case !v.restarts(f.container) && v.workload.Kind == request.KindPod:
+	case !v.restarts(f.container) && v.workload.Bare:
 		return verdict{}
 	case !v.restarts(f.container):
 	case v.injected(f.container) && !patch.HasSwitch(v.pod, v.name()):

@@ -171,9 +171,10 @@ func (p *pod) initialize() (tmp bool) {
 		for _, variable := range container.Env {
 			cmd.Env = append(cmd.Env, variable.Name+"="+cmp.Or(variable.Value, fields[variable.Name]))
 		}
-		output, err := cmd.CombinedOutput()
-		require.NoError(p.t, err)
-		require.Empty(p.t, string(output))
+		var warnings strings.Builder
+		cmd.Stderr = &warnings
+		require.NoError(p.t, cmd.Run())
+		require.Empty(p.t, warnings.String())
 	}
 	app := pod.Spec.Containers[0]
 	for _, variable := range app.Env {

@@ -35,7 +35,7 @@ func Belongs(report *v1alpha1.JVMReport, workload request.Source) bool {
 
 // Read returns what is on record for a pod: its workload's report, or what a bare pod holds itself. It shares memory with report.
 func Read(pod metav1.Object, workload request.Source, report *v1alpha1.JVMReport) (all v1alpha1.JVMReportStatus) {
-	if workload.Kind != request.KindPod {
+	if !workload.Bare {
 		if Belongs(report, workload) {
 			return report.Status
 		}

@@ -58,6 +58,8 @@ func optionVariables(container *corev1.Container) (variables []corev1.EnvVar) {
 	return variables
 }
 
+const inputsLength = 12
+
 // AllInputs is the value of AnnotationInputs for a pod. One that has the annotation keeps it, since its spec has changed since.
 func AllInputs(pod *corev1.Pod) string {
 	if stored := pod.Annotations[v1alpha1.AnnotationInputs]; stored != "" {
@@ -73,7 +75,7 @@ func AllInputs(pod *corev1.Pod) string {
 // Inputs is the ContainerReport.Inputs of one of a pod's containers.
 func Inputs(pod *corev1.Pod, name string) string {
 	for entry := range strings.SplitSeq(pod.Annotations[v1alpha1.AnnotationInputs], ",") {
-		if inputs, found := strings.CutPrefix(entry, name+"="); found {
+		if inputs, found := strings.CutPrefix(entry, name+"="); found && len(inputs) == inputsLength {
 			return inputs
 		}
 	}
@@ -83,5 +85,5 @@ func Inputs(pod *corev1.Pod, name string) string {
 // inputsOf leaves out the variables that hold no options, which other webhooks add to.
 func inputsOf(c *corev1.Container) string {
 	text, _ := json.Marshal([]any{c.Image, c.Command, c.Args, c.EnvFrom, optionVariables(c)}) //nolint:errchkjson // A pod's spec always encodes.
-	return names.LongHash(string(text))[:12]
+	return names.LongHash(string(text))[:inputsLength]
 }

@@ -69,6 +69,8 @@ type Source struct {
 	Annotations map[string]string
 	// Stored says that the object was read from the cluster, and is more than a name in a request.
 	Stored bool
+	// Bare marks a pod that is its own workload. A pod can also own others, as Spark's driver does.
+	Bare bool
 }
 
 // String gives KIND/NAME.
@@ -102,7 +104,9 @@ func (c Chain) Workload() Source {
 			return c[i]
 		}
 	}
-	return c[0]
+	pod := c[0]
+	pod.Bare = true
+	return pod
 }
 
 // Nearest returns the nearest value of an annotation, and the object that has it.

@@ -99,6 +99,9 @@ func (r *Runner) asUser(ctx context.Context, s Session, why *noExecError, as use
 		return wire.Result{}, reason.ContainerNotRunning.With("container %s has ended", s.Container)
 	}
 	name, exists := ephemeralName(pod, s.Request.ContainerID, as, s.outdated...)
+	if !exists && s.NoEphemeral {
+		return refused(reason.EphemeralNeeded.With("container %s %s", s.Container, why.cause)), nil
+	}
 	if !exists {
 		if count := countEphemeral(pod); count >= MaxEphemeral {
 			return wire.Result{}, reason.EphemeralLimit.With("container %s %s, and pod %s already has %d ephemeral containers of Remora's", s.Container, why.cause, pod.Name, count)

@@ -52,7 +52,7 @@ func Carriers(ctx context.Context, reader client.Reader, namespace string) ([]v1
 
 // Report returns a workload's JVMReport, or nil. It is the cache's own: do not change it.
 func Report(ctx context.Context, reader client.Reader, namespace string, workload request.Source) (*v1alpha1.JVMReport, error) {
-	if workload.Kind == request.KindPod {
+	if workload.Bare {
 		return nil, nil
 	}
 	report := &v1alpha1.JVMReport{}
