@@ -81,8 +81,13 @@ func Servers(jvms []JVM, container []proc.Process, agentPort int) []JVM {
 	jvms = prefer(jvms, func(j JVM) bool { return !proc.FromExec(j.Process, container) })
 	return filter(jvms, func(parent JVM) bool {
 		children := filter(jvms, func(j JVM) bool { return proc.Descends(j.Process, parent.Process, container) })
-		return len(children) != 1 || parent.Age()-children[0].Age() > launchTime || parent.ListensBeside(agentPort)
+		return len(children) != 1 || parent.Age()-children[0].Age() > launchTime || !parent.waitsForChild() || parent.ListensBeside(agentPort)
 	})
+}
+
+// waitsForChild tells a JVM that has started a process from one that inherited it, from a script that ended in exec.
+func (j JVM) waitsForChild() bool {
+	return slices.ContainsFunc(slices.Collect(j.Threads()), func(name string) bool { return strings.HasPrefix(name, "process reaper") })
 }
 
 // Among returns the JVMs that are none of the JDK's tools.

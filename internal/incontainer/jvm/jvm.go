@@ -2,6 +2,7 @@
 package jvm
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path"
@@ -58,7 +59,10 @@ func Describe(p proc.Process) (JVM, bool) {
 func Installed(java string) JVM {
 	j := JVM{Root: "/"}
 	if real, err := filepath.EvalSymlinks(java); err == nil {
-		j.readRuntime(path.Join(path.Dir(path.Dir(real)), "lib/server/libjvm.so"))
+		home := path.Dir(path.Dir(real))
+		if j.readRuntime(path.Join(home, "lib/server/libjvm.so")); j.exists(home+"/lib/rt.jar") || j.exists(home+"/jre/lib/rt.jar") {
+			j.Version = cmp.Or(j.Version, "1.8")
+		}
 	}
 	return j
 }
