@@ -58,8 +58,8 @@ func Describe(p proc.Process) (JVM, bool) {
 // Installed describes the runtime that a java command belongs to, as far as that can be told with no process.
 func Installed(java string) JVM {
 	j := JVM{Root: "/"}
-	if real, err := filepath.EvalSymlinks(java); err == nil {
-		home := path.Dir(path.Dir(real))
+	if binary, err := filepath.EvalSymlinks(java); err == nil {
+		home := path.Dir(path.Dir(binary))
 		if j.readRuntime(path.Join(home, "lib/server/libjvm.so")); j.exists(home+"/lib/rt.jar") || j.exists(home+"/jre/lib/rt.jar") {
 			j.Version = cmp.Or(j.Version, "1.8")
 		}
