@@ -79,7 +79,7 @@ func (v *view) suspicion(after time.Time, runs int, peers func() []*corev1.Pod) 
 
 // hadAgent reports whether a run was seen with the agent, or else began with it after a time.
 func (v *view) hadAgent(name string, end *corev1.ContainerStateTerminated, after time.Time) bool {
-	if record := v.status.Containers[name]; v.endOf(name) == end && (record.Ran || record.StartedWithoutAgent || record.State == podstatus.Skipped) {
+	if record := v.status.Containers[name]; v.endOf(name) == end && (record.Ran || record.StartedWithoutAgent) {
 		return record.Ran
 	}
 	return v.injected(name) && v.off().reason == "" && v.known(name).JVM != v1alpha1.JVMNone && !end.StartedAt.Time.Before(after)
@@ -167,7 +167,7 @@ func (v *view) earlyExits() int {
 // crashed returns the end of an injected container that is down after a short, recent run.
 func (v *view) crashed(name string) *corev1.ContainerStateTerminated {
 	end := v.lastEnd(name)
-	if end == nil || deliver.RunningID(v.pod, name) != "" || !v.injected(name) || v.status.Containers[name].State == podstatus.Skipped || v.completed(name, end) ||
+	if end == nil || deliver.RunningID(v.pod, name) != "" || !v.injected(name) || v.completed(name, end) ||
 		end.FinishedAt.Sub(end.StartedAt.Time) > shortRun || v.now.Sub(end.FinishedAt.Time) > retryWindow {
 		return nil
 	}

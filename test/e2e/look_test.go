@@ -71,7 +71,7 @@ func TestLookFindsEveryJVM(t *testing.T) {
 	r.Create(idle, distroless, second)
 	pod := r.Ready(second)[0]
 	r.Ready(idle)
-	version := r.Ask(r.Ready(distroless)[0], "/property/java.version")
+	version, _, _ := strings.Cut(r.Ask(r.Ready(distroless)[0], "/property/java.version"), "-")
 
 	files := func() (all string) {
 		for _, container := range []string{"web", "app"} {
