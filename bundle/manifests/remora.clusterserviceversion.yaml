@@ -21,6 +21,16 @@ metadata:
         },
         {
           "apiVersion": "remora.dev/v1alpha1",
+          "kind": "JVMReport",
+          "metadata": {
+            "name": "deployment-shop"
+          },
+          "spec": {
+            "workload": "Deployment/shop"
+          }
+        },
+        {
+          "apiVersion": "remora.dev/v1alpha1",
           "kind": "JavaAgent",
           "metadata": {
             "name": "my-agent"
@@ -53,6 +63,7 @@ metadata:
     features.operators.openshift.io/proxy-aware: "true"
     operatorframework.io/suggested-namespace: remora-system
     operators.operatorframework.io/builder: operator-sdk-unknown
+    operators.operatorframework.io/internal-objects: '["jvmreports.remora.dev"]'
     operators.operatorframework.io/project_layout: unknown
     support: The Remora authors
   labels:

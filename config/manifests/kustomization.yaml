@@ -9,6 +9,7 @@ resources:
   - ../manager
   - ../webhook
   - ../samples
+  - bases/jvmreport.yaml
 patches:
   - path: descriptors.yaml
   - path: environment.yaml

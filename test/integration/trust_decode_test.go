@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/test/env"
@@ -94,7 +96,12 @@ func TestTrustGoDecodesAllThatTheSchemasAccept(t *testing.T) {
 	e := env.New(t)
 	carrier := carrierIn(env.Namespace)
 	carrier.Spec.Agent.Image = "a"
-	for plural, stored := range map[string]v1alpha1.Resource{
+	type object interface {
+		client.Object
+		Damaged() v1alpha1.Damage
+	}
+	for plural, stored := range map[string]object{
+		"jvmreports": &v1alpha1.JVMReport{ObjectMeta: named(env.Namespace, "a")},
 		"javaagents": newAgent(env.Namespace), "agentcarriers": carrier, "tracinginstances": &v1alpha1.TracingInstance{ObjectMeta: named(env.Namespace, "a")},
 	} {
 		create(t, e, stored)
@@ -106,8 +113,8 @@ func TestTrustGoDecodesAllThatTheSchemasAccept(t *testing.T) {
 				for i, value := range odd(s) {
 					text, err := json.Marshal(document(value))
 					require.NoError(t, err)
-					answer, change := stored.DeepCopyObject().(v1alpha1.Resource), client.RawPatch(types.MergePatchType, text)
-					if part == "spec" {
+					answer, change := stored.DeepCopyObject().(object), client.RawPatch(types.MergePatchType, text)
+					if part == "spec" || plural == "jvmreports" {
 						err = e.Patch(t.Context(), answer, change, client.DryRunAll)
 					} else {
 						err = e.Status().Patch(t.Context(), answer, change, client.DryRunAll)
@@ -128,10 +135,12 @@ func TestTrustAStoredObjectThatGoCannotDecodeStopsNothing(t *testing.T) {
 	operator := e.Operator(t, nil)
 	hostile, innocent := readyNamespace(t, e), readyNamespace(t, e)
 	awaitAttacher(t, e, hostile, 0)
+	workload := replicaSet(hostile, "halted")
+	create(t, e, workload)
 	attacher := e.As(t, attacherAccount(hostile))
 	const badTime = "2026-01-01t00:00:00z"
 	damage := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status": {
-		"halts": [{"workload": "Pod/halted", "sha256": "0123", "time": %q}],
+		"halts": [{"workload": "ReplicaSet/halted", "sha256": "0123", "time": %q}],
 		"conditions": [{"type": "Ready", "status": "True", "reason": "Ready", "message": "", "lastTransitionTime": %[1]q}]}}`, badTime))
 	env.Eventually(t, func(c *assert.CollectT) {
 		assert.ErrorContains(c, attacher.Status().Patch(t.Context(), carrierIn(hostile), damage), "status.halts[0].time")
@@ -168,14 +177,14 @@ func TestTrustAStoredObjectThatGoCannotDecodeStopsNothing(t *testing.T) {
 	awaitInjected(t, e, newPod(innocent, asks), true)
 	awaitInjected(t, e, newPod(hostile, asks), true)
 	halted := newPod(hostile, asks)
-	halted.Name = "halted"
+	require.NoError(t, controllerutil.SetControllerReference(workload, halted, e.Scheme()))
 	awaitInjected(t, e, halted, false)
 	awaitCondition(t, e, newAgent(hostile), v1alpha1.ConditionReady, "InvalidSpec")
 	awaitCondition(t, e, instance, v1alpha1.ConditionReady, "InvalidSpec")
 	carrier := carrierIn(hostile)
 	await(t, e, carrier, func(c *assert.CollectT) { assert.Zero(c, carrier.Damage) })
 	awaitCondition(t, e, carrier, v1alpha1.ConditionReady, v1alpha1.ConditionReady)
-	assert.Equal(t, []v1alpha1.Halt{{Workload: "Pod/halted", SHA256: "0123"}}, carrier.Status.Halts)
+	assert.Equal(t, []v1alpha1.Halt{{Workload: "ReplicaSet/halted", SHA256: "0123"}}, carrier.Status.Halts)
 }
 
 // Both times pass the schema, and would not pass it again once Go has read and written them.

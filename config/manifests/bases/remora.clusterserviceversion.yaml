@@ -12,6 +12,7 @@ metadata:
     features.operators.openshift.io/disconnected: "true"
     features.operators.openshift.io/proxy-aware: "true"
     operatorframework.io/suggested-namespace: remora-system
+    operators.operatorframework.io/internal-objects: '["jvmreports.remora.dev"]'
     support: The Remora authors
   labels:
     operatorframework.io/arch.amd64: supported

@@ -59,5 +59,5 @@ func TestCheckResult(t *testing.T) {
 
 	checked, problem := checkResult(ended(0, `{"sha256":"ab","size":3,"premainClass":"A"}`), wanted)
 	require.Nil(t, problem)
-	assert.Equal(t, &v1alpha1.CheckedCarrier{Image: wanted.Image, Pinned: wanted.Image + digest, Path: "/a.jar", SHA256: "ab", Size: 3, NoAgentClass: true}, checked)
+	assert.Equal(t, &v1alpha1.CheckedCarrier{Image: wanted.Image, Pinned: wanted.Image + digest, Path: "/a.jar", SHA256: "ab", Size: 3, PremainClass: "A", NoAgentClass: true}, checked)
 }
