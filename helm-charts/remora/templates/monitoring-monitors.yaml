@@ -32,7 +32,8 @@ spec:
     matchNames: {{ include "remora.namespaces" $ }}
     {{- else }}
     any: true
-      selector:
+    {{- end }}
+  selector:
     matchLabels:
       remora.dev/component: attacher
   podMetricsEndpoints:
@@ -40,6 +41,5 @@ spec:
       interval: {{ .interval | quote }}
       relabelings:
         - {action: replace, targetLabel: job, replacement: remora-attacher}
-{{- end }}
 {{- end }}
 {{- end }}
