@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"remora.dev/remora/test/tools"
 )
@@ -19,10 +20,22 @@ var vmTools = []string{
 	"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "coredns", "kubelet", "kube-proxy", "guest",
 }
 
+// bootTime is many times what a boot takes. An emulated guest now and then hangs in its kernel before the node has registered.
+const bootTime = 4 * time.Minute
+
 func (c *Cluster) startVM(ctx context.Context, logf Logf) error {
 	if runtime.GOARCH != "amd64" {
 		return errors.New("the cluster without Docker needs an amd64 machine: start Docker, and kind is used")
 	}
+	err := c.boot(ctx, logf, bootTime)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		logf("The node was not ready after %v, so it boots once more", bootTime)
+		return c.boot(ctx, logf, 3*bootTime)
+	}
+	return err
+}
+
+func (c *Cluster) boot(ctx context.Context, logf Logf, limit time.Duration) error {
 	dir, err := c.newStateDir()
 	if err != nil {
 		return err
@@ -47,6 +60,8 @@ func (c *Cluster) startVM(ctx context.Context, logf Logf) error {
 	defer func() { _ = registry.Close() }()
 	cmd.ExtraFiles = []*os.File{api, registry}
 	c.Registry = fmt.Sprintf("localhost:%d", port)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	return c.launch(ctx, cmd)
 }
 
