@@ -132,6 +132,9 @@ func (v *view) judgeOff(trial v1alpha1.Trial, e evidence) verdict {
 		return v.clear(trial, end)
 	case v.isClean(trial.Container, v.runStart(trial.Container)):
 		return v.whenSound(trial, v1alpha1.TrialRetrying)
+	case trial.Pod != "":
+		// The switch came too late for this run. If it goes well, no other will follow.
+		return v.whenSound(trial, v1alpha1.TrialOver)
 	}
 	return verdict{}
 }
@@ -169,9 +172,6 @@ func (v *view) judgeWithout(trial v1alpha1.Trial) verdict {
 		cleared := v.clear(trial, end)
 		cleared.acquit = true
 		return cleared
-	}
-	if !v.isClean(trial.Container, v.runStart(trial.Container)) && trial.Phase == v1alpha1.TrialHalted {
-		return verdict{}
 	}
 	return v.whenSound(trial, v1alpha1.TrialOver)
 }

@@ -171,6 +171,25 @@ func TestAnAgentThatBreaksTheAppIsHaltedAtItsSecondFailure(t *testing.T) {
 	}
 }
 
+func TestATrialEndsIfTheRunThatMissedTheSwitchGoesWell(t *testing.T) {
+	atOnce := func(s *story) {
+		s.later -= 9 * time.Second
+		s.runs(minProof)
+	}
+	s := newStory(t, switchable)
+	s.crashes(3)
+	atOnce(s)
+	s.is(v1alpha1.TrialOver, "", 0)
+
+	s = newStory(t, switchable)
+	s.crashes(3)
+	s.runs(minProof)
+	s.crashes(1)
+	s.is(v1alpha1.TrialHalted, offHalted, 1)
+	atOnce(s)
+	s.is(v1alpha1.TrialOver, offHalted, 1)
+}
+
 func TestAHaltIsLiftedIfTheAppFailsUnderIt(t *testing.T) {
 	s := newStory(t, attached(time.Second, false))
 	s.ends("Error")
