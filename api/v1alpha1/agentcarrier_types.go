@@ -18,6 +18,13 @@ type AgentCarrierSpec struct {
 	Paused bool `json:"paused,omitempty"`
 	// Revision is that of the JavaAgent, whose controller sets it.
 	Revision Revision `json:"revision,omitzero"`
+	// Previous is the revision for the workloads that a rollout has not reached, and for those in which the newest is halted.
+	Previous *RevisionSpec `json:"previous,omitempty"`
+	// Reach names the workloads that the rollout has reached.
+	Reach Reach `json:"reach,omitzero"`
+	// Rules give the agent to pods that no annotation asks it for. The first match counts.
+	// +kubebuilder:validation:MaxItems=64
+	Rules []Rule `json:"rules,omitempty"`
 
 	CarrierOptions `json:",inline"`
 }
@@ -84,8 +91,12 @@ type ReleaseStatus struct {
 type AgentCarrierStatus struct {
 	ReleaseStatus `json:",inline"`
 
-	// Checked is the last carrier that passed the check. Pods get no other.
+	// Checked is the last carrier that passed the check. Pods get no other, but for Previous.
 	Checked *CheckedCarrier `json:"checked,omitempty"`
+	// Previous is spec.previous, once it has passed the check.
+	Previous *CheckedCarrier `json:"previous,omitempty"`
+	// StartOnly says that nothing attaches to running JVMs here, or looks at them.
+	StartOnly bool `json:"startOnly,omitempty"`
 	// Credentials changes when the namespace's copy of the credentials does. It tells nothing of them.
 	Credentials string `json:"credentials,omitempty"`
 	// Pods counts this namespace's pods.

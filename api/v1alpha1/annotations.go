@@ -24,6 +24,20 @@ const (
 	AnnotationTrustAgents = AnnotationPrefix + "trust-agents"
 	// AnnotationResume ends a halt when it is set to a new value.
 	AnnotationResume = AnnotationPrefix + "resume"
+	// AnnotationRevision is latest for a rollout's canary, or auto.
+	AnnotationRevision = AnnotationPrefix + "revision"
+	// AnnotationRestart is never, allow or auto, and says whether a rollout may evict the pod.
+	AnnotationRestart = AnnotationPrefix + "restart"
+)
+
+// Annotations on a JavaAgent that steer its rollout. `remora rollout` writes them.
+const (
+	// AnnotationRolloutPaused, if true, stops the steps and the evictions.
+	AnnotationRolloutPaused = "rollout.remora.dev/paused"
+	// AnnotationRolloutResumed, set to a new value, passes over the workloads that have failed.
+	AnnotationRolloutResumed = "rollout.remora.dev/resumed"
+	// AnnotationRolloutUndone names a revision that no workload is to have.
+	AnnotationRolloutUndone = "rollout.remora.dev/undone"
 )
 
 // Annotations and labels that Remora writes.
@@ -79,7 +93,10 @@ const (
 	// ConditionSecretsCopied is true when the namespace has the agent's current certificates and credentials.
 	ConditionSecretsCopied = "SecretsCopied"
 	// ConditionTLSReady is true when each target's certificate and the server's verify each other. Ready does not depend on it.
+	// While nothing uses TLS it is never false.
 	ConditionTLSReady = "TLSReady"
+	// ConditionRolledOut is present with spec.rollout, and true once the last step is done. Ready does not depend on it.
+	ConditionRolledOut = "RolledOut"
 	// ConditionPaused is present while an agent is paused, and true once no attach is under way. Ready does not depend on it.
 	ConditionPaused = "Paused"
 	// ConditionJavaAgentFound is true when the operator can read the JavaAgent that made a carrier.

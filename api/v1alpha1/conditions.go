@@ -26,7 +26,7 @@ func SetCondition(conditions *[]metav1.Condition, generation int64, conditionTyp
 	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: conditionType, ObservedGeneration: generation}
 	if problem := reason.Of(err); problem != nil {
 		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, problem.Code, problem.Error()
-		if reason.NotChecked.Is(problem) || reason.TagUnknown.Is(problem) {
+		if reason.NotChecked.Is(problem) || reason.TagUnknown.Is(problem) || reason.RollingOut.Is(problem) {
 			condition.Status = metav1.ConditionUnknown
 		}
 		if len(condition.Message) > maxConditionMessage {

@@ -21,6 +21,11 @@ type JavaAgentSpec struct {
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	// Default makes this the agent that inject-agent: "true" stands for in its targets. Of two, the first keeps that.
 	Default bool `json:"default,omitempty"`
+	// Rules give the agent to pods that no annotation asks it for. The first match counts.
+	// +kubebuilder:validation:MaxItems=64
+	Rules []Rule `json:"rules,omitempty"`
+	// Rollout takes a new revision to the workloads by steps. Without it, new pods get the newest at once, and nothing restarts.
+	Rollout *Rollout `json:"rollout,omitempty"`
 	// Agent is required for the custom preset. Otherwise it overrides the preset.
 	Agent Agent `json:"agent,omitzero"`
 	// TLS configures the certificates for two-way TLS.
@@ -69,16 +74,20 @@ type SecretKeyRef struct {
 type JavaAgentStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Ready, AgentResolved, TargetsReady, TLSReady, UpToDate, Default with spec.default, and Paused with spec.paused.
+	// Conditions are Ready, AgentResolved, TargetsReady, TLSReady, UpToDate, Default with spec.default, RolledOut with spec.rollout, and Paused with spec.paused.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// Image is the carrier image that the targets are given.
 	Image string `json:"image,omitempty"`
-	// Revision names the revision that the targets are given.
+	// Revision names the newest revision.
 	Revision string `json:"revision,omitempty"`
 	// Snapshot says what that revision was made of.
 	Snapshot Snapshot `json:"snapshot,omitzero"`
+	// LastGood is the revision that the next rollout starts from.
+	LastGood *RevisionSpec `json:"lastGood,omitempty"`
+	// Rollout is present with spec.rollout.
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
 	// ServerVersion is the version read from the server's workload.
 	ServerVersion string `json:"serverVersion,omitempty"`
 	// Targets counts the target namespaces.
@@ -87,6 +96,8 @@ type JavaAgentStatus struct {
 	ReadyTargets int32 `json:"readyTargets"`
 	// Pods sums the counts of every target.
 	Pods PodCounts `json:"pods"`
+	// Halted counts the workloads for which the agent is halted.
+	Halted int32 `json:"halted"`
 	// TLS describes the certificates.
 	TLS *TLSStatus `json:"tls,omitempty"`
 	// PauseRequested is a pause that the webhook was not there to admit. The operator moves it to spec.paused.
@@ -105,7 +116,11 @@ type JavaAgentStatus struct {
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Targets",type=integer,JSONPath=`.status.targets`
 // +kubebuilder:printcolumn:name="Loaded",type=integer,JSONPath=`.status.pods.loaded`
+// +kubebuilder:printcolumn:name="Outdated",type=integer,JSONPath=`.status.pods.outdated`
+// +kubebuilder:printcolumn:name="Needs-Restart",type=integer,JSONPath=`.status.pods.needsRestart`
 // +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.pods.failed`
+// +kubebuilder:printcolumn:name="Halted",type=integer,JSONPath=`.status.halted`
+// +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.status.rollout.progress`
 // +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.revision`,priority=1
 // +kubebuilder:printcolumn:name="Image",type=string,JSONPath=`.status.image`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`

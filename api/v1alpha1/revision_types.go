@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -94,4 +96,37 @@ func (c *CheckedCarrier) Refresh() string {
 		return ""
 	}
 	return c.Agent.Refresh
+}
+
+// With returns the spec with another revision in place of its own, and no previous one.
+func (s AgentCarrierSpec) With(other RevisionSpec) AgentCarrierSpec {
+	s.Preset, s.Agent, s.Revision, s.Previous, s.Reach = other.Preset, other.Agent, other.Revision, nil, Reach{}
+	return s
+}
+
+// RevisionSpec returns the spec's own revision.
+func (s AgentCarrierSpec) RevisionSpec() RevisionSpec {
+	return RevisionSpec{Revision: s.Revision, Preset: s.Preset, Agent: s.Agent}
+}
+
+// AllChecked lists the revisions that pods may get.
+func (c *AgentCarrier) AllChecked() []*CheckedCarrier {
+	return slices.DeleteFunc([]*CheckedCarrier{c.Status.Checked, c.Status.Previous}, func(checked *CheckedCarrier) bool { return checked == nil })
+}
+
+// CheckedAs returns the checked revision of this name, or nil.
+func (c *AgentCarrier) CheckedAs(revision string) *CheckedCarrier {
+	for _, checked := range c.AllChecked() {
+		if checked.Revision.Name == revision {
+			return checked
+		}
+	}
+	return nil
+}
+
+// Offering returns the carrier as it would be with one checked revision alone, or with nil, none. It shares memory with c.
+func (c *AgentCarrier) Offering(checked *CheckedCarrier) *AgentCarrier {
+	one := *c
+	one.Status.Checked, one.Status.Previous = checked, nil
+	return &one
 }

@@ -25,7 +25,7 @@ type TracingInstanceSpec struct {
 	Image string `json:"image,omitempty"`
 	// ImagePullSecrets name Secrets in this namespace for pulling the image.
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
-	// MaxTraces is how many traces Jaeger keeps in memory. The default is 1000.
+	// MaxTraces is how many traces Jaeger keeps in memory. The default is 1000. It keeps at least 20, since it refuses a search for more than it keeps.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000
 	MaxTraces int32 `json:"maxTraces,omitempty"`

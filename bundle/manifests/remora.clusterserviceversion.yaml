@@ -171,6 +171,29 @@ spec:
           jolokia, newrelic, opentelemetry, pyroscope or custom (the default).'
         displayName: Preset
         path: preset
+      - description: Previous is the revision for the workloads that a rollout has
+          not reached, and for those in which the newest is halted.
+        displayName: Previous
+        path: previous
+      - description: Agent is the revision's spec.agent.
+        displayName: Agent
+        path: previous.agent
+      - description: Preset is the revision's preset.
+        displayName: Preset
+        path: previous.preset
+      - description: Revision names the revision, and its images' digests.
+        displayName: Revision
+        path: previous.revision
+      - description: Reach names the workloads that the rollout has reached.
+        displayName: Reach
+        path: reach
+      - description: Also lists later places that were taken out of turn, since no
+          earlier workload could try the revision.
+        displayName: Also
+        path: reach.also
+      - description: Through is the last place of the steps so far.
+        displayName: Through
+        path: reach.through
       - description: Revision is that of the JavaAgent, whose controller sets it.
         displayName: Revision
         path: revision
@@ -184,6 +207,10 @@ spec:
       - description: Text is a digest of the text that it took from ConfigMaps.
         displayName: Text
         path: revision.text
+      - description: Rules give the agent to pods that no annotation asks it for.
+          The first match counts.
+        displayName: Rules
+        path: rules
       - description: Server is the server that the agent talks to.
         displayName: Server
         path: server
@@ -198,7 +225,7 @@ spec:
         path: server.url
       statusDescriptors:
       - description: Checked is the last carrier that passed the check. Pods get no
-          other.
+          other, but for Previous.
         displayName: Checked
         path: checked
       - description: Conditions are Ready, Deployed and one for each hook.
@@ -242,12 +269,21 @@ spec:
       - description: Pods counts this namespace's pods.
         displayName: Pods
         path: pods
+      - description: Previous is spec.previous, once it has passed the check.
+        displayName: Previous
+        path: previous
       - description: Release is the name of the Helm release.
         displayName: Release
         path: release
       - description: Revision is the release's deployed revision.
         displayName: Revision
         path: revision
+      - description: StartOnly says that nothing attaches to running JVMs here, or
+          looks at them.
+        displayName: Start Only
+        path: startOnly
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       version: v1alpha1
     - description: JavaAgent offers one Java agent to the workloads of its target
         namespaces.
@@ -343,6 +379,29 @@ spec:
           jolokia, newrelic, opentelemetry, pyroscope or custom (the default).'
         displayName: Preset
         path: preset
+      - description: Rollout takes a new revision to the workloads by steps. Without
+          it, new pods get the newest at once, and nothing restarts.
+        displayName: Rollout
+        path: rollout
+      - description: MaxConcurrent is how many workloads restart at once. The default
+          is 5.
+        displayName: Max Concurrent
+        path: rollout.maxConcurrent
+      - description: Restart is Never (the default), or Evict, which replaces the
+          pods that need a restart.
+        displayName: Restart
+        path: rollout.restart
+      - description: Soak is the time between two steps. The default is 10m.
+        displayName: Soak
+        path: rollout.soak
+      - description: Steps are counts or percentages of the workloads, rounded up.
+          A last step of 100% is implied.
+        displayName: Steps
+        path: rollout.steps
+      - description: Rules give the agent to pods that no annotation asks it for.
+          The first match counts.
+        displayName: Rules
+        path: rules
       - description: Server is the server that the agent talks to.
         displayName: Server
         path: server
@@ -410,14 +469,21 @@ spec:
         path: tls.settleTime
       statusDescriptors:
       - description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
-          UpToDate, Default with spec.default, and Paused with spec.paused.
+          UpToDate, Default with spec.default, RolledOut with spec.rollout, and Paused
+          with spec.paused.
         displayName: Conditions
         path: conditions
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
+      - description: Halted counts the workloads for which the agent is halted.
+        displayName: Halted
+        path: halted
       - description: Image is the carrier image that the targets are given.
         displayName: Image
         path: image
+      - description: LastGood is the revision that the next rollout starts from.
+        displayName: Last Good
+        path: lastGood
       - description: ObservedGeneration is the generation that this status describes.
         displayName: Observed Generation
         path: observedGeneration
@@ -433,9 +499,12 @@ spec:
       - description: ReadyTargets counts those whose AgentCarrier is ready.
         displayName: Ready Targets
         path: readyTargets
-      - description: Revision names the revision that the targets are given.
+      - description: Revision names the newest revision.
         displayName: Revision
         path: revision
+      - description: Rollout is present with spec.rollout.
+        displayName: Rollout
+        path: rollout
       - description: ServerVersion is the version read from the server's workload.
         displayName: Server Version
         path: serverVersion
@@ -522,7 +591,8 @@ spec:
         displayName: Image Pull Secrets
         path: imagePullSecrets
       - description: MaxTraces is how many traces Jaeger keeps in memory. The default
-          is 1000.
+          is 1000. It keeps at least 20, since it refuses a search for more than it
+          keeps.
         displayName: Max Traces
         path: maxTraces
       - description: NodeSelector is the pod's node selector.
@@ -912,6 +982,31 @@ spec:
           resources:
           - jobs
           - cronjobs
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - argoproj.io
+          resources:
+          - rollouts
+          - experiments
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - apps.openshift.io
+          resources:
+          - deploymentconfigs
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - replicationcontrollers
           verbs:
           - get
           - list

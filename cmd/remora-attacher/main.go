@@ -37,8 +37,11 @@ func main() {
 }
 
 func run() error {
-	options := attacher.Options{
-		JAR: os.Getenv("REMORA_JAR"), Dir: os.Getenv("REMORA_DIR"), Content: os.Getenv("REMORA_CONTENT"), GuardOnly: os.Getenv("REMORA_GUARD_ONLY") == "true",
+	options := attacher.Options{GuardOnly: os.Getenv("REMORA_GUARD_ONLY") == "true"}
+	for dir, variable := range map[string]string{"agent": "REMORA_CONTENT", "previous": "REMORA_PREVIOUS_CONTENT"} {
+		if content := os.Getenv(variable); content != "" {
+			options.Copies = append(options.Copies, attacher.Copy{Content: content, JAR: "/remora/" + dir + "/agent.jar", Dir: "/remora/" + dir + "/files", Text: "/remora-text/" + dir})
+		}
 	}
 	var level slog.Level
 	if err := errors.Join(

@@ -539,6 +539,351 @@ spec:
                   jmx-exporter, jolokia, newrelic, opentelemetry, pyroscope or custom
                   (the default).'
                 type: string
+              previous:
+                description: Previous is the revision for the workloads that a rollout
+                  has not reached, and for those in which the newest is halted.
+                properties:
+                  agent:
+                    description: Agent is the revision's spec.agent.
+                    properties:
+                      args:
+                        description: Args is the agent's option string. It may hold
+                          placeholders.
+                        maxLength: 16384
+                        type: string
+                      check:
+                        description: Check tells a working agent from one that merely
+                          loaded.
+                        properties:
+                          port:
+                            description: Port demands that the agent's port is listening.
+                            type: boolean
+                          property:
+                            description: Property demands that this system property
+                              is set.
+                            type: string
+                          thread:
+                            description: Thread demands a new thread whose name begins
+                              with this.
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      dir:
+                        description: Dir is an absolute directory of the image, all
+                          of which travels with the JAR. By default the JAR takes
+                          only what its manifest names.
+                        pattern: ^(/.*)?$
+                        type: string
+                      env:
+                        description: Env is added to the app's container, at start
+                          only. A variable that the app has, from its spec, its image
+                          or envFrom, is left alone.
+                        items:
+                          description: EnvVar represents an environment variable present
+                            in a Container.
+                          properties:
+                            name:
+                              description: |-
+                                Name of the environment variable.
+                                May consist of any printable ASCII characters except '='.
+                              type: string
+                            value:
+                              description: |-
+                                Variable references $(VAR_NAME) are expanded
+                                using the previously defined environment variables in the container and
+                                any service environment variables. If a variable cannot be resolved,
+                                the reference in the input string will be unchanged. Double $$ are reduced
+                                to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                                "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                                Escaped references will never be expanded, regardless of whether the variable
+                                exists or not.
+                                Defaults to "".
+                              type: string
+                            valueFrom:
+                              description: Source for the environment variable's value.
+                                Cannot be used if value is not empty.
+                              properties:
+                                configMapKeyRef:
+                                  description: Selects a key of a ConfigMap.
+                                  properties:
+                                    key:
+                                      description: |-
+                                        The key to select from the ConfigMap's Data field.
+                                        Keys in the BinaryData field are not currently propagated to container env vars.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: |-
+                                        Name of the referent.
+                                        This field is effectively required, but due to backwards compatibility is
+                                        allowed to be empty. Instances of this type with an empty value here are
+                                        almost certainly wrong.
+                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                      type: string
+                                    optional:
+                                      description: Specify whether the ConfigMap or
+                                        its key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
+                                fieldRef:
+                                  description: |-
+                                    Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                    spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                                  properties:
+                                    apiVersion:
+                                      description: Version of the schema the FieldPath
+                                        is written in terms of, defaults to "v1".
+                                      type: string
+                                    fieldPath:
+                                      description: Path of the field to select in
+                                        the specified API version.
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
+                                fileKeyRef:
+                                  description: |-
+                                    FileKeyRef selects a key of the env file.
+                                    Requires the EnvFiles feature gate to be enabled.
+                                  properties:
+                                    key:
+                                      description: |-
+                                        The key within the env file. An invalid key will prevent the pod from starting.
+                                        The keys defined within a source may consist of any printable ASCII characters except '='.
+                                        During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                      type: string
+                                    optional:
+                                      default: false
+                                      description: |-
+                                        Specify whether the file or its key must be defined. If the file or key
+                                        does not exist, then the env var is not published.
+                                        If optional is set to true and the specified key does not exist,
+                                        the environment variable will not be set in the Pod's containers.
+
+                                        If optional is set to false and the specified key does not exist,
+                                        an error will be returned during Pod creation.
+                                      type: boolean
+                                    path:
+                                      description: |-
+                                        The path within the volume from which to select the file.
+                                        Must be relative and may not contain the '..' path or start with '..'.
+                                      type: string
+                                    volumeName:
+                                      description: The name of the volume mount containing
+                                        the env file.
+                                      type: string
+                                  required:
+                                  - key
+                                  - path
+                                  - volumeName
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
+                                resourceFieldRef:
+                                  description: |-
+                                    Selects a resource of the container: only resources limits and requests
+                                    (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                                  properties:
+                                    containerName:
+                                      description: 'Container name: required for volumes,
+                                        optional for env vars'
+                                      type: string
+                                    divisor:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: Specifies the output format of
+                                        the exposed resources, defaults to "1"
+                                      pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: 'Required: resource to select'
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
+                                secretKeyRef:
+                                  description: Selects a key of a secret in the pod's
+                                    namespace
+                                  properties:
+                                    key:
+                                      description: The key of the secret to select
+                                        from.  Must be a valid secret key.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: |-
+                                        Name of the referent.
+                                        This field is effectively required, but due to backwards compatibility is
+                                        allowed to be empty. Instances of this type with an empty value here are
+                                        almost certainly wrong.
+                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                      type: string
+                                    optional:
+                                      description: Specify whether the Secret or its
+                                        key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      files:
+                        description: Files are laid over the agent's directory, which
+                          ${agent.dir} names.
+                        items:
+                          description: AgentFile is one file, from content, a ConfigMap
+                            or an image. Text may hold placeholders.
+                          properties:
+                            configMapRef:
+                              description: ConfigMapRef names text in a ConfigMap
+                                beside the JavaAgent.
+                              properties:
+                                key:
+                                  description: Key picks one entry of its data.
+                                  type: string
+                                name:
+                                  description: Name is the ConfigMap's name.
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            content:
+                              description: Content is the file's text. It shows in
+                                the spec of each pod.
+                              type: string
+                            from:
+                              description: From is the file's absolute path in that
+                                image.
+                              type: string
+                            image:
+                              description: Image is an image that holds the file.
+                              pattern: ^[^\s]*$
+                              type: string
+                            path:
+                              description: Path is relative to the agent's directory.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
+                      image:
+                        description: 'Image is the carrier: an image that holds the
+                          agent''s JAR. It may be FROM scratch.'
+                        pattern: ^[^\s]*$
+                        type: string
+                      live:
+                        description: Live says whether the agent can load into a running
+                          JVM. The default is true.
+                        type: boolean
+                      memory:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Memory is the headroom that a container needs
+                          for the agent, at start and live.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
+                      minJavaVersion:
+                        description: MinJavaVersion is the oldest Java feature release
+                          that the agent runs on.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 8
+                        type: integer
+                      path:
+                        description: Path is the JAR's absolute path in the image.
+                          The default is /agent.jar.
+                        pattern: ^(/.*)?$
+                        type: string
+                      port:
+                        description: Port is the port that the agent listens on.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      properties:
+                        additionalProperties:
+                          type: string
+                        description: Properties become system properties, at start
+                          and live. They may hold placeholders.
+                        type: object
+                      refresh:
+                        description: Refresh, set to any new string, makes a revision
+                          with the ConfigMaps and the images' tags as they are now.
+                        maxLength: 256
+                        type: string
+                      reloadsCertificates:
+                        description: ReloadsCertificates says whether the agent reads
+                          renewed certificates. The default is false.
+                        type: boolean
+                      tlsProperties:
+                        additionalProperties:
+                          type: string
+                        description: TLSProperties are added to Properties in pods
+                          that ask for a certificate.
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  preset:
+                    description: Preset is the revision's preset.
+                    type: string
+                  revision:
+                    description: Revision names the revision, and its images' digests.
+                    properties:
+                      images:
+                        additionalProperties:
+                          type: string
+                        description: Images maps each image that is named by a tag
+                          to its digest for all targets.
+                        type: object
+                      name:
+                        description: Name is the revision's name, which pods and halts
+                          repeat.
+                        type: string
+                      text:
+                        description: Text is a digest of the text that it took from
+                          ConfigMaps.
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              reach:
+                description: Reach names the workloads that the rollout has reached.
+                properties:
+                  also:
+                    description: Also lists later places that were taken out of turn,
+                      since no earlier workload could try the revision.
+                    items:
+                      type: string
+                    type: array
+                  through:
+                    description: Through is the last place of the steps so far.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               revision:
                 description: Revision is that of the JavaAgent, whose controller sets
                   it.
@@ -558,6 +903,102 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              rules:
+                description: Rules give the agent to pods that no annotation asks
+                  it for. The first match counts.
+                items:
+                  description: Rule gives the agent to pods by their labels. An annotation's
+                    setting outranks the rule's.
+                  properties:
+                    attachMode:
+                      description: AttachMode is remora.dev/attach-mode.
+                      enum:
+                      - auto
+                      - startup
+                      - live
+                      - mount
+                      type: string
+                    containers:
+                      description: Containers is remora.dev/containers.
+                      items:
+                        type: string
+                      maxItems: 32
+                      type: array
+                    inject:
+                      description: Inject false keeps the later rules from the pods
+                        that this one matches. The default is true.
+                      type: boolean
+                    name:
+                      description: Name is how remora explain and remora inject refer
+                        to the rule.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    properties:
+                      additionalProperties:
+                        type: string
+                      description: Properties is remora.dev/properties. That annotation
+                        outranks it key by key.
+                      type: object
+                    selector:
+                      description: Selector matches a pod's labels. {} matches every
+                        pod.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                    tls:
+                      description: TLS is remora.dev/inject-tls-cert.
+                      type: boolean
+                  required:
+                  - name
+                  - selector
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 64
+                type: array
               server:
                 description: Server is the server that the agent talks to.
                 properties:
@@ -578,12 +1019,14 @@ spec:
               rule: (has(self.preset) && !(self.preset in ['', 'custom'])) || (has(self.agent)
                 && has(self.agent.image) && size(self.agent.image) > 0)
           status:
+            default:
+              observedGeneration: -1
             description: AgentCarrierStatus is what the operator and the attacher
               saw last.
             properties:
               checked:
                 description: Checked is the last carrier that passed the check. Pods
-                  get no other.
+                  get no other, but for Previous.
                 properties:
                   agent:
                     description: Agent is the revision's spec.agent. Without it, the
@@ -1205,6 +1648,426 @@ spec:
                     minimum: -2147483648
                     type: integer
                 type: object
+              previous:
+                description: Previous is spec.previous, once it has passed the check.
+                properties:
+                  agent:
+                    description: Agent is the revision's spec.agent. Without it, the
+                      carrier's spec counts.
+                    properties:
+                      args:
+                        description: Args is the agent's option string. It may hold
+                          placeholders.
+                        maxLength: 16384
+                        type: string
+                      check:
+                        description: Check tells a working agent from one that merely
+                          loaded.
+                        properties:
+                          port:
+                            description: Port demands that the agent's port is listening.
+                            type: boolean
+                          property:
+                            description: Property demands that this system property
+                              is set.
+                            type: string
+                          thread:
+                            description: Thread demands a new thread whose name begins
+                              with this.
+                            type: string
+                        type: object
+                      dir:
+                        description: Dir is an absolute directory of the image, all
+                          of which travels with the JAR. By default the JAR takes
+                          only what its manifest names.
+                        pattern: ^(/.*)?$
+                        type: string
+                      env:
+                        description: Env is added to the app's container, at start
+                          only. A variable that the app has, from its spec, its image
+                          or envFrom, is left alone.
+                        items:
+                          description: EnvVar represents an environment variable present
+                            in a Container.
+                          properties:
+                            name:
+                              description: |-
+                                Name of the environment variable.
+                                May consist of any printable ASCII characters except '='.
+                              type: string
+                            value:
+                              description: |-
+                                Variable references $(VAR_NAME) are expanded
+                                using the previously defined environment variables in the container and
+                                any service environment variables. If a variable cannot be resolved,
+                                the reference in the input string will be unchanged. Double $$ are reduced
+                                to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                                "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                                Escaped references will never be expanded, regardless of whether the variable
+                                exists or not.
+                                Defaults to "".
+                              type: string
+                            valueFrom:
+                              description: Source for the environment variable's value.
+                                Cannot be used if value is not empty.
+                              properties:
+                                configMapKeyRef:
+                                  description: Selects a key of a ConfigMap.
+                                  properties:
+                                    key:
+                                      description: |-
+                                        The key to select from the ConfigMap's Data field.
+                                        Keys in the BinaryData field are not currently propagated to container env vars.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: |-
+                                        Name of the referent.
+                                        This field is effectively required, but due to backwards compatibility is
+                                        allowed to be empty. Instances of this type with an empty value here are
+                                        almost certainly wrong.
+                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                      type: string
+                                    optional:
+                                      description: Specify whether the ConfigMap or
+                                        its key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fieldRef:
+                                  description: |-
+                                    Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                    spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                                  properties:
+                                    apiVersion:
+                                      description: Version of the schema the FieldPath
+                                        is written in terms of, defaults to "v1".
+                                      type: string
+                                    fieldPath:
+                                      description: Path of the field to select in
+                                        the specified API version.
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fileKeyRef:
+                                  description: |-
+                                    FileKeyRef selects a key of the env file.
+                                    Requires the EnvFiles feature gate to be enabled.
+                                  properties:
+                                    key:
+                                      description: |-
+                                        The key within the env file. An invalid key will prevent the pod from starting.
+                                        The keys defined within a source may consist of any printable ASCII characters except '='.
+                                        During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                      type: string
+                                    optional:
+                                      default: false
+                                      description: |-
+                                        Specify whether the file or its key must be defined. If the file or key
+                                        does not exist, then the env var is not published.
+                                        If optional is set to true and the specified key does not exist,
+                                        the environment variable will not be set in the Pod's containers.
+
+                                        If optional is set to false and the specified key does not exist,
+                                        an error will be returned during Pod creation.
+                                      type: boolean
+                                    path:
+                                      description: |-
+                                        The path within the volume from which to select the file.
+                                        Must be relative and may not contain the '..' path or start with '..'.
+                                      type: string
+                                    volumeName:
+                                      description: The name of the volume mount containing
+                                        the env file.
+                                      type: string
+                                  required:
+                                  - key
+                                  - path
+                                  - volumeName
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                resourceFieldRef:
+                                  description: |-
+                                    Selects a resource of the container: only resources limits and requests
+                                    (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                                  properties:
+                                    containerName:
+                                      description: 'Container name: required for volumes,
+                                        optional for env vars'
+                                      type: string
+                                    divisor:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: Specifies the output format of
+                                        the exposed resources, defaults to "1"
+                                      pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: 'Required: resource to select'
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                secretKeyRef:
+                                  description: Selects a key of a secret in the pod's
+                                    namespace
+                                  properties:
+                                    key:
+                                      description: The key of the secret to select
+                                        from.  Must be a valid secret key.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: |-
+                                        Name of the referent.
+                                        This field is effectively required, but due to backwards compatibility is
+                                        allowed to be empty. Instances of this type with an empty value here are
+                                        almost certainly wrong.
+                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                      type: string
+                                    optional:
+                                      description: Specify whether the Secret or its
+                                        key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      files:
+                        description: Files are laid over the agent's directory, which
+                          ${agent.dir} names.
+                        items:
+                          description: AgentFile is one file, from content, a ConfigMap
+                            or an image. Text may hold placeholders.
+                          properties:
+                            configMapRef:
+                              description: ConfigMapRef names text in a ConfigMap
+                                beside the JavaAgent.
+                              properties:
+                                key:
+                                  description: Key picks one entry of its data.
+                                  type: string
+                                name:
+                                  description: Name is the ConfigMap's name.
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            content:
+                              description: Content is the file's text. It shows in
+                                the spec of each pod.
+                              type: string
+                            from:
+                              description: From is the file's absolute path in that
+                                image.
+                              type: string
+                            image:
+                              description: Image is an image that holds the file.
+                              pattern: ^[^\s]*$
+                              type: string
+                            path:
+                              description: Path is relative to the agent's directory.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        maxItems: 32
+                        type: array
+                      image:
+                        description: 'Image is the carrier: an image that holds the
+                          agent''s JAR. It may be FROM scratch.'
+                        pattern: ^[^\s]*$
+                        type: string
+                      live:
+                        description: Live says whether the agent can load into a running
+                          JVM. The default is true.
+                        type: boolean
+                      memory:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Memory is the headroom that a container needs
+                          for the agent, at start and live.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
+                      minJavaVersion:
+                        description: MinJavaVersion is the oldest Java feature release
+                          that the agent runs on.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 8
+                        type: integer
+                      path:
+                        description: Path is the JAR's absolute path in the image.
+                          The default is /agent.jar.
+                        pattern: ^(/.*)?$
+                        type: string
+                      port:
+                        description: Port is the port that the agent listens on.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      properties:
+                        additionalProperties:
+                          type: string
+                        description: Properties become system properties, at start
+                          and live. They may hold placeholders.
+                        type: object
+                      refresh:
+                        description: Refresh, set to any new string, makes a revision
+                          with the ConfigMaps and the images' tags as they are now.
+                        maxLength: 256
+                        type: string
+                      reloadsCertificates:
+                        description: ReloadsCertificates says whether the agent reads
+                          renewed certificates. The default is false.
+                        type: boolean
+                      tlsProperties:
+                        additionalProperties:
+                          type: string
+                        description: TLSProperties are added to Properties in pods
+                          that ask for a certificate.
+                        type: object
+                    type: object
+                  dir:
+                    description: Dir is the directory that travels with the JAR.
+                    type: string
+                  files:
+                    description: Files are those that come from other images.
+                    items:
+                      description: CheckedFile is a file of spec.agent.files that
+                        was found in its image.
+                      properties:
+                        from:
+                          description: From is the file's path in the image.
+                          type: string
+                        image:
+                          description: Image is the image as it was named.
+                          type: string
+                        path:
+                          description: Path is its path in the agent's directory.
+                          type: string
+                        pinned:
+                          description: Pinned is the image by digest.
+                          type: string
+                        sha256:
+                          description: SHA256 is the file's hex digest.
+                          type: string
+                        size:
+                          description: Size is the file's size in bytes.
+                          format: int64
+                          type: integer
+                      type: object
+                    maxItems: 32
+                    type: array
+                  helperImage:
+                    description: HelperImage is Remora's own image, which the check
+                      pulled too.
+                    type: string
+                  helperPinned:
+                    description: HelperPinned is that image by digest.
+                    type: string
+                  image:
+                    description: Image is the image as it was named.
+                    type: string
+                  imagePullSecrets:
+                    description: ImagePullSecrets are those that the check ran with,
+                      the default ServiceAccount's included.
+                    items:
+                      description: |-
+                        LocalObjectReference contains enough information to let you locate the
+                        referenced object inside the same namespace.
+                      properties:
+                        name:
+                          default: ""
+                          description: |-
+                            Name of the referent.
+                            This field is effectively required, but due to backwards compatibility is
+                            allowed to be empty. Instances of this type with an empty value here are
+                            almost certainly wrong.
+                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    type: array
+                  jar:
+                    description: JAR is the JAR's path in the agent's directory.
+                    type: string
+                  noAgentClass:
+                    description: NoAgentClass says that the JAR cannot load into a
+                      running JVM.
+                    type: boolean
+                  path:
+                    description: Path is the JAR's path in the image.
+                    type: string
+                  pinned:
+                    description: Pinned is the image by digest.
+                    type: string
+                  premainClass:
+                    description: PremainClass is the JAR's, by which an app's own
+                      copy of the agent is known.
+                    type: string
+                  preset:
+                    description: Preset is the revision's preset.
+                    type: string
+                  revision:
+                    description: Revision names the revision.
+                    properties:
+                      images:
+                        additionalProperties:
+                          type: string
+                        description: Images maps each image that is named by a tag
+                          to its digest for all targets.
+                        type: object
+                      name:
+                        description: Name is the revision's name, which pods and halts
+                          repeat.
+                        type: string
+                      text:
+                        description: Text is a digest of the text that it took from
+                          ConfigMaps.
+                        type: string
+                    type: object
+                  sha256:
+                    description: SHA256 is the JAR's hex digest.
+                    type: string
+                  size:
+                    description: Size is the JAR's size in bytes.
+                    format: int64
+                    type: integer
+                  time:
+                    description: Time is when the check last passed.
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                    type: string
+                  tree:
+                    description: Tree is the hex digest of the JAR and what travels
+                      with it.
+                    type: string
+                  treeSize:
+                    description: TreeSize is their size in bytes.
+                    format: int64
+                    type: integer
+                  unavailable:
+                    description: Unavailable says why a later check failed. While
+                      it is set, new pods start without the agent.
+                    type: string
+                type: object
               release:
                 description: Release is the name of the Helm release.
                 type: string
@@ -1214,6 +2077,10 @@ spec:
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
+              startOnly:
+                description: StartOnly says that nothing attaches to running JVMs
+                  here, or looks at them.
+                type: boolean
             type: object
         required:
         - spec

@@ -173,7 +173,8 @@ spec:
                 type: array
               maxTraces:
                 description: MaxTraces is how many traces Jaeger keeps in memory.
-                  The default is 1000.
+                  The default is 1000. It keeps at least 20, since it refuses a search
+                  for more than it keeps.
                 format: int32
                 maximum: 1000000
                 minimum: 1
@@ -302,6 +303,8 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
+            default:
+              observedGeneration: -1
             description: TracingInstanceStatus is what the operator saw last.
             properties:
               conditions:

@@ -22,6 +22,8 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
+  annotations:
+    admissions.enforcer/disabled: "true"
   labels:
     app.kubernetes.io/instance: remora
     app.kubernetes.io/name: remora
@@ -68,6 +70,8 @@ webhooks:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
+  annotations:
+    admissions.enforcer/disabled: "true"
   labels:
     app.kubernetes.io/instance: remora
     app.kubernetes.io/name: remora

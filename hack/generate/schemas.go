@@ -25,6 +25,7 @@ func writeSchemas() error {
 		}
 		root := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
 		walk(root, decodable)
+		at(root, []string{"status"}, unobserved)
 		if kind.chart != "" {
 			spec := root.Properties["spec"]
 			if err := writeValuesSchema("helm-charts/"+kind.chart, spec.DeepCopy()); err != nil {
@@ -82,6 +83,13 @@ func decodable(s *schema) {
 	case s.Format == "int32":
 		// The API server does not hold a number to its format.
 		s.Minimum, s.Maximum = cmp.Or(s.Minimum, ptr.To[float64](math.MinInt32)), cmp.Or(s.Maximum, ptr.To[float64](math.MaxInt32))
+	}
+}
+
+// unobserved keeps Flux from taking a resource with no status yet for ready.
+func unobserved(status *schema) {
+	if _, observes := status.Properties["observedGeneration"]; observes {
+		status.Default = &apiextensionsv1.JSON{Raw: []byte(`{"observedGeneration":-1}`)}
 	}
 }
 

@@ -20,6 +20,8 @@ runtime:
   # The checked carrier: its images, paths and digests. Without one there is no attacher yet.
   # With an empty image, the attacher starts without the agent's files.
   carrier: {}
+  # The same for the previous revision of a rollout, if its files differ.
+  previous: {}
   # The attacher's log level, trace export and proxy.
   env: []
   # What the attacher shares with the pod that checks the carrier.

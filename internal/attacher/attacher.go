@@ -34,14 +34,22 @@ type Options struct {
 	Agent string
 	// GuardOnly is for an attacher with no right to exec.
 	GuardOnly bool
-	// JAR and Dir are the paths of the agent's JAR and of its tree. They are empty in an attacher that has no files.
-	JAR, Dir string
-	// Content is the plan.Content of those, and of the text at settings.FilesDir.
-	Content string
+	// Copies has the files of each revision that the attacher can load. It may have none.
+	Copies []Copy
 	// Image is Remora's own image, for ephemeral containers.
 	Image string
 	// JARServer, if set, serves the JAR to pods that can reach the attacher.
 	JARServer *deliver.JARServer
+}
+
+// Copy is where an attacher has the files of a revision.
+type Copy struct {
+	// Content is their plan.Content.
+	Content string
+	// JAR and Dir are the paths of the JAR and of its tree. Text is the directory with the text of ConfigMaps.
+	JAR, Dir, Text string
+
+	tree settings.Tree
 }
 
 // The queue's items for pruning halts, and for checkStop. No pod has such a name.
@@ -63,7 +71,6 @@ type attacher struct {
 	runner       runner
 	events       *events.Recorder
 	resolve      func(ctx context.Context, host string) ([]string, error)
-	tree         settings.Tree
 
 	caches
 	queue    workqueue.TypedRateLimitingInterface[string]
@@ -79,30 +86,30 @@ type attacher struct {
 
 // Run attaches until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	var tree settings.Tree
-	var info settings.JAR
-	if options.JAR != "" {
-		if tree, info = agentjar.Scan(options.JAR, options.Dir); info.Problem != nil {
+	for i := range options.Copies {
+		files := &options.Copies[i]
+		var info settings.JAR
+		if files.tree, info = agentjar.Scan(files.JAR, files.Dir); info.Problem != nil {
 			return info.Problem
 		}
 	}
-	a := newAttacher(options, tree)
+	a := newAttacher(options)
 	if err := a.connect(config); err != nil {
 		return fmt.Errorf("connect to the API server: %w", err)
 	}
 	context.AfterFunc(ctx, a.queue.ShutDown)
 	if a.watch(ctx) {
 		a.restoreCanaries(ctx)
-		logr.FromContextOrDiscard(ctx).Info("Attacher started", "agent", a.Agent, "sha256", info.SHA256, "version", version.Version)
+		logr.FromContextOrDiscard(ctx).Info("Attacher started", "agent", a.Agent, "revisions", len(a.Copies), "version", version.Version)
 		a.work(ctx)
 	}
 	return nil
 }
 
-func newAttacher(options Options, tree settings.Tree) *attacher {
+func newAttacher(options Options) *attacher {
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](200*time.Millisecond, time.Minute))
 	return &attacher{
-		Options: options, tree: tree, resolve: net.DefaultResolver.LookupHost,
+		Options: options, resolve: net.DefaultResolver.LookupHost,
 		queue: queue, canaries: canary.NewTracker(queue.Add), attachSlots: newSlots(), inspectSlots: newSlots(), looks: newLookLog(),
 	}
 }

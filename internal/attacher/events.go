@@ -77,8 +77,8 @@ var wayText = map[wire.Way]string{wire.Exec: "exec", wire.Ephemeral: "an ephemer
 func (v *view) newNotices(status podstatus.Status) []notice {
 	old := v.notices(v.status)
 	return slices.DeleteFunc(v.notices(status), func(n notice) bool {
-		// A namespace's annotation also reaches pods with no JVM, which a restart would not help.
-		return slices.Contains(old, n) || (!n.warning && n.code != reason.AgentLoaded.Code && v.request.NamespaceWide())
+		// A namespace's annotation and a rule also reach pods with no JVM, which a restart would not help.
+		return slices.Contains(old, n) || (!n.warning && n.code != reason.AgentLoaded.Code && v.request.Blanket())
 	})
 }
 

@@ -99,7 +99,7 @@ func disrupted(pod *corev1.Pod) bool {
 }
 
 func (v *view) carriesCurrentJAR() bool {
-	return (v.atStart() || v.status.State == podstatus.Mounted) && v.status.SHA256 == v.carrier.Status.Checked.SHA256
+	return (v.atStart() || v.status.State == podstatus.Mounted) && v.status.Started().SHA256 == v.carrier.Status.Checked.SHA256
 }
 
 // blamed is the JAR and the revision that a failure points to: those that the container was given, or else the pod at its start.
@@ -108,7 +108,8 @@ func (v *view) blamed(f *failure) (sha256, revision string) {
 	if record := v.status.Containers[f.container]; !record.AttachTime.IsZero() {
 		return cmp.Or(record.SHA256, checked.SHA256), cmp.Or(record.Revision, checked.Revision.Name)
 	}
-	return cmp.Or(v.status.SHA256, checked.SHA256), cmp.Or(v.status.Revision, checked.Revision.Name)
+	start := v.status.Started()
+	return cmp.Or(start.SHA256, checked.SHA256), cmp.Or(start.Revision, checked.Revision.Name)
 }
 
 // diedOfAttach attributes a JVM's exit to the agent if it came before the soak was over, or was for lack of memory,
@@ -272,12 +273,20 @@ func (v *view) evictable() bool {
 	// A new pod is clean under a halt, and gets the mended revision after one.
 	halted := reason.Halted.Is(v.refusal) || (v.status.CausedHalt && v.asks() && v.outdated())
 	beyondSwitch := sticks || (!patch.HasSwitch(v.pod, v.name()) && v.failsUnderHalt() && v.neverReady())
-	return !v.stopped() && (v.cannotRun() != nil || (halted && v.carriesCurrentJAR() && beyondSwitch))
+	return !v.stopped() && (v.cannotRun() != nil || (((halted && v.carriesCurrentJAR()) || v.startsHalted()) && beyondSwitch))
 }
 
 // outdated reports whether the pod starts with another revision than the checked one.
 func (v *view) outdated() bool {
-	return !v.carrier.Status.Checked.Is(v.status.SHA256, v.status.Revision)
+	start := v.status.Started()
+	return !v.carrier.Status.Checked.Is(start.SHA256, start.Revision)
+}
+
+// startsHalted reports whether the pod starts with a revision that is halted, although its workload gets another one now.
+func (v *view) startsHalted() bool {
+	start := v.status.Started()
+	own := v.carrier.Offering(&v1alpha1.CheckedCarrier{SHA256: start.SHA256, Revision: v1alpha1.Revision{Name: start.Revision}})
+	return v.atStart() && v.asks() && start.Revision != "" && v.outdated() && v.plan.Halt(own) != nil
 }
 
 func (v *view) neverReady() bool {

@@ -55,7 +55,7 @@ func newLoop(t *testing.T, changes ...change) *loop {
 	w := newWorld(changes...)
 	w.carrier.Generation = 1
 	l := &loop{t: t, carrier: &w.carrier, pods: map[string]*corev1.Pod{}, outcome: wire.Result{Outcome: wire.Loaded, Way: wire.Live, SHA256: digest}}
-	a := newAttacher(Options{Namespace: "shop", Agent: agentName, Content: plan.Content(w.carrier.Status.Checked)}, settings.Tree{{SHA256: digest}})
+	a := newAttacher(Options{Namespace: "shop", Agent: agentName, Copies: []Copy{{Content: plan.Content(w.carrier.Status.Checked), tree: settings.Tree{{SHA256: digest}}}}})
 	require.NoError(t, a.connect(&rest.Config{Host: "http://api.test", Transport: l}))
 	l.attacher, a.runner = a, l
 

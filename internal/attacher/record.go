@@ -2,6 +2,8 @@ package attacher
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"remora.dev/remora/internal/agent/podstatus"
@@ -105,7 +107,7 @@ func (v *view) ran(s step, record podstatus.Container, result deliver.Result) po
 
 // gotAtStart is what admission gave the pod. A container that has restarted read the credentials anew.
 func (v *view) gotAtStart(container string) podstatus.Got {
-	got := v.status.Got
+	got := v.status.Started().Got
 	if got.Credentials != "" && deliver.StatusOf(v.pod, container).RestartCount > 0 {
 		got.Credentials = v.carrier.Status.Credentials
 	}
@@ -140,10 +142,24 @@ func (v *view) notRun(s step, record podstatus.Container, result deliver.Result)
 		return v.notYet(record, problem)
 	case gone && v.age(s.container) < grace:
 		return v.notYet(record, reason.JVMStarting.With("container %s has just started, and its JVM is not there yet", s.container))
-	case gone && (v.request.NamespaceWide() || (v.agent != nil && v.target(s.container) == nil)) && !reason.MainClassNotFound.Is(problem):
+	case gone && (v.request.Blanket() || (v.agent != nil && v.target(s.container) == nil)) && !reason.MainClassNotFound.Is(problem):
 		return with(record, podstatus.Skipped, problem)
 	}
+	if other := v.displaced(s.container); other != "" && isOneOf(problem.Code, reason.AgentPortInUse, reason.AgentConflict) {
+		return with(record, podstatus.NeedsRestart, reason.NeedsRestart.With("agent %s is in the way of %s in container %s, and a JVM cannot unload it", other, v.name(), s.container))
+	}
 	return with(record, podstatus.Failed, v.neitherWay(s, problem))
+}
+
+// displaced names another agent that is in a container's JVM, and that the pod no longer asks for.
+func (v *view) displaced(container string) string {
+	statuses, id := podstatus.All(v.pod.Annotations), podstatus.ShortID(deliver.RunningID(v.pod, container))
+	for _, agent := range slices.Sorted(maps.Keys(statuses)) {
+		if record := statuses[agent].Containers[container]; v.plan.Choice(agent) == nil && record.Ran && record.ID == id {
+			return agent
+		}
+	}
+	return ""
 }
 
 // neitherWay keeps a refused attach from advising a restart that cannot help, and names what would.

@@ -12,6 +12,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/protocol/agentjar"
 	"remora.dev/remora/internal/protocol/settings"
@@ -71,7 +72,7 @@ func (a *attacher) attach(ctx context.Context, v *view, steps []step, due int) (
 
 	s := &steps[due]
 	session := a.session(v, *s)
-	if err := a.addText(&session.Request.Agent); err != nil {
+	if err := v.copy.addText(&session.Request.Agent); err != nil {
 		return deliver.Result{}, err
 	}
 	// The helper has to get there before it can look, so finding starts now.
@@ -113,37 +114,37 @@ func (a *attacher) attach(ctx context.Context, v *view, steps []step, due int) (
 }
 
 func (a *attacher) session(v *view, s step) deliver.Session {
-	request := wire.Request{
+	message := wire.Request{
 		Mode:    s.mode,
 		Agent:   settings.Agent{Name: a.Agent, MainClass: v.mainClass},
 		PodInfo: deliver.PodInfo(v.pod),
 	}
 	if target := v.target(s.container); target != nil {
-		request.Agent = target.Settings
+		message.Agent = target.Settings
 	}
 	switch s.mode {
 	case wire.Attach:
-		request.JAR.Size, request.JAR.Tree, request.Secrets = a.tree.Size(), a.tree, v.files(v.request.TLS).data
+		message.JAR.Size, message.JAR.Tree, message.Secrets = v.copy.tree.Size(), v.copy.tree, v.files(v.request.TLS).data
 		if v.injected(s.container) || v.status.State == podstatus.Mounted {
-			request.JAR.Path = settings.JARPath(a.Agent)
+			message.JAR.Path = settings.JARPath(a.Agent)
 		}
 	case wire.Refresh:
-		request.Secrets = v.files(v.hasTLS(s.record)).data
+		message.Secrets = v.files(v.hasTLS(s.record)).data
 	case wire.Inspect, wire.Look:
 	}
 	return deliver.Session{
-		Pod: v.pod, Container: s.container, Request: request, JAR: agentjar.Stream(a.tree), JARServer: a.JARServer, Speculative: v.request.NamespaceWide(),
+		Pod: v.pod, Container: s.container, Request: message, JAR: agentjar.Stream(v.copy.tree), JARServer: a.JARServer, Speculative: v.request.Blanket(),
 	}
 }
 
 // addText fills in the files that are from ConfigMaps.
-func (a *attacher) addText(agent *settings.Agent) error {
+func (c Copy) addText(agent *settings.Agent) error {
 	agent.Files = slices.Clone(agent.Files)
 	for i, file := range agent.Files {
 		if file.Key == "" {
 			continue
 		}
-		text, err := os.ReadFile(path.Join(settings.FilesDir(a.Agent), file.Key))
+		text, err := os.ReadFile(path.Join(c.Text, file.Key))
 		if err != nil {
 			return fmt.Errorf("read the text of %s: %w", file.Path, err)
 		}
@@ -152,12 +153,12 @@ func (a *attacher) addText(agent *settings.Agent) error {
 	return nil
 }
 
-// startSpan hangs an attach under the change that asked for it, and all else under the pod's last span.
+// startSpan hangs an attach under the annotation that asked for it, and all else under the pod's last span.
 func (v *view) startSpan(ctx context.Context, name string) (context.Context, trace.Span) {
-	if v.status.TraceID == "" || (name == string(wire.Attach) && !v.atStart()) {
-		ctx = tracing.Caused(ctx, v.request.Cause())
-	} else {
+	if v.status.TraceID != "" && (name != string(wire.Attach) || v.atStart()) {
 		ctx = tracing.Continue(ctx, v.status.TraceID, v.status.SpanID)
+	} else if v.request.From.Kind != request.KindRule {
+		ctx = tracing.Caused(ctx, v.request.Cause())
 	}
 	return tracing.Start(ctx, name,
 		tracing.KeyNamespace.String(v.pod.Namespace), tracing.KeyPod.String(v.pod.Name),

@@ -68,7 +68,7 @@ func (v *view) steps() []step {
 
 // hasNoJVM reports whether a container is known to have none, where no one has claimed that it has.
 func (v *view) hasNoJVM(name string) bool {
-	return (v.request.NamespaceWide() || (v.agent != nil && v.target(name) == nil)) && v.known(name).JVM == v1alpha1.JVMNone
+	return (v.request.Blanket() || (v.agent != nil && v.target(name) == nil)) && v.known(name).JVM == v1alpha1.JVMNone
 }
 
 // addRechecks has a JVM inspected now and then if it can lose its agent unseen, by exec or under a wrapper, or be held by it.
@@ -171,7 +171,7 @@ func (v *view) refusedState() podstatus.State {
 	switch {
 	case plan.Suspends(v.refusal):
 		return podstatus.Waiting
-	case v.request.NamespaceWide() && isOneOf(v.refusal.Code, reason.WindowsPod, reason.UnknownContainer, reason.NoJVM):
+	case v.request.Blanket() && isOneOf(v.refusal.Code, reason.WindowsPod, reason.UnknownContainer, reason.NoJVM):
 		return podstatus.Skipped
 	}
 	return podstatus.Failed

@@ -30,7 +30,9 @@ type store[T object] struct {
 // run starts the watch, and returns a function that reports whether the store has been filled.
 func (s *store[T]) run(ctx context.Context, source cache.ListerWatcher, example T) cache.InformerSynced {
 	var none T
+	s.mu.Lock()
 	s.items = map[string]T{}
+	s.mu.Unlock()
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: source,
 		ObjectType:    example,

@@ -36,7 +36,7 @@ func stripReport(report *v1alpha1.JVMReport) *v1alpha1.JVMReport {
 func stripPod(pod *corev1.Pod) *corev1.Pod {
 	spec, status := &pod.Spec, &pod.Status
 	slim := &corev1.Pod{
-		ObjectMeta: request.Trim(pod.ObjectMeta),
+		ObjectMeta: request.TrimPod(pod.ObjectMeta),
 		Spec: corev1.PodSpec{
 			Containers: stripContainers(spec.Containers), InitContainers: stripContainers(spec.InitContainers), EphemeralContainers: spec.EphemeralContainers,
 			RestartPolicy: spec.RestartPolicy, SecurityContext: spec.SecurityContext, HostNetwork: spec.HostNetwork,

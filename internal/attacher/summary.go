@@ -36,8 +36,9 @@ func (v *view) summarize(steps []step, callbackProblem *reason.Problem) podstatu
 	}
 	status.Verified = slices.ContainsFunc(steps, func(s step) bool { return s.record.Verified }) &&
 		!slices.ContainsFunc(steps, func(s step) bool { return !s.record.Verified && s.record.State != podstatus.Skipped })
+	start := old.Started()
 	if v.atStart() {
-		status.Way, status.Image, status.SHA256, status.Got = cmp.Or(status.Way, wire.Startup), old.Image, old.SHA256, old.Got
+		status.Way, status.Image, status.SHA256, status.Got, status.Only = cmp.Or(status.Way, wire.Startup), start.Image, start.SHA256, start.Got, old.Only
 	}
 	for _, s := range steps {
 		if s.record.Ran && s.record.SHA256 != "" {
@@ -49,6 +50,9 @@ func (v *view) summarize(steps []step, callbackProblem *reason.Problem) podstatu
 			}
 			status.Containers[s.container] = s.record
 		}
+	}
+	if v.atStart() && start.SHA256 != "" && (status.SHA256 != start.SHA256 || status.Got != start.Got) {
+		status.Start = &start
 	}
 	return status
 }

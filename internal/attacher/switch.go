@@ -54,7 +54,7 @@ func (v *view) offReason() string {
 		return offHalted
 	case !v.asks():
 		return offRemoved
-	case v.plan.Halt(v.carrier) != nil:
+	case v.startsHalted() || (v.plan.Halt(v.carrier) != nil && (v.carrier.Spec.Previous == nil || !v.outdated())):
 		return offHalted
 	case v.carrier.IsPaused():
 		return offPaused

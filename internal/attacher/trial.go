@@ -60,6 +60,9 @@ func (v *view) judge(e evidence) verdict {
 	case v1alpha1.TrialRetrying:
 		return v.judgeRetry(trial, e)
 	case v1alpha1.TrialHalted:
+		if v.injected(trial.Container) && v.agent != nil && v.off().reason == "" && !v.outdated() {
+			return v.judgeAnother(trial, e)
+		}
 		return v.judgeWithout(trial)
 	case v1alpha1.TrialLiveOnly:
 		return v.judgeLiveOnly(trial, e)
@@ -172,6 +175,14 @@ func (v *view) judgeWithout(trial v1alpha1.Trial) verdict {
 		cleared := v.clear(trial, end)
 		cleared.acquit = true
 		return cleared
+	}
+	return v.whenSound(trial, v1alpha1.TrialOver)
+}
+
+// judgeAnother is for a pod that starts with another revision than the halted one. It may be all that is left of the workload.
+func (v *view) judgeAnother(trial v1alpha1.Trial, e evidence) verdict {
+	if suspected := v.suspect(trial, e); suspected.trial.Phase != "" {
+		return suspected
 	}
 	return v.whenSound(trial, v1alpha1.TrialOver)
 }

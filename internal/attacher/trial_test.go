@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
@@ -279,4 +280,18 @@ func TestWhenTheAgentIsOff(t *testing.T) {
 		assert.Equal(t, want, newWorld(switchable, change).view().offReason())
 		assert.Empty(t, newWorld(change).view().offReason(), "a pod that was not injected has no switch")
 	}
+}
+
+func TestAPodKeepsAHaltedRevisionOffAfterItHasGotThePreviousOneLive(t *testing.T) {
+	w := newWorld(switchable, func(w *world) {
+		w.status.Revision, w.carrier.Spec.Revision.Name, w.carrier.Status.Checked.Revision.Name = "bad", "bad", "bad"
+		w.carrier.Spec.Previous, w.carrier.Spec.Reach.Through = &v1alpha1.RevisionSpec{Revision: v1alpha1.Revision{Name: "good"}}, plan.LastPlace
+		w.carrier.Status.Previous = &v1alpha1.CheckedCarrier{SHA256: "d0", Revision: v1alpha1.Revision{Name: "good"}, Agent: &w.carrier.Spec.Agent}
+		w.report.Status.Halts = []v1alpha1.Halt{{Agent: agentName, Workload: shop.String(), SHA256: digest, Revision: "bad"}}
+	}, recorded(podstatus.Container{State: podstatus.Loaded, Way: wire.Exec, SHA256: "d0", Got: podstatus.Got{Revision: "good"}, Ran: true}))
+	v := w.view()
+	assert.Equal(t, "good", v.agent.Got.Revision)
+	w.status = v.summarize(v.steps(), nil)
+	assert.Equal(t, "good", w.status.Revision)
+	assert.Equal(t, offHalted, w.view().offReason(), "its next JVM would start with the halted one")
 }

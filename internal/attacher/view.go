@@ -23,8 +23,9 @@ import (
 
 // view is all that is known of one pod and our agent at one moment.
 type view struct {
-	now     time.Time
-	pod     *corev1.Pod
+	now time.Time
+	pod *corev1.Pod
+	// carrier has the revision that the pod is to get as its Status.Checked.
 	carrier *v1alpha1.AgentCarrier
 	status  podstatus.Status
 
@@ -41,7 +42,9 @@ type view struct {
 	tls, credentials *corev1.Secret
 	// guardOnly and noFiles say what the attacher lacks.
 	guardOnly, noFiles bool
-	memory             *retryState
+	// copy has the files of the carrier's revision, unless noFiles.
+	copy   Copy
+	memory *retryState
 }
 
 // observe returns nil for a pod that is gone or going, and while our files are not the carrier's checked ones.
@@ -63,20 +66,32 @@ func (a *attacher) observe(ctx context.Context, name string) (*view, error) {
 	// From here on, a change of the report has the pod looked at again.
 	memory := a.retryStateOf(pod, chain.Workload())
 	v := newView(pod, chain, carriers, a.reports.get(memory.report), time.Now())
-	v.memory, v.guardOnly, v.noFiles = memory, a.GuardOnly, a.Content == ""
+	v.memory, v.guardOnly, v.copy = memory, a.GuardOnly, a.copyOf(v.carrier.Status.Checked)
+	v.noFiles = v.copy.Content == ""
 	v.tls, v.credentials = a.tls.get(names.TLSSecret(a.Agent)), a.credentials.get(names.CredentialsSecret(a.Agent))
 	return v, nil
 }
 
 func (a *attacher) servesChecked(carrier *v1alpha1.AgentCarrier) bool {
 	return carrier != nil && carrier.DeletionTimestamp == nil && carrier.Status.Checked != nil &&
-		(a.Content == "" || plan.Content(carrier.Status.Checked) == a.Content)
+		(len(a.Copies) == 0 || a.copyOf(carrier.Status.Checked).Content != "")
+}
+
+func (a *attacher) copyOf(checked *v1alpha1.CheckedCarrier) Copy {
+	content := plan.Content(checked)
+	if i := slices.IndexFunc(a.Copies, func(c Copy) bool { return c.Content == content }); i >= 0 {
+		return a.Copies[i]
+	}
+	return Copy{}
 }
 
 // newView plans for a pod. The first carrier is ours.
 func newView(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier, report *v1alpha1.JVMReport, now time.Time) *view {
 	p := plan.Make(pod, chain, carriers, report)
-	v := &view{now: now, plan: p, pod: pod, carrier: &carriers[0], request: p.Request, workload: chain.Workload()}
+	v := &view{now: now, plan: p, pod: pod, carrier: &carriers[0], request: p.For(carriers[0].Name), workload: chain.Workload()}
+	if choice := p.Choice(v.name()); choice != nil && choice.Carrier.Status.Checked != nil {
+		v.carrier = choice.Carrier
+	}
 	v.status, _ = podstatus.Get(pod.Annotations, v.name())
 	if i := slices.IndexFunc(p.Agents, func(agent plan.Agent) bool { return agent.Carrier.Name == v.name() }); i >= 0 {
 		v.agent = &p.Agents[i]
@@ -113,7 +128,7 @@ func (v *view) atStart() bool {
 // injected reports whether a container's JVM is started with the agent.
 func (v *view) injected(container string) bool {
 	c := look.Container(v.pod, container)
-	return v.atStart() && patch.HasFiles(c) && !patch.IsOurs(c)
+	return v.atStart() && patch.HasFiles(c) && !patch.IsOurs(c) && (len(v.status.Only) == 0 || slices.Contains(v.status.Only, container))
 }
 
 func (v *view) known(container string) look.Known {

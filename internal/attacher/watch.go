@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"reflect"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ type caches struct {
 	reports          store[*v1alpha1.JVMReport]
 	tls, credentials store[*corev1.Secret]
 	workloads        map[string]*store[*metav1.PartialObjectMetadata]
+	// watchLater maps each rare kind of workload to what starts its watch, once a pod has such an owner.
+	watchLater map[string]func()
 }
 
 // watch fills the caches. It returns false if ctx ends first.
@@ -40,16 +43,23 @@ func (a *attacher) watch(ctx context.Context) bool {
 		a.watchSecret(ctx, &a.tls, names.TLSSecret(a.Agent)),
 		a.watchSecret(ctx, &a.credentials, names.CredentialsSecret(a.Agent)),
 	}
-	a.workloads = map[string]*store[*metav1.PartialObjectMetadata]{}
-	for kind, resource := range request.Workloads {
-		client := a.metadata.Resource(resource).Namespace(a.Namespace)
+	a.workloads, a.watchLater = map[string]*store[*metav1.PartialObjectMetadata]{}, map[string]func(){}
+	for kind := range request.Workloads {
 		a.workloads[kind] = &store[*metav1.PartialObjectMetadata]{strip: stripWorkload, changed: a.workloadChanged}
-		synced = append(synced, a.workloads[kind].run(ctx, &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				return client.List(ctx, options)
-			},
-			WatchFuncWithContext: client.Watch,
-		}, &metav1.PartialObjectMetadata{}))
+	}
+	for kind := range request.Workloads {
+		if !request.Optional(kind) && kind != request.KindReplicationController {
+			synced = append(synced, a.watchWorkloads(ctx, kind))
+			continue
+		}
+		a.watchLater[kind] = sync.OnceFunc(func() {
+			go func() {
+				// An annotation may have gone between the first read and the list.
+				if cache.WaitForCacheSync(ctx.Done(), a.watchWorkloads(ctx, kind)) {
+					a.enqueueAll()
+				}
+			}()
+		})
 	}
 	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
 		for len(synced) > 0 && synced[0]() {
@@ -57,6 +67,16 @@ func (a *attacher) watch(ctx context.Context) bool {
 		}
 		return len(synced) == 0, nil
 	}) == nil
+}
+
+func (a *attacher) watchWorkloads(ctx context.Context, kind string) cache.InformerSynced {
+	client := a.metadata.Resource(request.Workloads[kind]).Namespace(a.Namespace)
+	return a.workloads[kind].run(ctx, &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return client.List(ctx, options)
+		},
+		WatchFuncWithContext: client.Watch,
+	}, &metav1.PartialObjectMetadata{})
 }
 
 func (a *attacher) watchSecret(ctx context.Context, secret *store[*corev1.Secret], name string) cache.InformerSynced {
@@ -131,6 +151,9 @@ func (a *attacher) lookup(ctx context.Context, kind, _, name string) (metav1.Obj
 	workload, err := a.metadata.Resource(request.Workloads[kind]).Namespace(a.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
+	}
+	if watch := a.watchLater[kind]; err == nil && watch != nil {
+		watch()
 	}
 	return workload, err
 }

@@ -19,13 +19,13 @@ func newExplainCommand() *cobra.Command {
 		Short: "Say why a pod or a workload has or lacks an agent, and what to do",
 		Long: `Say why a pod or a workload has or lacks an agent, and what to do.
 
-TARGET is pod/NAME, deployment/NAME or another kind of workload. A REASON from an Event or a status needs no cluster.`,
-		Example: "  remora explain deployment/cart -n shop\n  remora explain TmpNotWritable",
+TARGET is pod/NAME, javaagent/NAME, or any workload that remora status prints. A REASON from an Event or a status needs no cluster.`,
+		Example: "  remora explain deployment/cart -n shop\n  remora explain javaagent/otel -n monitoring\n  remora explain TmpNotWritable",
 		Args:    cobra.RangeArgs(1, 2),
 	}
 	kube := addKubeFlags(command)
 	output := addFormatFlag(command, "text", "json", "yaml")
-	command.ValidArgsFunction = completeTarget(kube)
+	command.ValidArgsFunction = completeTarget(kube, "javaagent/")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if r, known := reason.Find(args[0]); known && len(args) == 1 {
 			if output.isData() {
@@ -53,6 +53,9 @@ TARGET is pod/NAME, deployment/NAME or another kind of workload. A REASON from a
 func describe(e *report.Explanation) string {
 	text := &strings.Builder{}
 	fmt.Fprintf(text, "%s in namespace %s\n\n%s\n", e.Target, e.Namespace, e.Request)
+	for _, line := range e.Rules {
+		fmt.Fprintln(text, line)
+	}
 	for _, line := range e.NewPods {
 		fmt.Fprintf(text, "New pods %s.\n", line)
 	}

@@ -19,7 +19,8 @@ func (t target) String() string { return strings.ToLower(t.kind) + "/" + t.name 
 // shortNames maps kubectl's short names to the kinds.
 var shortNames = map[string]string{
 	"po": request.KindPod, "deploy": request.KindDeployment, "rs": request.KindReplicaSet, "sts": request.KindStatefulSet,
-	"ds": request.KindDaemonSet, "job": request.KindJob, "cj": request.KindCronJob,
+	"ds": request.KindDaemonSet, "job": request.KindJob, "cj": request.KindCronJob, "rc": request.KindReplicationController,
+	"ro": request.KindRollout, "exp": request.KindExperiment, "dc": request.KindDeploymentConfig,
 }
 
 // kindOf knows a kind by its singular, plural and short name, with or without its group.
@@ -47,7 +48,7 @@ func parseTarget(text string) (target, error) {
 	case name == "" || strings.Contains(name, "/"):
 		return target{}, fmt.Errorf("the target %q is not KIND/NAME, such as pod/NAME, deployment/NAME or pid/N", text)
 	case !known:
-		return target{}, fmt.Errorf("cannot attach to a %q: use pod, deployment, replicaset, statefulset, daemonset, job, cronjob or pid", word)
+		return target{}, fmt.Errorf("cannot attach to a %q: use pod, deployment, replicaset, statefulset, daemonset, job, cronjob, rollout, deploymentconfig or pid", word)
 	}
 	return target{kind: kind, name: name}, nil
 }

@@ -174,7 +174,9 @@ func (o *operator) setUpControllers(ctx context.Context) error {
 	}
 	return cmp.Or(
 		helmctl.Setup(o.mgr, o.watches, o.events, instances, carriers),
-		javaagent.Setup(o.mgr, javaagent.Options{Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace, Images: o.images, Access: &o.access}),
+		javaagent.Setup(o.mgr, javaagent.Options{
+			Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace, Images: o.images, Access: &o.access, Events: o.events,
+		}),
 		requests.Setup(o.mgr, requests.Options{Watched: o.watched(), LiveAttach: o.LiveAttach, Events: o.events}),
 		eviction.Setup(o.mgr, o.events),
 		newpods.Setup(o.mgr, newpods.Options{Pods: &o.newPods, Watched: o.watched(), Patch: o.patchOptions(), DryRun: o.dryRun, Events: o.events}),

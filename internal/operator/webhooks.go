@@ -43,7 +43,7 @@ func (o *operator) setUpWebhooks(ctx context.Context) error {
 	// Controllers start their informers only on the leader, and every replica admits pods.
 	needed := []client.Object{&v1alpha1.AgentCarrier{}, &v1alpha1.JavaAgent{}, &v1alpha1.JVMReport{}}
 	for _, kind := range request.SourceKinds() {
-		if kind != request.KindPod {
+		if kind != request.KindPod && !request.Optional(kind) {
 			needed = append(needed, kube.Metadata(kind))
 		}
 	}
@@ -63,7 +63,7 @@ func (o *operator) setUpWebhooks(ctx context.Context) error {
 		Options: o.patchOptions(), Operator: self.Status.UserInfo.Username, Preflight: webhook.NewPreflight(o.dryRun), Log: o.log.WithName("pods"),
 	})
 	server.Register(webhook.ValidatePath, &crwebhook.Admission{
-		Handler: &webhook.Validator{Client: o.mgr.GetClient(), Operator: self.Status.UserInfo.Username, Publishers: o.publishers()},
+		Handler: &webhook.Validator{Client: o.mgr.GetClient(), Operator: self.Status.UserInfo.Username, Namespace: o.Namespace, Publishers: o.publishers()},
 	})
 	return o.mgr.AddHealthzCheck("process", healthz.Ping)
 }

@@ -46,7 +46,7 @@ var (
 		"Choose a free port with remora.dev/port or the JavaAgent's agent.port.")
 	NeedsRestart = declare("NeedsRestart",
 		"The pod is running, and its agent or attach mode works only at start.",
-		"Restart the workload, for example with kubectl rollout restart.")
+		"Run remora restart, or set rollout.restart: Evict on the JavaAgent.")
 	OptionsUnsafe = declare("OptionsUnsafe",
 		"No variable can take -javaagent without the risk of losing one of the app's JVM options.",
 		"Name another variable with remora.dev/java-options-var, or set remora.dev/attach-mode=live.")

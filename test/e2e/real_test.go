@@ -35,6 +35,17 @@ func realAgent(r *rig.Rig, namespace, preset string) *v1alpha1.JavaAgent {
 	}}
 }
 
+// quietOpenTelemetry sends only traces, and spares an emulated CPU the search for libraries that the app lacks.
+func quietOpenTelemetry(r *rig.Rig, namespace string) *v1alpha1.JavaAgent {
+	agent := realAgent(r, namespace, "opentelemetry")
+	agent.Spec.Agent.Properties = map[string]string{
+		"otel.metrics.exporter": "none", "otel.logs.exporter": "none",
+		"otel.instrumentation.common.default-enabled": "false", "otel.instrumentation.java-http-server.enabled": "true",
+		"otel.resource.providers.aws.enabled": "false", "otel.resource.providers.gcp.enabled": "false", "otel.resource.providers.azure.enabled": "false",
+	}
+	return agent
+}
+
 func verified(s podstatus.Status) bool { return s.State == podstatus.Loaded && s.Verified }
 
 func TestRealOpenTelemetry(t *testing.T) {
@@ -42,14 +53,8 @@ func TestRealOpenTelemetry(t *testing.T) {
 	ns := r.Namespace("real-otel")
 	instance := &v1alpha1.TracingInstance{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "apps"}, Spec: v1alpha1.TracingInstanceSpec{Image: r.JaegerImage(), ExposeQuery: true}}
 	host := names.Tracing(instance.Name) + "." + ns + ".svc"
-	agent := realAgent(r, ns, "opentelemetry")
+	agent := quietOpenTelemetry(r, ns)
 	agent.Spec.Server.URL = "http://" + host + ":4318"
-	// Jaeger takes only traces. The rest spares an emulated CPU the search for libraries that the app lacks.
-	agent.Spec.Agent.Properties = map[string]string{
-		"otel.metrics.exporter": "none", "otel.logs.exporter": "none",
-		"otel.instrumentation.common.default-enabled": "false", "otel.instrumentation.java-http-server.enabled": "true",
-		"otel.resource.providers.aws.enabled": "false", "otel.resource.providers.gcp.enabled": "false", "otel.resource.providers.azure.enabled": "false",
-	}
 	shop := rig.Deployment(ns, "checkout", r.RealAppImage(false), 1)
 	shop.Spec.Template.Spec.Containers[0].SecurityContext.ReadOnlyRootFilesystem = new(true)
 	r.Create(instance, agent, shop)

@@ -71,6 +71,15 @@ func (s *tlsScene) server(args ...string) *appsv1.Deployment {
 	return d
 }
 
+// readOnceServer reads its files as Cryostat does.
+func (s *tlsScene) readOnceServer() *appsv1.Deployment {
+	server := s.server("/tls", "/truststore")
+	template := &server.Spec.Template.Spec
+	template.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: names.TrustSecret("peer")}}}}
+	template.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "tls", MountPath: "/tls"}}
+	return server
+}
+
 func (s *tlsScene) annotate(d *appsv1.Deployment) {
 	s.Kubectl("annotate", "--namespace", d.Namespace, "deployment/"+d.Name,
 		v1alpha1.AnnotationInjectAgent+"=true", v1alpha1.AnnotationInjectTLSCert+"=true")

@@ -106,10 +106,7 @@ func TestTLSWithCryostatsContract(t *testing.T) {
 	shop := rig.Deployment(s.shop, "shop", r.AppImage(), 1)
 	r.Create(s.agent, shop)
 	s.waitIssued()
-	server := s.server("/tls", "/truststore")
-	template := &server.Spec.Template.Spec
-	template.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: names.TrustSecret("peer")}}}}
-	template.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "tls", MountPath: "/tls"}}
+	server := s.readOnceServer()
 	r.Create(server)
 
 	app := r.Ready(shop)[0]
@@ -152,9 +149,7 @@ func TestTLSWithoutCertManager(t *testing.T) {
 	agent.Spec.Agent.Image = r.Carrier(jvms.Agent(t, "probe"))
 	r.Create(agent)
 	r.WaitCondition(agent, v1alpha1.ConditionReady)
-	condition := meta.FindStatusCondition(agent.Status.Conditions, v1alpha1.ConditionTLSReady)
-	require.NotNil(t, condition)
-	assert.Equal(t, reason.CertManagerMissing.Code, condition.Reason)
+	assert.Nil(t, meta.FindStatusCondition(agent.Status.Conditions, v1alpha1.ConditionTLSReady), "nothing uses TLS yet")
 
 	plain, secure := rig.Deployment(ns, "plain", r.AppImage(), 1), rig.Deployment(ns, "secure", r.AppImage(), 1)
 	plain.Annotations = map[string]string{v1alpha1.AnnotationInjectAgent: "true"}
@@ -171,6 +166,7 @@ func TestTLSWithoutCertManager(t *testing.T) {
 		return nil
 	})
 	assert.Empty(t, r.Ask(pod, "/property/probe.loads"))
+	r.WaitEvent(ns, agent.Name, reason.CertManagerMissing.Code)
 
 	t.Log("It gets the agent once cert-manager is there")
 	certmanager.Start(t, r.Config)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -64,6 +65,12 @@ func (q Query) Trace(id string) (Trace, error) {
 // Find returns the traces in which a service has a span of this name. An empty name matches any.
 func (q Query) Find(service, span string) ([]Trace, error) {
 	return q.get("/api/traces?" + url.Values{"service": {service}, "operation": {span}, "limit": {"1000"}}.Encode())
+}
+
+// Search returns a service's newest traces with a tag, given as KEY=VALUE, as a Grafana panel asks for them.
+func (q Query) Search(service, tag string, limit int) ([]Trace, error) {
+	key, value, _ := strings.Cut(tag, "=")
+	return q.get("/api/traces?" + url.Values{"service": {service}, "tags": {fmt.Sprintf("{%q:%q}", key, value)}, "limit": {strconv.Itoa(limit)}}.Encode())
 }
 
 func (q Query) get(path string) ([]Trace, error) {

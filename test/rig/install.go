@@ -34,7 +34,7 @@ func (r *Rig) Values() []string {
 	r.t.Helper()
 	return []string{
 		"--set=images.remora=" + r.RemoraImage(), "--set=replicas=1", "--set=tracing.enabled=false",
-		"--set=publisherNamespaces={example-agents,tls-reload,tls-once,real-jmx,real-jolokia}",
+		"--set=publisherNamespaces={example-agents,tls-reload,tls-once,fleet-tls,real-jmx,real-jolokia}",
 	}
 }
 

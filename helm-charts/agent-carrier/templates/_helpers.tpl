@@ -32,3 +32,16 @@ volumeMounts:
 {{- /* This mount keeps the token out of that image. */}}
 - {name: remora, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
 {{- end }}
+
+{{/* The init containers that copy one revision's files. It takes the root context, the revision, a prefix for names, and the JAR's path. */}}
+{{- define "carrier.copies" -}}
+{{- $root := index . 0 }}{{ $revision := index . 1 }}{{ $prefix := index . 2 }}{{ $jar := index . 3 }}
+{{- range $i, $file := $revision.files -}}
+- name: {{ $prefix }}file-{{ add1 $i }}
+  image: {{ toJson $file.pinned }}
+  {{- include "carrier.helper" (list $root "add" (print "--as=" $file.path) $file.from $jar $file.sha256) | nindent 2 }}
+{{ end -}}
+- name: {{ $prefix }}carrier
+  image: {{ toJson $revision.pinned }}
+  {{- include "carrier.helper" (list $root "copy" (print "--dir=" ($revision.dir | default "")) $revision.path $jar $revision.sha256) | nindent 2 }}
+{{- end }}

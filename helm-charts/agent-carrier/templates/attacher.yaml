@@ -42,6 +42,10 @@ spec:
       - name: text
         configMap: {name: {{ toJson . }}}
       {{- end }}
+      {{- with $runtime.previous.text }}
+      - name: previous-text
+        configMap: {name: {{ toJson . }}, optional: true}
+      {{- end }}
       {{- if $runtime.carrier.pinned }}
       initContainers:
       - name: install
@@ -50,14 +54,10 @@ spec:
         {{- include "carrier.container" . | nindent 8 }}
         volumeMounts:
         - {name: remora, mountPath: /remora}
-      {{- range $i, $file := $runtime.carrier.files }}
-      - name: file-{{ add1 $i }}
-        image: {{ toJson $file.pinned }}
-        {{- include "carrier.helper" (list $ "add" (print "--as=" $file.path) $file.from "/remora/agent/agent.jar" $file.sha256) | nindent 8 }}
+      {{- include "carrier.copies" (list . $runtime.carrier "" "/remora/agent/agent.jar") | nindent 6 }}
+      {{- with $runtime.previous }}
+      {{- include "carrier.copies" (list $ . "previous-" "/remora/previous/agent.jar") | nindent 6 }}
       {{- end }}
-      - name: carrier
-        image: {{ toJson $runtime.carrier.pinned }}
-        {{- include "carrier.helper" (list . "copy" (print "--dir=" ($runtime.carrier.dir | default "")) $runtime.carrier.path "/remora/agent/agent.jar" $runtime.carrier.sha256) | nindent 8 }}
       {{- end }}
       containers:
       - name: attacher
@@ -71,9 +71,10 @@ spec:
         - {name: REMORA_GUARD_ONLY, value: "true"}
         {{- end }}
         {{- if $runtime.carrier.pinned }}
-        - {name: REMORA_JAR, value: /remora/agent/agent.jar}
-        - {name: REMORA_DIR, value: /remora/agent/files}
         - {name: REMORA_CONTENT, value: {{ toJson $runtime.carrier.content }}}
+        {{- end }}
+        {{- with $runtime.previous.content }}
+        - {name: REMORA_PREVIOUS_CONTENT, value: {{ toJson . }}}
         {{- end }}
         - {name: RELATED_IMAGE_REMORA, value: {{ toJson $runtime.image }}}
         {{- if dig "directCopy" true .Values.attacher }}
@@ -93,6 +94,9 @@ spec:
         - {name: remora, mountPath: /remora, readOnly: true}
         - {name: relay, mountPath: /var/run/secrets/remora.dev/relay, readOnly: true}
         {{- if $runtime.carrier.text }}
-        - {name: text, mountPath: {{ print "/remora-files/" $runtime.agent | toJson }}, readOnly: true}
+        - {name: text, mountPath: /remora-text/agent, readOnly: true}
+        {{- end }}
+        {{- if $runtime.previous.text }}
+        - {name: previous-text, mountPath: /remora-text/previous, readOnly: true}
         {{- end }}
 {{- end }}

@@ -98,6 +98,21 @@ rules:
     verbs: *read
     reason: Read annotations on a pod's owners.
   - scope: watched
+    apiGroups: [argoproj.io]
+    resources: [rollouts, experiments]
+    verbs: *read
+    reason: Read annotations on a pod's owners, where Argo Rollouts is installed.
+  - scope: watched
+    apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: *read
+    reason: Read annotations on a pod's owners, on OpenShift.
+  - scope: watched
+    apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: *read
+    reason: Find the DeploymentConfig of a pod.
+  - scope: watched
     apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]
@@ -139,7 +154,7 @@ rules:
     apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
-    reason: Replace a pod that cannot run as it was injected.
+    reason: Replace a pod that cannot run as it was injected, and restart pods for a JavaAgent whose rollout asks for that.
 
   - scope: own
     apiGroups: [coordination.k8s.io]

@@ -14,10 +14,12 @@ data:
     {{- $json | nindent 4 }}
 {{- else if .enabled }}
 {{- $selector := dict "matchLabels" (.instanceLabels | default (dict "dashboards" "grafana")) }}
+{{- /* An instanceSelector is immutable, so other labels need other objects. */}}
+{{- $suffix := ternary (print "-" (toJson $selector | sha256sum | trunc 8)) "" (ne (toJson $selector.matchLabels) `{"dashboards":"grafana"}`) }}
 apiVersion: grafana.integreatly.org/v1beta1
 kind: GrafanaDashboard
 metadata:
-  name: {{ $.Release.Name }}
+  name: {{ $.Release.Name }}{{ $suffix }}
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- toYaml $labels | nindent 4 }}
@@ -32,7 +34,7 @@ spec:
 apiVersion: grafana.integreatly.org/v1beta1
 kind: GrafanaDatasource
 metadata:
-  name: {{ $.Release.Name }}-jaeger
+  name: {{ $.Release.Name }}-jaeger{{ $suffix }}
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- toYaml $labels | nindent 4 }}

@@ -9,9 +9,11 @@ metadata:
   labels:
     {{- toYaml $labels | nindent 4 }}
 spec:
+  # Argo CD's label tracking overwrites a Service's app.kubernetes.io/instance.
   selector:
     matchLabels:
-      {{- include "remora.selectorLabels" $ | nindent 6 }}
+      app.kubernetes.io/name: remora
+      remora.dev/component: operator
   endpoints:
     - port: metrics
       interval: {{ .interval | quote }}

@@ -2,8 +2,10 @@
 name: {{ .Release.Name }}
 labels:
   {{- include "remora.labels" . | nindent 2 }}
-{{- if .Values.webhook.certManager.enabled }}
 annotations:
+  # AKS would add to the namespaceSelector, which Argo CD takes for drift and a server-side upgrade for a conflict.
+  admissions.enforcer/disabled: "true"
+{{- if .Values.webhook.certManager.enabled }}
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ .Release.Name }}-webhook
 {{- end }}
 {{- end -}}

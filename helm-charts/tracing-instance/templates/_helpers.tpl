@@ -34,8 +34,10 @@ extensions:
     backends:
       memory:
         memory:
-          max_traces: {{ int .Values.maxTraces }}
+          max_traces: {{ max 20 (int .Values.maxTraces) }}
   jaeger_query:
+    # The traces of its own queries would push ours out of the store.
+    enable_tracing: false
     storage:
       traces: memory
     http:

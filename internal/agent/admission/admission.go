@@ -39,20 +39,20 @@ type Outcome struct {
 }
 
 // Asks reports whether a pod needs a look at its spec.
-func Asks(chain request.Chain) bool {
-	asked, problem := request.Read(chain)
+func Asks(pod metav1.Object, chain request.Chain, carriers []v1alpha1.AgentCarrier) bool {
+	chosen := plan.Choose(pod, chain, carriers, nil)
 	trust, trustProblem := request.ReadTrust(chain)
-	return asked.Wanted() || len(trust.Agents) > 0 || problem != nil || trustProblem != nil
+	return len(chosen.Choices)+len(chosen.Refusals)+len(trust.Agents) > 0 || trustProblem != nil
 }
 
 // Served reports whether a stored pod's annotations show that it got all that it asks for.
 func Served(pod metav1.Object, chain request.Chain, carriers []v1alpha1.AgentCarrier) bool {
-	asked, problem := request.Read(chain)
+	chosen := plan.Choose(pod, chain, carriers, nil)
+	_, problem := request.Read(chain)
 	trust, trustProblem := request.ReadTrust(chain)
-	chosen, unknown := plan.Choose(asked, pod.GetNamespace(), carriers)
 	lacks := func(key string) bool { return pod.GetAnnotations()[key] == "" }
-	return problem == nil && trustProblem == nil && len(unknown) == 0 &&
-		!slices.ContainsFunc(chosen, func(carrier *v1alpha1.AgentCarrier) bool { return lacks(podstatus.Key(carrier.Name)) }) &&
+	return problem == nil && trustProblem == nil && len(chosen.Refusals) == 0 &&
+		!slices.ContainsFunc(chosen.Choices, func(choice plan.Choice) bool { return lacks(podstatus.Key(choice.Carrier.Name)) }) &&
 		!slices.ContainsFunc(trust.Agents, func(name string) bool { return lacks(v1alpha1.TrustedAnnotationPrefix + name) })
 }
 
@@ -64,8 +64,8 @@ func Admit(ctx context.Context, in Input) Outcome {
 	}
 	out := Outcome{Operations: undone, Plan: plan.Make(in.Pod, in.Chain, in.Carriers, in.Report)}
 	for _, refusal := range out.Plan.Refusals {
-		// A namespace's annotation also reaches pods that were never meant.
-		if !out.Plan.Request.NamespaceWide() || !reason.NoJVM.Is(refusal.Problem) {
+		// A namespace's annotation and a rule also reach pods that were never meant.
+		if !out.Plan.For(refusal.Agent).Blanket() || !reason.NoJVM.Is(refusal.Problem) {
 			out.refuse(refusal.Problem)
 		}
 	}
@@ -94,7 +94,7 @@ func (o *Outcome) atStart() plan.Plan {
 	for _, agent := range o.Plan.Agents {
 		if obstacle := cmp.Or(agent.NotAtStart, agent.Unfit); obstacle == nil {
 			planned.Agents = append(planned.Agents, agent)
-		} else if planned.Request.Mode != request.ModeLive {
+		} else if agent.Request.Mode != request.ModeLive {
 			o.refuse(obstacle)
 		}
 	}

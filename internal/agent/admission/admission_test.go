@@ -26,6 +26,7 @@ type scene struct {
 	pod     *corev1.Pod
 	asks    map[string]string
 	carrier v1alpha1.AgentCarrier
+	others  []v1alpha1.AgentCarrier
 	report  *v1alpha1.JVMReport
 }
 
@@ -58,7 +59,7 @@ func (s *scene) app() *corev1.Container { return look.Container(s.pod, "app") }
 func (s *scene) admit(t *testing.T) (*corev1.Pod, Outcome) {
 	t.Helper()
 	chain := request.Chain{request.SourceOf(request.KindPod, s.pod), workload, {Kind: request.KindNamespace, Name: "shop", Annotations: s.asks}}
-	out := Admit(t.Context(), Input{Pod: s.pod, Chain: chain, Carriers: []v1alpha1.AgentCarrier{s.carrier}, Report: s.report})
+	out := Admit(t.Context(), Input{Pod: s.pod, Chain: chain, Carriers: append(s.others, s.carrier), Report: s.report})
 	text, err := json.Marshal(s.pod)
 	require.NoError(t, err)
 	text, err = patch.Apply(text, out.Operations)

@@ -9,6 +9,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/protocol/settings"
 )
@@ -53,8 +54,14 @@ const offVolume = "remora-off"
 func (a *additions) offSwitches(agents []plan.Agent, targets []target) {
 	source := &corev1.DownwardAPIVolumeSource{}
 	for _, agent := range agents {
+		if agent.Request.Mode == request.ModeMount {
+			continue
+		}
 		field := "metadata.annotations['" + v1alpha1.OffAnnotationPrefix + agent.Carrier.Name + "']"
 		source.Items = append(source.Items, corev1.DownwardAPIVolumeFile{Path: agent.Carrier.Name, FieldRef: &corev1.ObjectFieldSelector{FieldPath: field}})
+	}
+	if len(source.Items) == 0 {
+		return
 	}
 	a.volumes = append(a.volumes, corev1.Volume{Name: offVolume, VolumeSource: corev1.VolumeSource{DownwardAPI: source}})
 	for i := range targets {

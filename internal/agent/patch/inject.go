@@ -48,21 +48,24 @@ func Injected(pod *corev1.Pod) bool {
 // target is one of the app's containers with its agents.
 type target struct {
 	*corev1.Container
-	known   look.Known
-	agents  []settings.Agent
-	options optionsEdit
+	known  look.Known
+	agents []settings.Agent
+	// launched says that an agent is to start with the JVM, and not only to be mounted.
+	launched bool
+	options  optionsEdit
 	// env holds the agents' variables that the app is not known to have.
 	env    []corev1.EnvVar
 	mounts []corev1.VolumeMount
 }
 
-// Inject adds the plan's agents. It adds nothing to a pod that has them, and nothing when it returns a problem.
+// Inject adds the plan's agents, but for those that are to come live. It adds nothing to a pod that has them, and nothing when it returns a problem.
 func (p *Patch) Inject(planned plan.Plan, options Options) *reason.Problem {
 	if Injected(p.pod) {
 		p.followResources()
 		return nil
 	}
-	if len(planned.Agents) == 0 || planned.Request.Mode == request.ModeLive {
+	planned.Agents = slices.DeleteFunc(slices.Clone(planned.Agents), func(agent plan.Agent) bool { return agent.Request.Mode == request.ModeLive })
+	if len(planned.Agents) == 0 {
 		return nil
 	}
 	targets, problem := p.targets(planned)
@@ -86,8 +89,8 @@ func (p *Patch) Inject(planned plan.Plan, options Options) *reason.Problem {
 		p.changeContainer(t)
 	}
 	for _, agent := range planned.Agents {
-		p.addSecrets(agent, planned.Request, targets)
-		p.Annotate(podstatus.Key(agent.Carrier.Name), status(agent, planned.Request, options).String())
+		p.addSecrets(agent)
+		p.Annotate(podstatus.Key(agent.Carrier.Name), status(agent, len(targets), options).String())
 	}
 	p.addInitContainers(added.containers, targets)
 	p.addPullSecrets(planned.Agents, options.PullSecrets)
@@ -107,14 +110,12 @@ func (p *Patch) additions(planned plan.Plan, targets []target, image string) (ad
 		added.agent(sandbox, agent)
 	}
 	for i := range targets {
-		if guarded(planned) && targets[i].needsLook(planned) {
+		if guarded(planned) && targets[i].needsLook() {
 			added.containers = append(added.containers, targets[i].look(sandbox, planned, p.holds(planned)))
 		}
 		added.tmp(&targets[i])
 	}
-	if planned.Request.Mode != request.ModeMount {
-		added.offSwitches(planned.Agents, targets)
-	}
+	added.offSwitches(planned.Agents, targets)
 	return added, nil
 }
 
@@ -128,23 +129,33 @@ func secretsVolume(agent plan.Agent) string {
 	return names.Label("remora-secrets-" + agent.Carrier.Name)
 }
 
-// targets regroups the plan by container. Every agent of a plan has the same containers.
-func (p *Patch) targets(planned plan.Plan) ([]target, *reason.Problem) {
-	targets := make([]target, len(planned.Agents[0].Targets))
-	for i, first := range planned.Agents[0].Targets {
-		t := &targets[i]
-		t.Container, t.known, t.mounts = p.container(first.Container), first.Known, []corev1.VolumeMount{sharedMount}
-		for _, agent := range planned.Agents {
-			own := agent.Targets[i].Settings
-			own.MainClass = cmp.Or(own.MainClass, t.known.Server())
-			t.agents = append(t.agents, own)
+// regroup turns the plan's agents into containers.
+func (p *Patch) regroup(planned plan.Plan) (targets []target) {
+	for _, agent := range planned.Agents {
+		for _, one := range agent.Targets {
+			i := slices.IndexFunc(targets, func(t target) bool { return t.Name == one.Container })
+			if i < 0 {
+				i, targets = len(targets), append(targets, target{Container: p.container(one.Container), known: one.Known, mounts: []corev1.VolumeMount{sharedMount}})
+			}
+			t, own := &targets[i], one.Settings
+			own.MainClass, own.FilesOnly = cmp.Or(own.MainClass, t.known.Server()), agent.Request.Mode == request.ModeMount
+			t.agents, t.launched = append(t.agents, own), t.launched || !own.FilesOnly
 			t.addEnv(agent.Env)
 		}
-		if planned.Request.Mode == request.ModeMount {
+	}
+	return targets
+}
+
+// targets says how each container gets its -javaagent option.
+func (p *Patch) targets(planned plan.Plan) ([]target, *reason.Problem) {
+	targets := p.regroup(planned)
+	for i := range targets {
+		t := &targets[i]
+		if !t.launched {
 			continue
 		}
 		var problem *reason.Problem
-		t.options, problem = editOptions(t.Container, t.known, planned.Request.OptionsVar, settings.JavaOption(first.Container))
+		t.options, problem = editOptions(t.Container, t.known, planned.Request.OptionsVar, settings.JavaOption(t.Name))
 		if problem = cmp.Or(otherInjector(t.Container), problem); problem != nil {
 			return nil, problem
 		}
@@ -232,7 +243,7 @@ func optional(variable corev1.EnvVar) corev1.EnvVar {
 }
 
 // addSecrets mounts optional Secrets, so the pod starts whether or not they exist.
-func (p *Patch) addSecrets(agent plan.Agent, asked request.Request, targets []target) {
+func (p *Patch) addSecrets(agent plan.Agent) {
 	name := agent.Carrier.Name
 	var sources []corev1.VolumeProjection
 	project := func(secret string) {
@@ -240,7 +251,7 @@ func (p *Patch) addSecrets(agent plan.Agent, asked request.Request, targets []ta
 			LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Optional: ptr.To(true),
 		}})
 	}
-	if asked.TLS {
+	if agent.Request.TLS {
 		project(names.TLSSecret(name))
 		p.label(v1alpha1.TLSLabelPrefix+name, "true")
 	}
@@ -251,8 +262,8 @@ func (p *Patch) addSecrets(agent plan.Agent, asked request.Request, targets []ta
 		return
 	}
 	p.addVolume(corev1.Volume{Name: secretsVolume(agent), VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: sources}}})
-	for _, t := range targets {
-		p.addMount(t.Name, corev1.VolumeMount{Name: secretsVolume(agent), MountPath: settings.SecretsDir(name), ReadOnly: true})
+	for _, t := range agent.Targets {
+		p.addMount(t.Container, corev1.VolumeMount{Name: secretsVolume(agent), MountPath: settings.SecretsDir(name), ReadOnly: true})
 	}
 }
 
@@ -286,17 +297,22 @@ func PullSecrets(carrier *v1alpha1.AgentCarrier, own []string) []corev1.LocalObj
 	return secrets
 }
 
-func status(agent plan.Agent, asked request.Request, options Options) podstatus.Status {
+func status(agent plan.Agent, containers int, options Options) podstatus.Status {
 	checked := agent.Carrier.Status.Checked
 	s := podstatus.Status{
 		State: podstatus.Injected, Way: wire.Startup,
 		Image: checked.Image, SHA256: checked.SHA256, Got: agent.Got,
 		TraceID: options.TraceID, SpanID: options.SpanID,
 	}
-	if asked.Mode == request.ModeMount {
+	if len(agent.Targets) < containers {
+		for _, t := range agent.Targets {
+			s.Only = append(s.Only, t.Container)
+		}
+	}
+	if agent.Request.Mode == request.ModeMount {
 		s.State = podstatus.Mounted
 	}
-	if asked.TLS {
+	if agent.Request.TLS {
 		s.TLS = &podstatus.TLS{}
 	}
 	return s

@@ -54,9 +54,9 @@ func (t *target) refers() bool {
 }
 
 // needsLook is true until the image is known, and whenever the image or a variable may have changed behind an unchanged spec.
-func (t *target) needsLook(planned plan.Plan) bool {
+func (t *target) needsLook() bool {
 	added := t.added()
-	if planned.Request.Mode == request.ModeMount && len(added) == 0 {
+	if !t.launched && len(added) == 0 {
 		return false
 	}
 	return len(t.known.Sets)+len(t.known.Lacks) == 0 || len(t.EnvFrom) > 0 || t.ImagePullPolicy == corev1.PullAlways || t.refers() ||
@@ -69,7 +69,7 @@ func (t *target) look(sandbox Sandbox, planned plan.Plan, hold bool) corev1.Cont
 	if hold {
 		args = append(args, "--hold")
 	}
-	if planned.Request.Mode == request.ModeMount {
+	if !t.launched {
 		args = append(args, "--mount")
 	}
 	if t.refers() {

@@ -71,11 +71,11 @@ func Containers(pod *corev1.Pod, asked []string) ([]string, *reason.Problem) {
 }
 
 // containers is Containers for an agent, which may also go to an init container, and follows the workload's report.
-func (p *Plan) containers(pod *corev1.Pod) ([]string, *reason.Problem) {
+func (p *Plan) containers(pod *corev1.Pod, asked request.Request) ([]string, *reason.Problem) {
 	presence := func(name string) v1alpha1.Presence { return p.known(pod, name).JVM }
 	all := append(containerNames(pod.Spec.Containers), containerNames(pod.Spec.InitContainers)...)
-	chosen, problem := chooseContainers(pod, p.Request.Containers, all, pickContainer(pod, presence))
-	if problem == nil && len(p.Request.Containers) == 0 && p.Request.Mode != request.ModeMount && presence(chosen[0]) == v1alpha1.JVMNone &&
+	chosen, problem := chooseContainers(pod, asked.Containers, all, pickContainer(pod, presence))
+	if problem == nil && len(asked.Containers) == 0 && asked.Mode != request.ModeMount && presence(chosen[0]) == v1alpha1.JVMNone &&
 		!slices.ContainsFunc(Candidates(pod), func(name string) bool { return presence(name) != v1alpha1.JVMNone }) {
 		return nil, reason.NoJVM.With("no JVM runs in container %s of %s", strings.Join(Candidates(pod), " or "), p.Workload)
 	}

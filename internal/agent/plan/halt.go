@@ -20,11 +20,11 @@ func (p *Plan) Halt(carrier *v1alpha1.AgentCarrier) *v1alpha1.Halt {
 	return nil
 }
 
-// InForce reports whether a halt is about what a checked carrier offers today.
+// InForce reports whether a halt is about a revision that a carrier offers today.
 func InForce(halt v1alpha1.Halt, carrier *v1alpha1.AgentCarrier) bool {
 	uid := carrier.Labels[v1alpha1.LabelAgentUID]
 	return (halt.Agent == "" || halt.Agent == carrier.Name) && (halt.AgentUID == "" || uid == "" || halt.AgentUID == uid) &&
-		carrier.Status.Checked.Is(halt.SHA256, halt.Revision)
+		slices.ContainsFunc(carrier.AllChecked(), func(checked *v1alpha1.CheckedCarrier) bool { return checked.Is(halt.SHA256, halt.Revision) })
 }
 
 // Resumed reports whether a halt has been lifted in each of its workload's pods. Resumes has their values of remora.dev/resume.

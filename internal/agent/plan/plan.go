@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -22,8 +20,10 @@ import (
 
 // Plan is what one pod gets, and what it was refused. Both are empty for a pod that asks for nothing.
 type Plan struct {
+	// Request is what the annotations ask for, or if that is nothing, the first rule. For gives each agent's.
 	Request  request.Request
 	Workload request.Source
+	Choices  []Choice
 	Agents   []Agent
 	Refusals []Refusal
 	// Report is what is on record for the pod.
@@ -44,6 +44,7 @@ type Refusal struct {
 type Agent struct {
 	// Carrier has passed its check: Status.Checked is set.
 	Carrier *v1alpha1.AgentCarrier
+	Request request.Request
 	Targets []Target
 	// Got is for the status of a pod that gets the agent.
 	Got podstatus.Got
@@ -74,28 +75,22 @@ func Make(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier
 	if _, ours := pod.Labels[v1alpha1.LabelComponent]; ours {
 		return Plan{}
 	}
-	asked, problem := request.Read(chain)
-	p := Plan{Request: asked, Workload: chain.Workload(), Report: look.Read(pod, chain.Workload(), report)}
-	chosen, unknown := Choose(asked, pod.Namespace, carriers)
-	p.Refusals = unknown
-	if problem != nil && len(chosen) == 0 {
-		p.Refusals = append(p.Refusals, Refusal{Problem: problem})
-	}
-	if len(chosen) == 0 {
+	p := Choose(pod, chain, carriers, report)
+	if len(p.Choices) == 0 {
 		return p
 	}
-
-	containers, podProblem := p.containers(pod)
 	ports := declaredPorts(pod)
-	for _, carrier := range chosen {
+	for _, choice := range p.Choices {
 		var agent Agent
-		refusal := cmp.Or(problem, podProblem, p.held(carrier))
+		carrier := choice.Carrier
+		containers, podProblem := p.containers(pod, choice.Request)
+		refusal := cmp.Or(choice.problem, podProblem, p.held(carrier))
 		if stopped := stopped(carrier); refusal == nil && stopped == nil {
-			agent, refusal = p.agent(pod, carrier, containers, ports)
+			agent, refusal = p.agent(pod, choice, containers, ports)
 		} else if refusal == nil {
 			// A pause hides no failure, and a paused agent takes no port or room from the others.
 			scratch := p
-			_, refusal = scratch.agent(pod, carrier, containers, maps.Clone(ports))
+			_, refusal = scratch.agent(pod, choice, containers, maps.Clone(ports))
 			refusal = cmp.Or(refusal, stopped)
 		}
 		if refusal != nil {
@@ -105,59 +100,6 @@ func Make(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier
 		p.Agents = append(p.Agents, agent)
 	}
 	return p
-}
-
-// Choose finds the carriers that a request names.
-func Choose(asked request.Request, namespace string, carriers []v1alpha1.AgentCarrier) ([]*v1alpha1.AgentCarrier, []Refusal) {
-	if !asked.Wanted() {
-		return nil, nil
-	}
-	var present []*v1alpha1.AgentCarrier
-	for i := range carriers {
-		if carriers[i].DeletionTimestamp == nil {
-			present = append(present, &carriers[i])
-		}
-	}
-	slices.SortFunc(present, byAge)
-	if asked.Default {
-		preferred := DefaultOf(carriers)
-		switch i := slices.IndexFunc(present, preferred.Is); {
-		case len(present) == 0:
-			return nil, []Refusal{{Problem: reason.UnknownAgent.With("%s asks for an agent, and namespace %s has none", asked.From, namespace)}}
-		case i < 0:
-			return nil, []Refusal{{Problem: reason.DefaultAgentGone.With("%s asks for the default agent, which was %s, and namespace %s has %s",
-				asked.From, preferred.Name, namespace, listCarriers(present))}}
-		default:
-			return present[i : i+1], nil
-		}
-	}
-
-	var chosen []*v1alpha1.AgentCarrier
-	var unknown []Refusal
-	for _, name := range asked.Agents {
-		if i := slices.IndexFunc(present, func(c *v1alpha1.AgentCarrier) bool { return c.Name == name }); i >= 0 {
-			chosen = append(chosen, present[i])
-			continue
-		}
-		unknown = append(unknown, Refusal{Agent: name, Problem: reason.UnknownAgent.With(
-			"%s asks for agent %.80q, and namespace %s has %s", asked.From, name, namespace, listCarriers(present))})
-	}
-	return chosen, unknown
-}
-
-func byAge[T metav1.Object](a, b T) int {
-	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), strings.Compare(a.GetName(), b.GetName()))
-}
-
-func listCarriers(carriers []*v1alpha1.AgentCarrier) string {
-	if len(carriers) == 0 {
-		return "none"
-	}
-	names := make([]string, len(carriers))
-	for i, carrier := range carriers {
-		names[i] = carrier.Name
-	}
-	return "only " + strings.Join(names, ", ")
 }
 
 // held says why a carrier gives nothing to this workload for now.
@@ -183,8 +125,9 @@ func (p *Plan) known(pod *corev1.Pod, container string) look.Known {
 	return look.KnownOf(p.Report, pod, container, p.Request.Resume)
 }
 
-func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers []string, ports portSet) (Agent, *reason.Problem) {
-	resolved, err := preset.Resolve(carrier.Offered(), preset.Features{TLS: p.Request.TLS, Properties: p.Request.Properties})
+func (p *Plan) agent(pod *corev1.Pod, choice Choice, containers []string, ports portSet) (Agent, *reason.Problem) {
+	carrier, asked := choice.Carrier, choice.Request
+	resolved, err := preset.Resolve(carrier.Offered(), preset.Features{TLS: asked.TLS, Properties: asked.Properties})
 	if err != nil {
 		return Agent{}, reason.Of(err)
 	}
@@ -193,15 +136,16 @@ func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers
 	}
 	agent := Agent{
 		Carrier:             carrier,
+		Request:             asked,
 		Env:                 resolved.Env,
-		Got:                 OfferOf(carrier).Got(p.Request),
-		NotLive:             p.notLive(carrier, resolved),
+		Got:                 Offers{}.Got(carrier, asked),
+		NotLive:             notLive(carrier, asked.Mode, resolved),
 		NotAtStart:          Unavailable(carrier),
 		ReloadsCertificates: ptr.Deref(resolved.ReloadsCertificates, false),
 	}
 	size := p.settingsBytes
 	for i, container := range containers {
-		facts := facts{namespace: pod.Namespace, workload: p.Workload, container: container, carrier: carrier, tls: p.Request.TLS, annotations: pod.Annotations}
+		facts := facts{namespace: pod.Namespace, workload: p.Workload, container: container, carrier: carrier, tls: asked.TLS, annotations: pod.Annotations}
 		// A pod's containers share its ports, so each further container takes the next one.
 		if port := p.firstPort(resolved); port != 0 {
 			facts.port = port + int32(i)
@@ -209,7 +153,7 @@ func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers
 				return Agent{}, problem
 			}
 		}
-		agentSettings, problem := facts.settings(resolved, p.Request)
+		agentSettings, problem := facts.settings(resolved, asked)
 		if problem != nil {
 			return Agent{}, problem
 		}
@@ -218,7 +162,9 @@ func (p *Plan) agent(pod *corev1.Pod, carrier *v1alpha1.AgentCarrier, containers
 		}
 		agentSettings.Port, agentSettings.Finite = int(facts.port), look.Finite(pod, container)
 		target := Target{Container: container, Port: facts.port, Settings: agentSettings, Known: p.known(pod, container)}
-		agent.Targets, agent.Unfit = append(agent.Targets, target), cmp.Or(agent.Unfit, p.unfit(pod, carrier.Status.Checked, target))
+		if agent.Targets = append(agent.Targets, target); asked.Mode != request.ModeMount {
+			agent.Unfit = cmp.Or(agent.Unfit, p.unfit(pod, carrier.Status.Checked, target))
+		}
 	}
 	p.settingsBytes = size
 	return agent, nil
@@ -241,10 +187,10 @@ func Unavailable(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 	return nil
 }
 
-func (p *Plan) notLive(carrier *v1alpha1.AgentCarrier, resolved preset.Resolved) *reason.Problem {
+func notLive(carrier *v1alpha1.AgentCarrier, mode request.Mode, resolved preset.Resolved) *reason.Problem {
 	switch {
-	case p.Request.Mode == request.ModeStartup || p.Request.Mode == request.ModeMount:
-		return reason.NeedsRestart.With("attach-mode is %s, so only new pods get agent %s", p.Request.Mode, carrier.Name)
+	case mode == request.ModeStartup || mode == request.ModeMount:
+		return reason.NeedsRestart.With("attach-mode is %s, so only new pods get agent %s", mode, carrier.Name)
 	case !ptr.Deref(resolved.Live, true):
 		return reason.NeedsRestart.With("agent %s does not support loading into a running JVM", carrier.Name)
 	case carrier.Status.Checked.NoAgentClass:

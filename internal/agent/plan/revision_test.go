@@ -36,10 +36,11 @@ func TestOutdated(t *testing.T) {
 			s.old.Spec.Revision.Name, s.old.Status.Credentials = "r1", "1"
 			status := podstatus.Status{State: podstatus.Loaded, SHA256: "1", Got: s.plan().Agents[0].Got}
 			test.change(s)
-			chain := request.Chain{{Kind: request.KindDeployment, Annotations: s.asks}}
-			assert.Equal(t, test.want, OfferOf(s.old).Outdated(status, chain))
+			asked, _ := request.Read(request.Chain{{Kind: request.KindDeployment, Annotations: s.asks}})
+			choice := &Choice{Carrier: s.old, Request: asked}
+			assert.Equal(t, test.want, Offers{}.Outdated(status, s.old, choice))
 			status.Got = podstatus.Got{}
-			assert.Equal(t, test.unrecorded, OfferOf(s.old).Outdated(status, chain))
+			assert.Equal(t, test.unrecorded, Offers{}.Outdated(status, s.old, choice))
 		})
 	}
 }

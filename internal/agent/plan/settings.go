@@ -144,17 +144,8 @@ func mistyped(name string) bool {
 		return true
 	}
 	return strings.Contains(name, ".") && slices.ContainsFunc(slices.AppendSeq(slices.Clone(placeholders), maps.Keys(latePlaceholders)), func(ours string) bool {
-		return len(name) <= len(ours)+1 && slices.ContainsFunc(shortened(name), func(text string) bool { return slices.Contains(shortened(ours), text) })
+		return request.OneSlip(name, ours)
 	})
-}
-
-// shortened lists a name, and what is left of it without each one of its bytes. Two names that are a slip apart share an entry.
-func shortened(name string) []string {
-	all := []string{name}
-	for i := range len(name) {
-		all = append(all, name[:i]+name[i+1:])
-	}
-	return all
 }
 
 func (e *expander) expandInto(expanded, properties map[string]string) {

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -11,9 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/preset"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -39,6 +44,7 @@ func CarrierSpec(agent *v1alpha1.JavaAgent, image string) v1alpha1.AgentCarrierS
 		Preset:         agent.Spec.Preset,
 		Agent:          agent.Spec.Agent,
 		Server:         v1alpha1.CarrierServer{URL: agent.Spec.Server.URL, Credentials: agent.Spec.Server.CredentialsSecretRef.Name != ""},
+		Rules:          agent.Spec.Rules,
 		Paused:         agent.Spec.Paused || agent.Status.PauseRequested,
 		CarrierOptions: agent.Spec.Carrier,
 	}
@@ -56,10 +62,28 @@ func ValidateAgent(agent *v1alpha1.JavaAgent) error {
 			return reason.InvalidSpec.With("targetNamespaces has %q, which is not the name of a namespace", namespace)
 		}
 	}
+	if err := validateRollout(agent.Spec.Rollout); err != nil {
+		return err
+	}
 	anyVersion := strings.ReplaceAll(agent.Spec.Agent.Image, "${server.version}", "1.0")
 	carrier := &v1alpha1.AgentCarrier{ObjectMeta: agent.ObjectMeta, Spec: CarrierSpec(agent, anyVersion)}
 	carrier.Spec.Revision.Name = "any"
 	return ValidateCarrier(carrier)
+}
+
+func validateRollout(rollout *v1alpha1.Rollout) error {
+	if rollout == nil {
+		return nil
+	}
+	for i, step := range rollout.Steps {
+		if n, err := intstr.GetScaledValueFromIntOrPercent(&step, 100, true); err != nil || n < 1 || (step.Type == intstr.String && n > 100) {
+			return reason.InvalidSpec.With("rollout.steps[%d] is %.20q, and not a count from 1, or a percentage from 1%% to 100%%", i, step.String())
+		}
+	}
+	if restart := rollout.Restart; !slices.Contains([]string{"", "Never", v1alpha1.RestartEvict}, restart) {
+		return reason.InvalidSpec.With("rollout.restart is %.20q, and not Never or Evict", restart)
+	}
+	return nil
 }
 
 // ValidateCarrier returns a reason.Problem for an AgentCarrier that cannot work.
@@ -96,5 +120,8 @@ func ValidateCarrier(carrier *v1alpha1.AgentCarrier) error {
 	if err := validateTree(spec); err != nil {
 		return err
 	}
-	return validateSettings(carrier)
+	if err := cmp.Or(request.ValidateRules(spec.Rules), validateSettings(carrier)); err != nil || spec.Previous == nil {
+		return err
+	}
+	return ValidateCarrier(&v1alpha1.AgentCarrier{ObjectMeta: carrier.ObjectMeta, Spec: spec.With(*spec.Previous)})
 }

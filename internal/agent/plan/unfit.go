@@ -10,7 +10,6 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/look"
-	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/protocol/jvmopts"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
@@ -18,9 +17,6 @@ import (
 
 // unfit says why a container must not start with an agent, by its spec and by what was seen of it, or returns nil.
 func (p *Plan) unfit(pod *corev1.Pod, checked *v1alpha1.CheckedCarrier, target Target) *reason.Problem {
-	if p.Request.Mode == request.ModeMount {
-		return nil
-	}
 	container := look.Container(pod, target.Container)
 	options := look.Options(container)
 	problem := cmp.Or(jvmopts.NotAtStart(options), target.Known.Incompatible(), ownCopy(checked, options, target.Known), p.lowMemory(pod, container, target))

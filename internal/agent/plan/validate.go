@@ -30,6 +30,11 @@ func validateSettings(carrier *v1alpha1.AgentCarrier) error {
 	if _, problem := f.settings(resolved, request.Request{}); problem != nil {
 		return problem
 	}
+	for _, rule := range carrier.Spec.Rules {
+		if _, problem := f.settings(resolved, request.Request{Properties: rule.Properties}); problem != nil {
+			return reason.InvalidSpec.With("under rule %s, %s", rule.Name, problem.Detail)
+		}
+	}
 	return nil
 }
 

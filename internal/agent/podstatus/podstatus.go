@@ -54,6 +54,10 @@ type Status struct {
 
 	// AtStart remembers that the webhook added the agent, whatever State and Way have become since.
 	AtStart bool `json:"atStart,omitempty"`
+	// Only names the containers that it added the agent to, if it gave other agents to others.
+	Only []string `json:"only,omitempty"`
+	// Start is what the webhook added, once a JVM has been given something else live.
+	Start *Start `json:"start,omitempty"`
 	// Finished says that the pod has ended for good, which the operator cannot tell from its metadata.
 	Finished bool `json:"finished,omitempty"`
 	// Evict asks the operator to replace a pod that cannot run as it was injected.
@@ -64,6 +68,21 @@ type Status struct {
 	EarlyExits int `json:"strikes,omitempty"`
 	// Containers holds the attacher's record of each target container, by name.
 	Containers map[string]Container `json:"containers,omitempty"`
+}
+
+// Start is what a pod's containers start with.
+type Start struct {
+	Image  string `json:"image,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+	Got
+}
+
+// Started returns what the webhook added to a pod.
+func (s Status) Started() Start {
+	if s.Start != nil {
+		return *s.Start
+	}
+	return Start{Image: s.Image, SHA256: s.SHA256, Got: s.Got}
 }
 
 // Got says what a JVM was given beside its JAR.

@@ -39,6 +39,13 @@ func Trim(meta metav1.ObjectMeta) metav1.ObjectMeta {
 	return meta
 }
 
+// TrimPod is Trim for a pod, which keeps its labels for rules.
+func TrimPod(meta metav1.ObjectMeta) metav1.ObjectMeta {
+	trimmed := Trim(meta)
+	trimmed.Labels = meta.Labels
+	return trimmed
+}
+
 // LastChanged is when an annotated object's spec or metadata was last written.
 func LastChanged(object metav1.Object) time.Time {
 	last := object.GetCreationTimestamp().Time

@@ -3,7 +3,6 @@ package request
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,7 +25,7 @@ const (
 
 // Request is what a pod asks for.
 type Request struct {
-	// From is the object whose inject-agent annotation counts. Its Kind is empty if there is none.
+	// From is the object whose inject-agent annotation counts, or else a rule. Its Kind is empty if there is none.
 	From Source
 	// Default asks for the namespace's default agent. Agents asks by name.
 	Default bool
@@ -40,13 +39,26 @@ type Request struct {
 	Port       int32
 	Properties map[string]string
 	Resume     string
+	// Canary asks for the newest revision, ahead of a rollout's steps.
+	Canary  bool
+	Restart Restart
 }
+
+// Restart says whether a rollout may evict a pod.
+type Restart string
+
+// The values of the restart annotation.
+const (
+	RestartAuto  Restart = "auto"
+	RestartAllow Restart = "allow"
+	RestartNever Restart = "never"
+)
 
 // Wanted reports whether the pod asks for any agent.
 func (r Request) Wanted() bool { return r.Default || len(r.Agents) > 0 }
 
-// NamespaceWide reports whether the request comes from the namespace, and so reaches pods with no JVM.
-func (r Request) NamespaceWide() bool { return r.From.Kind == KindNamespace }
+// Blanket reports whether the request comes from the namespace or a rule, and so reaches pods with no JVM.
+func (r Request) Blanket() bool { return r.From.Kind == KindNamespace || r.From.Kind == KindRule }
 
 // Cause identifies the change behind the request. The operator and the attacher derive one trace from it.
 func (r Request) Cause() string {
@@ -58,10 +70,11 @@ const (
 	maxValueBytes      = 4 << 10
 	maxPropertiesBytes = 64 << 10
 	maxProperties      = 1000
-	// maxAgents bounds the init containers and the volumes that one pod can get.
-	maxAgents     = 16
-	maxContainers = 32
+	maxContainers      = 32
 )
+
+// MaxAgents bounds the init containers and the volumes that one pod can get.
+const MaxAgents = 16
 
 // reader parses one annotation.
 type reader struct {
@@ -81,10 +94,13 @@ var readers = []reader{
 	{v1alpha1.AnnotationProperties, maxPropertiesBytes, readProperties},
 	{v1alpha1.AnnotationMainClass, maxValueBytes, func(r *Request, value string) error { r.MainClass = value; return nil }},
 	{v1alpha1.AnnotationResume, maxValueBytes, func(r *Request, value string) error { r.Resume = value; return nil }},
+	{v1alpha1.AnnotationRevision, maxValueBytes, readRevision},
+	restartReader,
 }
 
 var (
 	containersReader = reader{v1alpha1.AnnotationContainers, maxValueBytes, readContainers}
+	restartReader    = reader{v1alpha1.AnnotationRestart, maxValueBytes, readRestart}
 	trustReader      = reader{v1alpha1.AnnotationTrustAgents, maxValueBytes, readTrust}
 )
 
@@ -118,6 +134,15 @@ func Read(chain Chain) (Request, *reason.Problem) {
 	return r, nil
 }
 
+// ReadRestart reads the restart annotation, also of a pod that asks for nothing. A value that is bad counts as never.
+func ReadRestart(chain Chain) Restart {
+	r := Request{Restart: RestartAuto}
+	if restartReader.nearest(chain, &r) != nil {
+		return RestartNever
+	}
+	return r.Restart
+}
+
 // Trust is what a server's pod asks for.
 type Trust struct {
 	// Agents names the JavaAgents whose trust files go to Containers, or if that is empty, to the server's own.
@@ -135,24 +160,6 @@ func ReadTrust(chain Chain) (Trust, *reason.Problem) {
 		return Trust{}, problem
 	}
 	return Trust{Agents: r.Agents, Containers: r.Containers}, nil
-}
-
-// Misspelt returns one problem for all the annotations of source that look like Remora's and are not, or nil.
-func Misspelt(source Source) *reason.Problem {
-	const maxNamed = 3
-	known := []string{trustReader.annotation}
-	for _, reader := range readers {
-		known = append(known, reader.annotation)
-	}
-	unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(Own(source.Annotations))), func(key string) bool { return slices.Contains(known, key) })
-	if len(unknown) == 0 {
-		return nil
-	}
-	named := strings.Join(unknown[:min(len(unknown), maxNamed)], ", ")
-	if more := len(unknown) - maxNamed; more > 0 {
-		named += fmt.Sprintf(" and %d more", more)
-	}
-	return reason.UnknownAnnotation.With("%s on %s is none of %s", named, source, strings.Join(known, ", "))
 }
 
 // Own returns the remora.dev annotations among these, or nil.
@@ -200,7 +207,7 @@ func readAgents(r *Request, value string) (err error) {
 	if r.Default, isBool = parseBool(value); isBool {
 		return nil
 	}
-	if r.Agents, err = limitedList(value, "agents", maxAgents); err == nil && len(r.Agents) == 0 {
+	if r.Agents, err = limitedList(value, "agents", MaxAgents); err == nil && len(r.Agents) == 0 {
 		return errors.New("it is empty; use true, false or agent names")
 	}
 	return err
@@ -208,7 +215,7 @@ func readAgents(r *Request, value string) (err error) {
 
 func readTrust(r *Request, value string) (err error) {
 	if !strings.EqualFold(value, "false") {
-		r.Agents, err = limitedList(value, "agents", maxAgents)
+		r.Agents, err = limitedList(value, "agents", MaxAgents)
 	}
 	return err
 }
@@ -227,6 +234,20 @@ func readMode(r *Request, value string) error {
 		return fmt.Errorf("%.80q is not auto, startup, live or mount", value)
 	}
 	r.Mode = mode
+	return nil
+}
+
+func readRevision(r *Request, value string) error {
+	if r.Canary = strings.EqualFold(value, "latest"); !r.Canary && !strings.EqualFold(value, "auto") {
+		return fmt.Errorf("%.80q is not latest or auto", value)
+	}
+	return nil
+}
+
+func readRestart(r *Request, value string) error {
+	if r.Restart = Restart(strings.ToLower(value)); !slices.Contains([]Restart{RestartAuto, RestartAllow, RestartNever}, r.Restart) {
+		return fmt.Errorf("%.80q is not never, allow or auto", value)
+	}
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -83,7 +85,7 @@ func TestChainOf(t *testing.T) {
 		"[Pod/p Namespace/shop]":                                 {Name: "p"},
 		"[Pod/p Deployment/cart Namespace/shop]":                 ownedBy("p", "apps/v1", "ReplicaSet", "cart1"),
 		"[Pod/p Deployment/gone Namespace/shop]":                 ownedBy("p", "apps/v1", "ReplicaSet", "lost"),
-		"[Pod/p ReplicaSet/blue Rollout/canary Namespace/shop]":  ownedBy("p", "apps/v1", "ReplicaSet", "blue"),
+		"[Pod/p Rollout/canary Namespace/shop]":                  ownedBy("p", "apps/v1", "ReplicaSet", "blue"),
 		"[Pod/p ReplicaSet/loop ReplicaSet/loop Namespace/shop]": ownedBy("p", "apps/v1", "ReplicaSet", "loop"),
 	} {
 		chain, err := ChainOf(t.Context(), lookup, "shop", pod)
@@ -144,5 +146,47 @@ func TestLimits(t *testing.T) {
 			assert.Contains(t, problem.Detail, test.want)
 			assert.Less(t, len(problem.Detail), 200)
 		}
+	}
+}
+
+func TestMisplaced(t *testing.T) {
+	for key, want := range map[string]bool{
+		"remora.io/inject-agent": true, "remora/inject-agent": true, "ramora.dev/inject-agent": true, "Remora.dev/inject-agent": true,
+		"remora.dev.inject-agent": true, "inject-agent": true, "remora.io/attach_mode": true,
+		"remora.dev/inject-agent": false, "prometheus.io/port": false, "deployment.kubernetes.io/revision": false, "port": false, "status.remora.dev/port": false,
+	} {
+		assert.Equal(t, want, len(Misplaced(Source{Annotations: map[string]string{key: "true"}})) == 1, key)
+	}
+	problems := Misplaced(Source{Labels: map[string]string{v1alpha1.AnnotationInjectAgent: "true", v1alpha1.LabelComponent: "a", "tls.remora.dev/port": "true"}})
+	require.Len(t, problems, 1)
+	assert.Contains(t, problems[0].Detail, "is a label")
+}
+
+func TestChainsOfOtherOwners(t *testing.T) {
+	for _, test := range []struct{ owners, want []string }{
+		{[]string{KindReplicaSet, KindRollout}, []string{KindPod, KindRollout}},
+		{[]string{KindReplicaSet, KindExperiment, KindRollout}, []string{KindPod, KindExperiment, KindRollout}},
+		{[]string{KindReplicationController, KindDeploymentConfig}, []string{KindPod, KindDeploymentConfig}},
+		{[]string{KindReplicaSet, KindDeployment, "Keycloak"}, []string{KindPod, KindDeployment}},
+	} {
+		ownedBy := func(i int) *metav1.ObjectMeta {
+			if i == len(test.owners) {
+				return &metav1.ObjectMeta{}
+			}
+			kind := test.owners[i]
+			return &metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{APIVersion: Workloads[kind].GroupVersion().String(), Kind: kind, Controller: new(true)}}}
+		}
+		chain, err := ChainOf(t.Context(), func(_ context.Context, kind, _, _ string) (metav1.Object, error) {
+			if kind == KindNamespace {
+				return nil, nil
+			}
+			return ownedBy(slices.Index(test.owners, kind) + 1), nil
+		}, "shop", ownedBy(0))
+		require.NoError(t, err)
+		var kinds []string
+		for _, source := range chain {
+			kinds = append(kinds, source.Kind)
+		}
+		assert.Equal(t, test.want, kinds)
 	}
 }

@@ -2,63 +2,17 @@
 package request
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"remora.dev/remora/api/v1alpha1"
 )
-
-// The kinds that Remora reads annotations from.
-const (
-	KindPod         = "Pod"
-	KindNamespace   = "Namespace"
-	KindDeployment  = "Deployment"
-	KindReplicaSet  = "ReplicaSet"
-	KindStatefulSet = "StatefulSet"
-	KindDaemonSet   = "DaemonSet"
-	KindJob         = "Job"
-	KindCronJob     = "CronJob"
-)
-
-// Workloads maps each kind of owner whose annotations count to its API resource.
-var Workloads = map[string]schema.GroupVersionResource{
-	KindDeployment:  {Group: "apps", Version: "v1", Resource: "deployments"},
-	KindReplicaSet:  {Group: "apps", Version: "v1", Resource: "replicasets"},
-	KindStatefulSet: {Group: "apps", Version: "v1", Resource: "statefulsets"},
-	KindDaemonSet:   {Group: "apps", Version: "v1", Resource: "daemonsets"},
-	KindJob:         {Group: "batch", Version: "v1", Resource: "jobs"},
-	KindCronJob:     {Group: "batch", Version: "v1", Resource: "cronjobs"},
-}
-
-// SourceKinds lists every kind that annotations are read from.
-func SourceKinds() []string {
-	return append(slices.Sorted(maps.Keys(Workloads)), KindPod, KindNamespace)
-}
-
-// TemplatePath is where a kind of workload keeps its pod template.
-func TemplatePath(kind string) []string {
-	if kind == KindCronJob {
-		return []string{"spec", "jobTemplate", "spec", "template"}
-	}
-	return []string{"spec", "template"}
-}
-
-// Between maps a kind of workload to the kind that it makes to own its pods.
-var Between = map[string]string{KindDeployment: KindReplicaSet, KindCronJob: KindJob}
-
-// TemplateOwner stands for the controller of a pod that a kind of workload would create.
-func TemplateOwner(kind string) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{Kind: cmp.Or(Between[kind], kind), Controller: new(true)}}
-}
 
 // Source is an object that annotations are read from.
 type Source struct {
@@ -67,6 +21,9 @@ type Source struct {
 	Name        string
 	UID         types.UID
 	Annotations map[string]string
+	// Labels may be only Remora's own, but for a pod or a namespace.
+	Labels     map[string]string
+	Generation int64
 	// Stored says that the object was read from the cluster, and is more than a name in a request.
 	Stored bool
 	// Bare marks a pod that is its own workload. A pod can also own others, as Spark's driver does.
@@ -91,7 +48,10 @@ func SourceOf(kind string, object metav1.Object) Source {
 	if name == "" {
 		name = object.GetGenerateName()
 	}
-	return Source{APIVersion: apiVersion, Kind: kind, Name: name, UID: object.GetUID(), Annotations: object.GetAnnotations(), Stored: object.GetResourceVersion() != ""}
+	return Source{
+		APIVersion: apiVersion, Kind: kind, Name: name, UID: object.GetUID(), Annotations: object.GetAnnotations(), Labels: object.GetLabels(),
+		Generation: object.GetGeneration(), Stored: object.GetResourceVersion() != "",
+	}
 }
 
 // Chain lists a pod, its owners and its namespace, nearest first.
@@ -123,21 +83,20 @@ func (c Chain) Nearest(annotation string) (value string, from Source, found bool
 // It returns nil for an object that does not exist.
 type Lookup func(ctx context.Context, kind, namespace, name string) (metav1.Object, error)
 
-// maxOwners bounds the walk: no built-in workload is deeper, and owner references can form a loop.
+// maxOwners bounds the walk: owner references can form a loop. Only an Experiment, below its Rollout, is one more.
 const maxOwners = 2
 
 // ChainOf finds the owners and the namespace of a pod.
 func ChainOf(ctx context.Context, lookup Lookup, namespace string, pod metav1.Object) (Chain, error) {
 	chain := append(make(Chain, 0, maxOwners+2), SourceOf(KindPod, pod))
-	child := pod
-	for range maxOwners {
+	child, childKind := pod, KindPod
+	for n := 0; n < maxOwners || (n == maxOwners && childKind == KindExperiment); n++ {
 		ref := metav1.GetControllerOfNoCopy(child)
 		if ref == nil {
 			break
 		}
-		// Kubernetes copies a Deployment's annotations to its ReplicaSets, and never removes them.
-		if last := len(chain) - 1; ref.Kind == KindDeployment && chain[last].Kind == KindReplicaSet {
-			chain = chain[:last]
+		if IsCopy(childKind, child) {
+			chain = chain[:len(chain)-1]
 		}
 		owner, err := findOwner(ctx, lookup, namespace, ref)
 		if err != nil {
@@ -148,7 +107,7 @@ func ChainOf(ctx context.Context, lookup Lookup, namespace string, pod metav1.Ob
 			break
 		}
 		chain = append(chain, SourceOf(ref.Kind, owner))
-		child = owner
+		child, childKind = owner, ref.Kind
 	}
 	object, err := lookup(ctx, KindNamespace, "", namespace)
 	if err != nil {
@@ -162,11 +121,12 @@ func ChainOf(ctx context.Context, lookup Lookup, namespace string, pod metav1.Ob
 
 // TemplateChain is the chain of a pod that a workload would create. Job holds the annotations of a CronJob's
 // job template.
-func TemplateChain(ctx context.Context, lookup Lookup, kind string, workload metav1.Object, pod, job map[string]string) (Chain, error) {
+func TemplateChain(ctx context.Context, lookup Lookup, kind string, workload metav1.Object, pod metav1.Object, job map[string]string) (Chain, error) {
 	owner := SourceOf(kind, workload)
-	chain, err := ChainOf(ctx, lookup, workload.GetNamespace(), &metav1.ObjectMeta{Name: owner.Name, Annotations: pod, OwnerReferences: []metav1.OwnerReference{
-		{APIVersion: owner.APIVersion, Kind: kind, Name: owner.Name, UID: owner.UID, Controller: new(true)},
-	}})
+	chain, err := ChainOf(ctx, lookup, workload.GetNamespace(), &metav1.ObjectMeta{
+		Name: owner.Name, Annotations: pod.GetAnnotations(), Labels: pod.GetLabels(),
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.APIVersion, Kind: kind, Name: owner.Name, UID: owner.UID, Controller: new(true)}},
+	})
 	if err == nil && kind == KindCronJob {
 		chain = slices.Insert(chain, 1, SourceOf(KindJob, &metav1.ObjectMeta{Name: owner.Name, Annotations: job}))
 	}
@@ -175,8 +135,7 @@ func TemplateChain(ctx context.Context, lookup Lookup, kind string, workload met
 
 // findOwner returns nil for an owner that is gone, or is of a kind whose annotations do not count.
 func findOwner(ctx context.Context, lookup Lookup, namespace string, ref *metav1.OwnerReference) (metav1.Object, error) {
-	resource, known := Workloads[ref.Kind]
-	if !known || ref.APIVersion != resource.GroupVersion().String() {
+	if !Known(ref.APIVersion, ref.Kind) {
 		return nil, nil
 	}
 	owner, err := lookup(ctx, ref.Kind, namespace, ref.Name)

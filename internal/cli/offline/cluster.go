@@ -26,7 +26,7 @@ type source struct {
 	Object
 
 	metadata *metav1.ObjectMeta
-	// pod and podJSON are nil for a namespace.
+	// pod and podJSON are nil for a namespace, and for an owner with no template.
 	pod     *corev1.Pod
 	podJSON []byte
 	// jobAnnotations are those of a CronJob's job template.
@@ -55,12 +55,12 @@ func newCluster(objects []Object, mirrors images.Set) (*cluster, error) {
 		}
 	}
 	for i := range c.agents {
-		image, err := c.image(&c.agents[i])
+		image, serverVersion, err := c.image(&c.agents[i])
 		if err != nil {
 			return nil, fmt.Errorf("JavaAgent %s: %w", c.agents[i].Name, err)
 		}
 		offer := plan.CarrierSpec(&c.agents[i], image)
-		offer.Revision.Name = plan.RevisionName(&offer, "")
+		offer.Revision.Name = plan.AgentRevisionName(&c.agents[i], image, serverVersion, "")
 		c.offers = append(c.offers, offer)
 	}
 	return c, nil
@@ -118,6 +118,7 @@ func (c *cluster) addSource(object Object) error {
 		Metadata metav1.ObjectMeta `json:"metadata"`
 		Spec     struct {
 			JobTemplate metav1.PartialObjectMetadata `json:"jobTemplate"`
+			Template    *struct{}                    `json:"template"`
 		} `json:"spec"`
 	}
 	if err := decode(object.raw, &head); err != nil {
@@ -128,10 +129,12 @@ func (c *cluster) addSource(object Object) error {
 	if name == "" {
 		return errors.New("it has no metadata.name")
 	}
-	if object.Kind == request.KindNamespace {
+	switch s.metadata.Namespace = cmp.Or(s.metadata.Namespace, metav1.NamespaceDefault); {
+	case object.Kind == request.KindNamespace:
 		s.metadata.Namespace = ""
-	} else {
-		s.metadata.Namespace = cmp.Or(s.metadata.Namespace, metav1.NamespaceDefault)
+	case request.Optional(object.Kind) && head.Spec.Template == nil:
+		c.notes = append(c.notes, fmt.Sprintf("%s/%s: it has no spec.template, so no pod is shown for it", strings.ToLower(object.Kind), name))
+	default:
 		var err error
 		if s.podJSON, err = podOf(object, s.metadata); err != nil {
 			return err
@@ -146,7 +149,7 @@ func (c *cluster) addSource(object Object) error {
 }
 
 // image follows the server if the input has it.
-func (c *cluster) image(agent *v1alpha1.JavaAgent) (string, error) {
+func (c *cluster) image(agent *v1alpha1.JavaAgent) (image, serverVersion string, err error) {
 	ref := agent.Spec.Server.WorkloadRef
 	var server []corev1.Container
 	if ref != nil {
@@ -154,7 +157,7 @@ func (c *cluster) image(agent *v1alpha1.JavaAgent) (string, error) {
 			server = s.pod.Spec.Containers
 		}
 	}
-	image, _, err := plan.CarrierImage(agent, server, c.images)
+	image, serverVersion, err = plan.CarrierImage(agent, server, c.images)
 	if err != nil && ref != nil && server == nil {
 		alone := agent.DeepCopy()
 		alone.Spec.Server.WorkloadRef = nil
@@ -162,7 +165,7 @@ func (c *cluster) image(agent *v1alpha1.JavaAgent) (string, error) {
 			c.notes = append(c.notes, fmt.Sprintf("JavaAgent %s: its server %s is not in the input, so the image is %s", agent.Name, ref.Name, image))
 		}
 	}
-	return image, err
+	return image, serverVersion, err
 }
 
 func (c *cluster) lookup(_ context.Context, kind, namespace, name string) (metav1.Object, error) {

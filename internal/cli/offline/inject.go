@@ -14,6 +14,7 @@ import (
 	"remora.dev/remora/internal/agent/admission"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/patch"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/reason"
 )
@@ -57,9 +58,12 @@ func (c *cluster) admit(ctx context.Context, s *source, result *Result) error {
 	if s.pod == nil {
 		return nil
 	}
-	out, err := c.outcome(ctx, s)
+	out, rules, err := c.outcome(ctx, s)
 	if err != nil {
 		return err
+	}
+	for _, line := range rules {
+		note(line)
 	}
 	for _, problem := range slices.Concat(out.Problems, out.Warnings) {
 		note(problem.Code + ": " + problem.Error())
@@ -78,14 +82,18 @@ func (c *cluster) admit(ctx context.Context, s *source, result *Result) error {
 }
 
 func (s *source) misspelt() []*reason.Problem {
-	problems := []*reason.Problem{request.Misspelt(request.SourceOf(s.Kind, s.metadata))}
+	sources := []request.Source{request.SourceOf(s.Kind, s.metadata)}
 	if s.pod != nil && s.Kind != request.KindPod {
-		problems = append(problems, request.Misspelt(request.SourceOf(request.KindPod, s.pod)))
+		sources = append(sources, request.SourceOf(request.KindPod, s.pod))
+	}
+	var problems []*reason.Problem
+	for _, source := range sources {
+		problems = append(append(problems, request.Misspelt(source)), request.Misplaced(source)...)
 	}
 	return slices.DeleteFunc(problems, func(problem *reason.Problem) bool { return problem == nil })
 }
 
-func (c *cluster) outcome(ctx context.Context, s *source) (admission.Outcome, error) {
+func (c *cluster) outcome(ctx context.Context, s *source) (out admission.Outcome, rules []string, _ error) {
 	namespace := s.metadata.Namespace
 	in := admission.Input{
 		Pod:     s.pod,
@@ -104,18 +112,18 @@ func (c *cluster) outcome(ctx context.Context, s *source) (admission.Outcome, er
 	if s.Kind == request.KindPod {
 		in.Chain, err = request.ChainOf(ctx, lookup, namespace, s.pod)
 	} else {
-		in.Chain, err = request.TemplateChain(ctx, lookup, s.Kind, s.metadata, s.pod.Annotations, s.jobAnnotations)
+		in.Chain, err = request.TemplateChain(ctx, lookup, s.Kind, s.metadata, s.pod, s.jobAnnotations)
 	}
 	if err != nil {
-		return admission.Outcome{}, err
+		return out, nil, err
 	}
 	if in.Carriers, err = c.carriers(namespace); err != nil {
-		return admission.Outcome{}, err
+		return out, nil, err
 	}
 	if s.Kind != request.KindPod {
 		// What a pod gets depends on whether its controller would replace it.
 		in.Pod = s.pod.DeepCopy()
 		in.Pod.OwnerReferences = request.TemplateOwner(s.Kind)
 	}
-	return admission.Admit(ctx, in), nil
+	return admission.Admit(ctx, in), plan.DescribeRules(namespace, in.Chain, in.Carriers), nil
 }

@@ -26,6 +26,8 @@ type Explanation struct {
 	Namespace string `json:"namespace"`
 	// Request says which annotation counts, or how to add one.
 	Request string `json:"request"`
+	// Rules says what each agent's rules make of the target.
+	Rules []string `json:"rules,omitempty"`
 	// NewPods says what a workload's next pod gets.
 	NewPods []string `json:"newPods,omitempty"`
 	// Problems are those of the annotations, of the next pod and of the agents asked for.
@@ -40,6 +42,9 @@ type Finding struct {
 }
 
 func (r *Reader) get(ctx context.Context, target Target) (*unstructured.Unstructured, error) {
+	if !slices.Contains(request.SourceKinds(), target.Kind) {
+		return nil, fmt.Errorf("no running pod of namespace %s is owned by %s/%s", r.namespace, target.Kind, target.Name)
+	}
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(kube.Metadata(target.Kind).GroupVersionKind())
 	if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: target.Name}, object); err != nil {
@@ -48,33 +53,43 @@ func (r *Reader) get(ctx context.Context, target Target) (*unstructured.Unstruct
 	return object, nil
 }
 
-// podOf returns the target if it is a pod, and otherwise the next pod that it would create.
-func (r *Reader) podOf(ctx context.Context, target Target) (*corev1.Pod, request.Chain, error) {
-	object, err := r.get(ctx, target)
-	if err != nil {
-		return nil, nil, err
+// podOf returns the next pod that a workload would create. For a pod, and an owner with no template that Remora can read, it returns
+// one that exists, which has a UID.
+func (r *Reader) podOf(ctx context.Context, target Target) (pod *corev1.Pod, chain request.Chain, err error) {
+	object, unread := r.get(ctx, target)
+	fields, found := map[string]any(nil), false
+	if unread == nil {
+		if fields, found = object.Object, true; target.Kind != request.KindPod {
+			fields, found, _ = unstructured.NestedMap(fields, request.TemplatePath(target.Kind)...)
+		}
 	}
-	fields := object.Object
-	if target.Kind != request.KindPod {
-		fields, _, _ = unstructured.NestedMap(fields, request.TemplatePath(target.Kind)...)
+	if !found {
+		err = r.eachPod(ctx, target, func(one *corev1.Pod, its request.Chain) { pod, chain = one, its })
+		if err == nil && pod == nil {
+			err = fmt.Errorf("%s/%s has no pod template, and no running pod", target.Kind, target.Name)
+		}
+		return pod, chain, err
 	}
-	pod := &corev1.Pod{}
+	pod = &corev1.Pod{}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, pod); err != nil {
 		return nil, nil, err
 	}
 	pod.Namespace = r.namespace
 	if target.Kind == request.KindPod {
-		chain, err := request.ChainOf(ctx, r.lookup, r.namespace, pod)
+		chain, err = request.ChainOf(ctx, r.lookup, r.namespace, pod)
 		return pod, chain, err
 	}
 	pod.OwnerReferences = request.TemplateOwner(target.Kind)
 	job, _, _ := unstructured.NestedStringMap(object.Object, "spec", "jobTemplate", "metadata", "annotations")
-	chain, err := request.TemplateChain(ctx, r.lookup, target.Kind, object, pod.Annotations, job)
+	chain, err = request.TemplateChain(ctx, r.lookup, target.Kind, object, pod, job)
 	return pod, chain, err
 }
 
 // Explain reasons about a target as the webhook and the attacher do.
 func (r *Reader) Explain(ctx context.Context, target Target) (*Explanation, error) {
+	if target.is(v1alpha1.KindJavaAgent, target.Name) {
+		return r.explainAgent(ctx, target.Name)
+	}
 	pod, chain, err := r.podOf(ctx, target)
 	if err != nil {
 		return nil, err
@@ -84,16 +99,16 @@ func (r *Reader) Explain(ctx context.Context, target Target) (*Explanation, erro
 		Pod: pod, Chain: chain, Carriers: carriers, Report: r.report(r.namespace, chain), Agents: kube.AgentsIn(r.client, r.namespace),
 	})
 	e := &Explanation{Target: strings.ToLower(target.Kind) + "/" + target.Name, Namespace: r.namespace}
-	e.Request = e.describe(out.Plan, chain, target, carriers)
+	e.Request, e.Rules = e.describe(out.Plan, chain, pod.UID == "", carriers), plan.DescribeRules(pod.Namespace, chain, carriers)
 	for _, source := range chain {
-		e.add(request.Misspelt(source))
+		e.add(append(request.Misplaced(source), request.Misspelt(source))...)
 	}
-	if target.Kind != request.KindPod {
+	if pod.UID == "" {
 		e.add(slices.Concat(out.Problems, out.Warnings)...)
 		e.NewPods = r.newPods(out)
 	}
-	chosen, _ := plan.Choose(out.Plan.Request, r.namespace, carriers)
-	for _, carrier := range chosen {
+	for _, choice := range out.Plan.Choices {
+		carrier := choice.Carrier
 		if stray := r.stray(r.namespace, carrier.Name); stray != nil {
 			// Its conditions are as old as its heartbeat.
 			e.add(stray)
@@ -117,11 +132,11 @@ func (e *Explanation) add(problems ...*reason.Problem) {
 	}
 }
 
-func (e *Explanation) describe(planned plan.Plan, chain request.Chain, target Target, carriers []v1alpha1.AgentCarrier) string {
+func (e *Explanation) describe(planned plan.Plan, chain request.Chain, template bool, carriers []v1alpha1.AgentCarrier) string {
 	value, from, found := chain.Nearest(v1alpha1.AnnotationInjectAgent)
 	if found {
 		where := from.String()
-		if from.Kind == request.KindPod && target.Kind != request.KindPod {
+		if from.Kind == request.KindPod && template {
 			where = "the pod template"
 		}
 		text := fmt.Sprintf("%s=%s on %s is the nearest annotation.", v1alpha1.AnnotationInjectAgent, strings.TrimSpace(value), where)
@@ -130,11 +145,14 @@ func (e *Explanation) describe(planned plan.Plan, chain request.Chain, target Ta
 		}
 		return text
 	}
+	if len(planned.Choices) > 0 {
+		return "No annotation asks for an agent."
+	}
 	on := chain.Workload()
 	if _, known := request.Workloads[on.Kind]; !known {
 		on = chain[0]
 	}
-	text := fmt.Sprintf("Nothing asks for an agent. To get one: kubectl annotate -n %s %s/%s %s=true",
+	text := fmt.Sprintf("Nothing asks for an agent. To get one: kubectl annotate -n %s %s/%s %s=true --field-manager=remora",
 		e.Namespace, strings.ToLower(on.Kind), on.Name, v1alpha1.AnnotationInjectAgent)
 	if len(carriers) == 0 {
 		e.add(reason.UnknownAgent.With("namespace %s has no agent", e.Namespace))
@@ -146,12 +164,12 @@ func (r *Reader) newPods(out admission.Outcome) []string {
 	var lines []string
 	for _, agent := range out.Plan.Agents {
 		how := "at start"
-		switch passedOver := len(out.Operations) == 0 || agent.NotAtStart != nil || agent.Unfit != nil; {
+		switch passedOver := len(out.Operations) == 0 || agent.NotAtStart != nil || agent.Unfit != nil || agent.Request.Mode == request.ModeLive; {
 		case passedOver && agent.NotLive != nil, r.stray(r.namespace, agent.Carrier.Name) != nil:
 			continue
 		case passedOver:
 			how = "live, once they run"
-		case out.Plan.Request.Mode == request.ModeMount:
+		case agent.Request.Mode == request.ModeMount:
 			how = "as files only"
 		}
 		var containers []string

@@ -1,4 +1,4 @@
-// Package report reads a cluster for `remora status` and `remora explain`. It needs only the right to read.
+// Package report reads a cluster for `remora status`, `explain` and `restart`. Only the last needs more than the right to read.
 package report
 
 import (
@@ -15,18 +15,21 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/operator/restart"
 )
-
-const pageSize = 500
 
 // Reader reads one namespace, or all. It lists each kind once.
 type Reader struct {
-	client    client.Reader
+	// Uninstalled says that the cluster lacks Remora's kinds. Pods may still have its agents.
+	Uninstalled bool
+
+	client    client.Client
 	namespace string
 	carriers  map[string][]v1alpha1.AgentCarrier
 	strays    []Stray
@@ -51,9 +54,13 @@ func NewReader(ctx context.Context, config *rest.Config, namespace string) (*Rea
 		return nil, err
 	}
 	r := &Reader{client: c, namespace: namespace, carriers: map[string][]v1alpha1.AgentCarrier{}, objects: map[string]map[client.ObjectKey]metav1.Object{}}
+	// A list in a namespace that does not exist is empty, and no error.
+	if namespace != "" && apierrors.IsNotFound(c.Get(ctx, client.ObjectKey{Name: namespace}, kube.Metadata(request.KindNamespace))) {
+		return nil, fmt.Errorf("namespace %s does not exist", namespace)
+	}
 	carriers, err := kube.Carriers(ctx, c, namespace)
-	if meta.IsNoMatchError(err) {
-		return nil, errors.New("this cluster has no AgentCarrier kind: install Remora first")
+	if r.Uninstalled = meta.IsNoMatchError(err); r.Uninstalled {
+		return r, nil
 	}
 	for _, carrier := range carriers {
 		r.carriers[carrier.Namespace] = append(r.carriers[carrier.Namespace], carrier)
@@ -89,6 +96,14 @@ func (r *Reader) lookup(ctx context.Context, kind, namespace, name string) (meta
 	return r.objects[kind][client.ObjectKey{Namespace: namespace, Name: name}], nil
 }
 
+// lookupNew is lookup for a command that runs long enough to meet new owners.
+func (r *Reader) lookupNew(ctx context.Context, kind, namespace, name string) (metav1.Object, error) {
+	if object, err := r.lookup(ctx, kind, namespace, name); object != nil || err != nil || kind == request.KindNamespace {
+		return object, err
+	}
+	return kube.Lookup(r.client)(ctx, kind, namespace, name)
+}
+
 func (r *Reader) load(ctx context.Context, kind string) (map[client.ObjectKey]metav1.Object, error) {
 	objects := map[client.ObjectKey]metav1.Object{}
 	if kind != request.KindNamespace {
@@ -114,26 +129,19 @@ func (r *Reader) load(ctx context.Context, kind string) (map[client.ObjectKey]me
 	return objects, nil
 }
 
-// eachPod visits the pods that have not ended.
-func (r *Reader) eachPod(ctx context.Context, visit func(*corev1.Pod, request.Chain)) error {
-	for next := ""; ; {
-		var page corev1.PodList
-		if err := r.client.List(ctx, &page, client.InNamespace(r.namespace), client.Limit(pageSize), client.Continue(next)); err != nil {
-			return fmt.Errorf("list pods: %w", err)
-		}
-		for i := range page.Items {
-			pod := &page.Items[i]
-			if pod.DeletionTimestamp != nil || podstatus.Finished(pod) {
-				continue
-			}
-			chain, err := request.ChainOf(ctx, r.lookup, pod.Namespace, pod)
-			if err != nil {
-				return err
-			}
+// eachPod visits a target's pods that have not ended.
+func (r *Reader) eachPod(ctx context.Context, target Target, visit func(*corev1.Pod, request.Chain)) error {
+	found := target == Target{}
+	err := restart.EachPod(ctx, r.client, r.namespace, labels.Everything(), func(pod *corev1.Pod) error {
+		chain, err := request.ChainOf(ctx, r.lookup, pod.Namespace, pod)
+		if err == nil && pod.DeletionTimestamp == nil && target.has(pod, chain) {
+			found = true
 			visit(pod, chain)
 		}
-		if next = page.Continue; next == "" {
-			return nil
-		}
+		return err
+	})
+	if err == nil && !found {
+		_, err = r.get(ctx, target)
 	}
+	return err
 }

@@ -39,31 +39,39 @@ type Row struct {
 	Reason   string `json:"reason,omitempty"`
 	Message  string `json:"message,omitempty"`
 	TraceID  string `json:"traceID,omitempty"`
+
+	// counted and carrier are what the resources' counts go by. carrier is nil for a row that they leave out.
+	counted podstatus.Status
+	carrier *v1alpha1.AgentCarrier
 }
 
-// Target is a pod or a workload. The zero Target stands for all.
+// Count sums rows up as the status of a JavaAgent or an AgentCarrier does.
+func Count(rows []Row) (counts v1alpha1.PodCounts) {
+	for _, row := range rows {
+		if row.carrier != nil {
+			plan.Count(&counts, row.counted, row.carrier, row.Outdated)
+		}
+	}
+	return counts
+}
+
+// Target is a pod or any owner of pods. The zero Target stands for all.
 type Target struct{ Kind, Name string }
+
+func (t Target) is(kind, name string) bool {
+	return t.Name == name && (strings.EqualFold(t.Kind, kind) || strings.EqualFold(t.Kind, kind+"s"))
+}
 
 func (t Target) has(pod *corev1.Pod, chain request.Chain) bool {
 	// A Deployment's ReplicaSets are not in the chain.
 	owner := metav1.GetControllerOfNoCopy(pod)
-	return t == Target{} || (owner != nil && t == Target{owner.Kind, owner.Name}) ||
-		slices.ContainsFunc(chain, func(s request.Source) bool { return t == Target{s.Kind, s.Name} })
+	return t == Target{} || (owner != nil && t.is(owner.Kind, owner.Name)) || slices.ContainsFunc(chain, func(s request.Source) bool { return t.is(s.Kind, s.Name) })
 }
 
 // Status lists the target's pods that ask for an agent or have one.
 func (r *Reader) Status(ctx context.Context, target Target) ([]Row, error) {
-	if target != (Target{}) {
-		if _, err := r.get(ctx, target); err != nil {
-			return nil, err
-		}
-	}
 	all := []Row{}
-	err := r.eachPod(ctx, func(pod *corev1.Pod, chain request.Chain) {
-		if target.has(pod, chain) {
-			all = append(all, r.rows(pod, chain)...)
-		}
-	})
+	err := r.eachPod(ctx, target, func(pod *corev1.Pod, chain request.Chain) { all = append(all, r.rows(pod, chain)...) })
 	slices.SortStableFunc(all, func(a, b Row) int {
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Workload, b.Workload), strings.Compare(a.Pod, b.Pod))
 	})
@@ -79,7 +87,7 @@ func (r *Reader) rows(pod *corev1.Pod, chain request.Chain) []Row {
 		statuses[refusal.Agent] = withProblem(podstatus.Failed, refusal.Problem)
 		if plan.Suspends(refusal.Problem) {
 			statuses[refusal.Agent] = withProblem(podstatus.Waiting, refusal.Problem)
-		} else if planned.Request.NamespaceWide() && reason.NoJVM.Is(refusal.Problem) {
+		} else if planned.For(refusal.Agent).Blanket() && reason.NoJVM.Is(refusal.Problem) {
 			statuses[refusal.Agent] = withProblem(podstatus.Skipped, refusal.Problem)
 		}
 	}
@@ -89,23 +97,31 @@ func (r *Reader) rows(pod *corev1.Pod, chain request.Chain) []Row {
 			statuses[agent.Carrier.Name] = withProblem(podstatus.Waiting, stray)
 		}
 	}
-	for agent, status := range podstatus.All(pod.Annotations) {
-		if !status.Outlived(pod, agent) {
+	carrierOf := func(agent string) *v1alpha1.AgentCarrier {
+		if i := slices.IndexFunc(carriers, func(c v1alpha1.AgentCarrier) bool { return c.Name == agent }); i >= 0 {
+			return &carriers[i]
+		}
+		return nil
+	}
+	stored := podstatus.All(pod.Annotations)
+	for agent, status := range stored {
+		if carrierOf(agent) == nil {
+			status = status.Orphaned(agent)
+		}
+		if status.State != "" && !status.Outlived(pod, agent) {
 			statuses[agent] = status
 		}
 	}
-
 	var all []Row
 	for _, name := range slices.Sorted(maps.Keys(statuses)) {
 		s := statuses[name]
-		all = append(all, Row{
+		row := Row{
 			Namespace: pod.Namespace, Workload: chain.Workload().String(), Pod: pod.Name, Agent: name,
 			State: s.State, Way: s.Way, Image: s.Image, Version: version(s.Image), Reason: s.Reason, Message: s.Message, TraceID: s.TraceID,
-			Revision: s.Revision, Verified: s.Verified,
-			Outdated: slices.ContainsFunc(carriers, func(c v1alpha1.AgentCarrier) bool {
-				return c.Name == name && plan.OfferOf(&c).Outdated(s, chain)
-			}),
-		})
+			Revision: s.Revision, Verified: s.Verified, counted: stored[name], carrier: carrierOf(name),
+		}
+		row.Outdated = row.carrier != nil && plan.Offers{}.Outdated(s, row.carrier, planned.Choice(name))
+		all = append(all, row)
 	}
 	return all
 }
@@ -122,6 +138,8 @@ func expected(agent plan.Agent) podstatus.Status {
 		return withProblem(podstatus.Failed, agent.Unfit)
 	case agent.NotLive != nil:
 		return withProblem(podstatus.NeedsRestart, agent.NotLive)
+	case agent.Carrier.Status.StartOnly:
+		return withProblem(podstatus.NeedsRestart, reason.NeedsRestart.With("live attach is turned off, so only new pods get agent %s", agent.Carrier.Name))
 	case attacher != nil && attacher.Status == metav1.ConditionFalse:
 		return podstatus.Status{State: podstatus.Waiting, Reason: attacher.Reason, Message: attacher.Message}
 	}

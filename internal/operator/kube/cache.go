@@ -10,6 +10,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +20,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/request"
 )
 
 // Watched is the namespaces that the operator acts in. Empty means all.
@@ -57,7 +61,7 @@ func NewCache(watched Watched, own string, made []client.Object, newPods *NewPod
 			options.ByObject[object] = cache.ByObject{Label: ours}
 		}
 		whole, err := cache.New(config, options)
-		return &split{Cache: whole, metadata: metadata}, err
+		return &split{Cache: whole, metadata: metadata, optional: newOptionalKinds()}, err
 	}
 }
 
@@ -77,6 +81,7 @@ type split struct {
 	cache.Cache
 
 	metadata cache.Cache
+	optional optionalKinds
 }
 
 func (s *split) pick(object any) cache.Cache {
@@ -88,10 +93,16 @@ func (s *split) pick(object any) cache.Cache {
 }
 
 func (s *split) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	if kind := object.GetObjectKind().GroupVersionKind().Kind; s.optional.lacks(kind) {
+		return apierrors.NewNotFound(request.Workloads[kind].GroupResource(), key.Name)
+	}
 	return s.pick(object).Get(ctx, key, object, options...)
 }
 
 func (s *split) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if s.optional.lacks(strings.TrimSuffix(list.GetObjectKind().GroupVersionKind().Kind, "List")) {
+		return nil
+	}
 	return s.pick(list).List(ctx, list, options...)
 }
 
@@ -111,9 +122,14 @@ func (s *split) Start(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.Cache.Start(ctx) })
 	group.Go(func() error { return s.metadata.Start(ctx) })
+	group.Go(func() error { s.optional.discover(ctx, s.metadata); return nil })
 	return group.Wait()
 }
 
 func (s *split) WaitForCacheSync(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+	case <-s.optional.tried:
+	}
 	return s.Cache.WaitForCacheSync(ctx) && s.metadata.WaitForCacheSync(ctx)
 }

@@ -38,7 +38,8 @@ func (i informers) new(source toolscache.ListerWatcher, example runtime.Object, 
 				options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
 			}
 			list, err := inner.ListWithContext(ctx, options)
-			if i.skipForbidden && kind != request.KindNamespace && apierrors.IsForbidden(err) {
+			if (i.skipForbidden && kind != request.KindNamespace && apierrors.IsForbidden(err)) ||
+				(request.Optional(kind) && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsServiceUnavailable(err))) {
 				return &metav1.List{}, nil
 			}
 			if page, ok := list.(*metav1.PartialObjectMetadataList); ok && err == nil {
@@ -65,7 +66,7 @@ func (i informers) shrink(page *metav1.PartialObjectMetadataList, usersPods bool
 			i.newPods.saw(object)
 		}
 		if !usersPods || annotated(object) {
-			object.ObjectMeta = request.Trim(object.ObjectMeta)
+			trimMetadata(object)
 			kept = append(kept, *object)
 		}
 	}
@@ -95,7 +96,15 @@ func annotated(object *metav1.PartialObjectMetadata) bool {
 
 func trim(in any) (any, error) {
 	if object, ok := in.(*metav1.PartialObjectMetadata); ok {
-		object.ObjectMeta = request.Trim(object.ObjectMeta)
+		trimMetadata(object)
 	}
 	return in, nil
+}
+
+func trimMetadata(object *metav1.PartialObjectMetadata) {
+	if object.Kind == request.KindPod {
+		object.ObjectMeta = request.TrimPod(object.ObjectMeta)
+	} else {
+		object.ObjectMeta = request.Trim(object.ObjectMeta)
+	}
 }

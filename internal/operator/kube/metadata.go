@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/request"
@@ -35,7 +37,7 @@ func Metadata(kind string) *metav1.PartialObjectMetadata {
 func List(ctx context.Context, reader client.Reader, kind, namespace string) ([]metav1.PartialObjectMetadata, error) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(gvk(kind).GroupVersion().WithKind(kind + "List"))
-	if err := reader.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := reader.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil && !meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("list %ss: %w", kind, err)
 	}
 	return list.Items, nil
@@ -81,7 +83,7 @@ func Lookup(readers ...client.Reader) request.Lookup {
 			if err == nil {
 				return object, nil
 			}
-			if !apierrors.IsNotFound(err) {
+			if !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
 				return nil, err
 			}
 		}
@@ -97,11 +99,7 @@ type Annotated struct {
 
 // Counts reports whether an object's own annotations can reach a pod.
 func (a Annotated) Counts() bool {
-	if request.Own(a.Object.GetAnnotations()) == nil || a.Object.GetDeletionTimestamp() != nil {
-		return false
-	}
-	owner := metav1.GetControllerOfNoCopy(a.Object)
-	return a.Kind != request.KindReplicaSet || owner == nil || owner.Kind != request.KindDeployment
+	return request.Own(a.Object.GetAnnotations()) != nil && a.Object.GetDeletionTimestamp() == nil && !request.IsCopy(a.Kind, a.Object)
 }
 
 // AnnotatedIn returns the annotated objects of a namespace, the namespace included.
@@ -162,7 +160,7 @@ func ListRunningPods(ctx context.Context, live client.Reader, namespace string) 
 		}
 		for _, pod := range page.Items {
 			if _, ours := pod.Labels[v1alpha1.LabelComponent]; !ours {
-				pod.ObjectMeta = request.Trim(pod.ObjectMeta)
+				pod.ObjectMeta = request.TrimPod(pod.ObjectMeta)
 				pods = append(pods, pod)
 			}
 		}

@@ -36,7 +36,7 @@ func (n *NewPods) saw(pod *metav1.PartialObjectMetadata) {
 		return
 	}
 	trimmed := *pod
-	trimmed.ObjectMeta = request.Trim(trimmed.ObjectMeta)
+	trimmed.ObjectMeta = request.TrimPod(trimmed.ObjectMeta)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.deliver == nil {

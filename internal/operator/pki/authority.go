@@ -68,12 +68,22 @@ type run struct {
 	untrusted map[string]bool
 	// problem is the first of those that do not stop the run.
 	problem error
+	outcome Outcome
 }
 
-// Reconcile sets agent.Status.TLS. Its error says why TLS is not ready, and requeueAfter holds in either case.
+// Outcome is what a reconcile has found beside the status.
+type Outcome struct {
+	RequeueAfter time.Duration
+	// Restart maps each pod that a restart would give newer certificates now, as NAMESPACE/NAME, to a description of those.
+	Restart map[string]string
+	// Unused says that nothing depends on the certificates, so that their absence is no failure.
+	Unused bool
+}
+
+// Reconcile sets agent.Status.TLS. Its error says why TLS is not ready, and the Outcome holds in either case.
 // Call it again when a Secret with the agent's labels or a pod's status annotation changes.
 // unreadable, which may be nil, maps the namespaces that the cache does not know to the cause.
-func (a *Authority) Reconcile(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string, unreadable map[string]*reason.Problem) (requeueAfter time.Duration, err error) {
+func (a *Authority) Reconcile(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string, unreadable map[string]*reason.Problem) (Outcome, error) {
 	r := &run{Authority: a, options: optionsOf(agent), agent: agent, layout: layoutOf(agent.Name), targets: map[string]bool{}, now: time.Now()}
 	r.unreadable = map[string]*reason.Problem{}
 	maps.Copy(r.unreadable, unreadable)
@@ -84,7 +94,7 @@ func (a *Authority) Reconcile(ctx context.Context, agent *v1alpha1.JavaAgent, na
 	due, err := r.reconcile(ctx, namespaces)
 	r.note(err)
 
-	requeueAfter = recheck
+	requeueAfter := recheck
 	if server := agent.Spec.Server; r.problem != nil || r.issuer != nil || server.CASecretRef.Name != "" || server.CredentialsSecretRef.Name != "" {
 		requeueAfter = poll
 	}
@@ -94,7 +104,8 @@ func (a *Authority) Reconcile(ctx context.Context, agent *v1alpha1.JavaAgent, na
 	if !due.IsZero() {
 		requeueAfter = min(requeueAfter, max(time.Until(due), time.Millisecond))
 	}
-	return requeueAfter, r.problem
+	r.outcome.RequeueAfter = requeueAfter
+	return r.outcome, r.problem
 }
 
 // Forget drops what is remembered of a JavaAgent that is gone.
@@ -110,6 +121,7 @@ func (r *run) reconcile(ctx context.Context, namespaces []string) (due time.Time
 	if err != nil {
 		return due, err
 	}
+	r.outcome.Unused = r.problem == nil && !r.wanted() && len(c.asking) == 0 && !slices.ContainsFunc(c.consumers, func(c consumer) bool { return c.pod })
 	f, l := r.facts(c), readRotationState(dataOf(r.trust))
 	if len(l.Anchors) == 0 {
 		l = r.recoverRotationState()
@@ -144,6 +156,12 @@ func (r *run) reconcile(ctx context.Context, namespaces []string) (due time.Time
 	return p.due, err
 }
 
+// wanted reports whether the spec speaks of certificates.
+func (r *run) wanted() bool {
+	spec := &r.agent.Spec
+	return spec.TLS != nil || spec.Server.CASecretRef.Name != "" || slices.ContainsFunc(spec.Rules, func(rule v1alpha1.Rule) bool { return rule.TLS })
+}
+
 // findUntrusted finds the leaves of a CA that cert-manager made anew under its old name, once another can sign.
 func (r *run) findUntrusted(l rotationState, signer int) {
 	r.untrusted = map[string]bool{}
@@ -172,7 +190,7 @@ func (r *run) facts(c inventory) facts {
 // served picks the namespaces that get a leaf. One that is there beforehand lets the first pod start with it,
 // but hundreds are a waste while nothing speaks of TLS.
 func (r *run) served(namespaces []string, c inventory) []string {
-	eager := len(namespaces) <= eagerTargets || r.agent.Spec.TLS != nil || strings.HasPrefix(r.agent.Spec.Server.URL, "https://")
+	eager := len(namespaces) <= eagerTargets || r.wanted() || strings.HasPrefix(r.agent.Spec.Server.URL, "https://")
 	return slices.DeleteFunc(slices.Sorted(slices.Values(namespaces)), func(namespace string) bool {
 		return !eager && !c.asking[namespace] && r.issued[r.layout.leaf(namespace)] == nil && r.copies[namespace] == nil
 	})
@@ -221,7 +239,7 @@ func (r *run) report(l rotationState, p progress, c inventory) {
 		return
 	}
 	summary := summarise(l, p, c.consumers, r.now)
-	r.agent.Status.TLS = summary.status
+	r.agent.Status.TLS, r.outcome.Restart = summary.status, summary.restart
 	r.note(summary.problem)
 	summary.times.Margin = r.margin()
 	metrics.Certificates(client.ObjectKeyFromObject(r.agent), summary.times)

@@ -2,6 +2,7 @@ package pki
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -15,16 +16,21 @@ import (
 
 const maxListedRestarts = 50
 
+// WhyLater is the one PodRestart.Why that a restart does not answer yet.
+const WhyLater = "the issuer's CA gets a new key then, and it has to restart as soon as that has happened"
+
 // report is what users are told of a JavaAgent's certificates.
 type report struct {
 	status  *v1alpha1.TLSStatus
 	times   metrics.CertificateTimes
 	problem error
+	// restart is Outcome.Restart.
+	restart map[string]string
 }
 
 func summarise(s rotationState, p progress, consumers []consumer, now time.Time) report {
 	status := &v1alpha1.TLSStatus{Phase: p.phase, Message: p.message, Rotate: s.Rotate}
-	r := report{status: status, times: metrics.CertificateTimes{Expiry: map[string]time.Time{}}}
+	r := report{status: status, restart: map[string]string{}, times: metrics.CertificateTimes{Expiry: map[string]time.Time{}}}
 	var unused []string
 	for _, a := range s.Anchors {
 		if a.unused(consumers) {
@@ -49,8 +55,11 @@ func summarise(s rotationState, p progress, consumers []consumer, now time.Time)
 			}
 		}
 		why, by := s.restart(c, unused)
+		if current := c.history.last(); why != "" {
+			r.restart[c.key.String()] = fmt.Sprint(current.Trusts, current.Issuers, current.NotAfter.Unix())
+		}
 		if !p.cutOff.IsZero() && !c.reloads && (why == "" || by.After(p.cutOff)) {
-			why, by = "the issuer's CA gets a new key then, and it has to restart as soon as that has happened", p.cutOff
+			why, by = WhyLater, p.cutOff
 		}
 		if why != "" {
 			status.Restart = append(status.Restart, v1alpha1.PodRestart{Pod: c.key.String(), Why: why, By: apiTime(by)})

@@ -27,7 +27,7 @@ func ReadInput(ctx context.Context, cache, live client.Reader, watched kube.Watc
 			return nil, err
 		}
 	}
-	if in.Chain, err = request.ChainOf(ctx, kube.Lookup(cache, live), pod.Namespace, pod); err != nil || !admission.Asks(in.Chain) {
+	if in.Chain, err = request.ChainOf(ctx, kube.Lookup(cache, live), pod.Namespace, pod); err != nil || !admission.Asks(pod, in.Chain, in.Carriers) {
 		return nil, err
 	}
 	if len(in.Carriers) > 0 {

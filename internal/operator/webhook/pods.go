@@ -166,10 +166,10 @@ func (p *Pods) input(ctx context.Context, req *podRequest, pod *corev1.Pod) (*ad
 }
 
 func count(out admission.Outcome, took time.Duration) {
-	// A namespace's annotation also reaches pods that were never meant.
+	// A namespace's annotation and a rule also reach pods that were never meant.
 	intended := func(p *reason.Problem) bool {
 		return reason.Paused.Is(p) || reason.SystemNamespace.Is(p) ||
-			(out.Plan.Request.NamespaceWide() && (reason.WindowsPod.Is(p) || reason.UnknownContainer.Is(p)))
+			(out.Plan.Request.Blanket() && (reason.WindowsPod.Is(p) || reason.UnknownContainer.Is(p)))
 	}
 	switch failure := slices.IndexFunc(out.Problems, func(p *reason.Problem) bool { return !intended(p) }); {
 	case failure >= 0:

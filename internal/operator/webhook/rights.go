@@ -31,7 +31,11 @@ func agentRights(agent *v1alpha1.JavaAgent) iter.Seq[right] {
 		}
 		refused := func(r right) bool { return !yield(r) }
 		for _, namespace := range namespaces {
-			if slices.ContainsFunc(targetRights(namespace, agent.Spec.Agent, agent.Spec.Carrier), refused) {
+			rights := targetRights(namespace, agent.Spec.Agent, agent.Spec.Carrier)
+			if agent.Spec.Rollout.Evicts() {
+				rights = append(rights, right{Namespace: namespace, Verb: "create", Resource: "pods", Subresource: "eviction"})
+			}
+			if slices.ContainsFunc(rights, refused) {
 				return
 			}
 		}

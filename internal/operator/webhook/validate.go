@@ -22,9 +22,9 @@ import (
 // Validator refuses a spec that is wrong, or that would have Remora do what its author may not.
 type Validator struct {
 	Client client.Client
-	// Operator is the operator's own user name.
-	Operator   string
-	Publishers plan.Publishers
+	// Operator is the operator's own user name, and Namespace its namespace.
+	Operator, Namespace string
+	Publishers          plan.Publishers
 }
 
 // Handle checks one write of a JavaAgent, an AgentCarrier or a TracingInstance.
@@ -78,13 +78,22 @@ func (v *Validator) inspect(req admission.Request) (found inspection, err error)
 		if confined := v.Publishers.Check(&agent); confined != nil {
 			found.warnings = []string{"remora: " + confined.Error()}
 		}
+		for _, namespace := range plan.ListedNamespaces(&agent) {
+			if len(agent.Spec.Rules) > 0 && (namespace == v.Namespace || plan.IsSystemNamespace(namespace)) {
+				found.warnings = append(found.warnings, "remora: rules match no pod in namespace "+namespace+", which is the operator's or the platform's. Annotations work there.")
+			}
+		}
 		return found, plan.ValidateAgent(&agent)
 	case v1alpha1.KindAgentCarrier:
 		var carrier v1alpha1.AgentCarrier
 		if err := v1alpha1.DecodeStrict(req.Object.Raw, &carrier); err != nil {
 			return found, err
 		}
-		found.needs = slices.Values(targetRights(req.Namespace, carrier.Spec.Agent, carrier.Spec.CarrierOptions))
+		rights := targetRights(req.Namespace, carrier.Spec.Agent, carrier.Spec.CarrierOptions)
+		if previous := carrier.Spec.Previous; previous != nil {
+			rights = append(rights, targetRights(req.Namespace, previous.Agent, v1alpha1.CarrierOptions{})...)
+		}
+		found.needs = slices.Values(rights)
 		return found, plan.ValidateCarrier(&carrier)
 	case v1alpha1.KindTracingInstance:
 		var instance v1alpha1.TracingInstance

@@ -38,6 +38,8 @@ type Agent struct {
 	Addresses []Address `json:"addresses,omitempty"`
 	// ConfigFile, if set, takes the properties that hold a secret. JMX and many logs show system properties.
 	ConfigFile *ConfigFile `json:"configFile,omitempty"`
+	// FilesOnly keeps the launcher from starting the agent, which is only mounted.
+	FilesOnly bool `json:"filesOnly,omitempty"`
 	// MainClass picks among several JVMs.
 	MainClass   string `json:"mainClass,omitempty"`
 	MinJava     int    `json:"minJava,omitempty"`

@@ -83,7 +83,7 @@ var alertCases = map[string][]alertCase{
 	},
 	"RemoraAgentNotReady": {
 		{"cert-manager is down", series{condition("JavaAgent", "", "TLSReady", "CertificatePending"): constant(0)}, 12, 1},
-		{"there is no cert-manager", series{condition("JavaAgent", "", "TLSReady", "CertManagerMissing"): constant(0)}, 12, 0},
+		{"a rollout takes its course", series{condition("JavaAgent", "", "RolledOut", "RollingOut"): constant(0)}, 12, 0},
 		{"a target says the same", series{
 			condition("JavaAgent", "", "TargetsReady", "ImagePullFailed"):        constant(0),
 			condition("AgentCarrier", "shop", "ImageChecked", "ImagePullFailed"): constant(0),

@@ -25,6 +25,8 @@ const (
 	KeyAgent     = attribute.Key("remora.agent")
 	KeyWorkload  = attribute.Key("remora.workload")
 	KeyReason    = attribute.Key("remora.reason")
+	// KeyFailed is true on each span with an error. The memory store of Jaeger 2.12 finds nothing for error=true.
+	KeyFailed = attribute.Key("remora.failed")
 )
 
 var noSpan trace.Span = noop.Span{}
@@ -48,7 +50,7 @@ func Start(ctx context.Context, name string, attrs ...attribute.KeyValue) (conte
 func End(span trace.Span, err error) {
 	if problem := reason.Of(err); problem != nil && span.IsRecording() {
 		message := scrub(err.Error())
-		span.SetAttributes(KeyReason.String(problem.Code))
+		span.SetAttributes(KeyReason.String(problem.Code), KeyFailed.Bool(true))
 		span.AddEvent("exception", trace.WithAttributes(attribute.String("exception.type", problem.Code), attribute.String("exception.message", message)))
 		span.SetStatus(codes.Error, message)
 	}

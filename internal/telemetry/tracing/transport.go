@@ -43,6 +43,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		alreadyGone := req.Method == http.MethodDelete && resp.StatusCode == http.StatusNotFound
 		switch {
 		case resp.StatusCode >= http.StatusBadRequest && !alreadyGone:
+			span.SetAttributes(KeyFailed.Bool(true))
 			span.SetStatus(codes.Error, resp.Status)
 		case !alreadyGone && !dryRun && !unchanging[resource]:
 			Keep(ctx)

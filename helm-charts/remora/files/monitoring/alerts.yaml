@@ -29,11 +29,11 @@ groups:
         annotations:
           summary: The agent {{ $labels.agent }} says {{ $labels.reason }} in {{ $value }} namespaces.
           description: Run "kubectl get agentcarriers -A" for the namespaces, and "remora explain {{ $labels.reason }}" for the fix.
-      # It leaves out what the alert above says, and a cluster that does without cert-manager.
+      # It leaves out what the alert above says, and a rollout that takes its course.
       - alert: RemoraAgentNotReady
         expr: >-
           max by (agent_namespace, agent, condition, reason) (
-            max_over_time(remora_agent_condition{kind="JavaAgent", condition!="Ready", reason!="", reason!="CertManagerMissing"}[2m]))
+            max_over_time(remora_agent_condition{kind="JavaAgent", condition!="Ready", reason!="", reason!="RollingOut"}[2m]))
           unless on (agent_namespace, agent, reason) max_over_time(remora_agent_condition{kind="AgentCarrier"}[2m])
         for: 10m
         labels: {severity: warning}

@@ -108,7 +108,9 @@ func installContainer(dir, container string, agents []settings.Agent, info setti
 		if err := installFiles(entry, under(dir, settings.FilesDir(agent.Name))); err != nil {
 			errs = append(errs, fail(jar, reason.AgentFilesMissing.With("%v", err)))
 		}
-		content = append(content, entry.Encode()...)
+		if !agent.FilesOnly {
+			content = append(content, entry.Encode()...)
+		}
 	}
 	return errors.Join(append(errs, atomicfile.Write(filepath.Join(home, launcher.SettingsName), content, 0o644))...)
 }

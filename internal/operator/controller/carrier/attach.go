@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
@@ -61,15 +62,20 @@ func (h *hooks) needsAttacher(carrier *v1alpha1.AgentCarrier, d *demand) bool {
 	return hasAttacher(carrier) && carrier.Status.Checked != nil && (d.requested || slices.ContainsFunc(d.statuses, needsKeeping))
 }
 
-// requested reports whether an object of the namespace asks for the agent.
+// requested reports whether an object of the namespace asks for the agent. Only an attacher sees whether a pod matches a rule.
 func (h *hooks) requested(ctx context.Context, carrier *v1alpha1.AgentCarrier) (bool, error) {
+	if plan.HasRules(*carrier) {
+		return true, nil
+	}
 	carriers, err := kube.Carriers(ctx, h.client, carrier.Namespace)
 	if err != nil {
 		return false, err
 	}
 	annotated, err := kube.AnnotatedIn(ctx, h.client, carrier.Namespace)
 	return slices.ContainsFunc(annotated, func(a kube.Annotated) bool {
-		return asksFor(carrier, request.Chain{request.SourceOf(a.Kind, a.Object)}, carriers)
+		asked, _ := request.Read(request.Chain{request.SourceOf(a.Kind, a.Object)})
+		named, _ := plan.Named(asked, carrier.Namespace, carriers)
+		return slices.ContainsFunc(named, func(c *v1alpha1.AgentCarrier) bool { return c.Name == carrier.Name })
 	}), err
 }
 
@@ -90,7 +96,7 @@ func (h *attacherHooks) report(ctx context.Context, carrier *v1alpha1.AgentCarri
 	if err := h.client.Get(ctx, client.ObjectKey{Name: carrier.Namespace}, namespace); err != nil {
 		return err
 	}
-	carrier.Status.Namespace = nil
+	carrier.Status.Namespace, carrier.Status.StartOnly = nil, !h.attachesLive(carrier)
 	if own := request.Own(namespace.Annotations); own != nil {
 		carrier.Status.Namespace = &v1alpha1.NamespaceRequest{UID: namespace.UID, Annotations: own}
 	}
@@ -101,24 +107,6 @@ func (h *attacherHooks) report(ctx context.Context, carrier *v1alpha1.AgentCarri
 	}
 	problem := h.attacherProblem(ctx, carrier, d)
 	return cmp.Or(h.countPods(ctx, carrier, d, problem == nil), h.summarizeHalts(ctx, carrier, d), problem)
-}
-
-func (h *hooks) countPods(ctx context.Context, carrier *v1alpha1.AgentCarrier, d *demand, attacherReady bool) error {
-	live := h.attachesLive(carrier)
-	counts, err := h.count(ctx, carrier, d.statuses)
-	var withoutStatus int32
-	if d.requested && err == nil {
-		withoutStatus, err = h.withoutStatus(ctx, carrier, live && attacherReady && carrier.Status.Checked != nil)
-	}
-	if live {
-		counts.Pending += withoutStatus
-	} else {
-		counts.NeedsRestart += withoutStatus
-	}
-	if err == nil {
-		carrier.Status.Pods = counts
-	}
-	return err
 }
 
 func (h *hooks) attacherProblem(ctx context.Context, carrier *v1alpha1.AgentCarrier, d *demand) error {

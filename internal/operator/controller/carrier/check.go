@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/plan"
@@ -15,62 +17,82 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// check makes the spec's revision the one that pods get, once its images have passed the check in this namespace.
+// check makes the spec's revisions the ones that pods get, once their images have passed the check in this namespace.
 // Until then the status keeps the last good one, which is itself checked again from time to time.
 func (h *hooks) check(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
 	if err := plan.ValidateCarrier(carrier); err != nil {
 		return err
 	}
 	c := &checks{hooks: h, Run: h.checker.ForCarrier(carrier), carrier: carrier}
-	fresh, err := c.advance(ctx)
-	// An image that is on its way needs no second pod beside it.
-	if carrier.Status.Checked != nil && !fresh && !reason.Checking.Is(err) {
-		err = cmp.Or(err, c.recheck(ctx))
+	var previous *v1alpha1.CheckedCarrier
+	var previousErr error
+	if kept := carrier.Spec.Previous; kept != nil {
+		previous, previousErr = c.keep(ctx, carrier.Spec.With(*kept), nil)
+	}
+	checked, err := c.keep(ctx, carrier.Spec, carrier.Status.Checked)
+	if carrier.Status.Checked, carrier.Status.Previous = checked, previous; err == nil && inRollout(carrier) && previousErr != nil {
+		problem := reason.Of(previousErr)
+		err = &reason.Problem{Code: problem.Code, Detail: "for the previous revision, " + problem.Detail}
 	}
 	return cmp.Or(c.Clean(ctx), err)
+}
+
+// inRollout reports whether workloads still get the previous revision as a matter of course.
+func inRollout(carrier *v1alpha1.AgentCarrier) bool {
+	return carrier.Spec.Previous != nil && !carrier.Spec.Reach.Has(plan.LastPlace)
 }
 
 // checks are the checks of one reconcile.
 type checks struct {
 	*imagecheck.Run
-
 	hooks   *hooks
 	carrier *v1alpha1.AgentCarrier
+	// pending holds the namespace's pending pods, once they were read.
+	pending *corev1.PodList
+}
+
+// keep returns what pods get for a spec. Until that has passed, it is an earlier check of the same revision, or else the fallback.
+func (c *checks) keep(ctx context.Context, spec v1alpha1.AgentCarrierSpec, fallback *v1alpha1.CheckedCarrier) (*v1alpha1.CheckedCarrier, error) {
+	last := cmp.Or(c.carrier.CheckedAs(spec.Revision.Name), fallback).DeepCopy()
+	checked, fresh, err := c.advance(ctx, &spec, last)
+	// An image that is on its way needs no second pod beside it.
+	if checked = cmp.Or(checked, last); checked != nil && !fresh && !reason.Checking.Is(err) {
+		err = cmp.Or(err, c.recheck(ctx, checked))
+	}
+	return checked, err
 }
 
 // advance reports whether a check has just passed. A revision with the images of the last needs none.
-func (c *checks) advance(ctx context.Context) (fresh bool, err error) {
+func (c *checks) advance(ctx context.Context, spec *v1alpha1.AgentCarrierSpec, last *v1alpha1.CheckedCarrier) (checked *v1alpha1.CheckedCarrier, fresh bool, err error) {
 	if meta.IsStatusConditionFalse(c.carrier.Status.Conditions, v1alpha1.ConditionFilesCopied) {
-		return false, reason.NotChecked.With("the revision's files are not in the namespace yet")
+		return nil, false, reason.NotChecked.With("the revision's files are not in the namespace yet")
 	}
-	wanted, err := c.wanted()
+	wanted, err := c.wanted(spec, last)
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
-	checked := c.carrier.Status.Checked
-	if fresh = !passed(checked, wanted); fresh {
-		if checked, err = c.pin(ctx, wanted); err != nil {
-			return false, err
+	if checked, fresh = last.DeepCopy(), !passed(last, wanted); fresh {
+		if checked, err = c.pin(ctx, wanted, last); err != nil {
+			return nil, false, err
 		}
 	}
 	for _, file := range wanted.Agent.Files {
 		if strings.HasPrefix(checked.JAR+"/", file.Path+"/") {
-			return false, reason.InvalidSpec.With("agent.files has the path %s, which would hide the agent's JAR", file.Path)
+			return nil, false, reason.InvalidSpec.With("agent.files has the path %s, which would hide the agent's JAR", file.Path)
 		}
 	}
 	checked.Revision, checked.Preset, checked.Agent = wanted.Revision, wanted.Preset, wanted.Agent
-	c.carrier.Status.Checked = checked
-	return fresh, nil
+	return checked, fresh, nil
 }
 
 // wanted takes each digest from the revision, or else from the last check: a tag is resolved once for each refresh.
-func (c *checks) wanted() (v1alpha1.CheckedCarrier, error) {
-	wanted, err := plan.Wanted(&c.carrier.Spec, c.Images)
-	var last map[string]string
-	if checked := c.carrier.Status.Checked; checked.Refresh() == wanted.Refresh() {
-		last = checked.Pins()
+func (c *checks) wanted(spec *v1alpha1.AgentCarrierSpec, last *v1alpha1.CheckedCarrier) (v1alpha1.CheckedCarrier, error) {
+	wanted, err := plan.Wanted(spec, c.Images)
+	var pins map[string]string
+	if last.Refresh() == wanted.Refresh() {
+		pins = last.Pins()
 	}
-	pinned := func(image string) string { return cmp.Or(c.carrier.Spec.Revision.Images[image], last[image], image) }
+	pinned := func(image string) string { return cmp.Or(spec.Revision.Images[image], pins[image], image) }
 	wanted.Pinned = pinned(wanted.Image)
 	for i := range wanted.Files {
 		wanted.Files[i].Pinned = pinned(wanted.Files[i].Image)
@@ -79,8 +101,8 @@ func (c *checks) wanted() (v1alpha1.CheckedCarrier, error) {
 }
 
 // pin looks past the node's cache after a refresh, unless the images are only there.
-func (c *checks) pin(ctx context.Context, wanted v1alpha1.CheckedCarrier) (*v1alpha1.CheckedCarrier, error) {
-	if last := c.carrier.Status.Checked; last != nil && last.Refresh() != wanted.Refresh() && images.Split(last.Pinned).Digest != "" {
+func (c *checks) pin(ctx context.Context, wanted v1alpha1.CheckedCarrier, last *v1alpha1.CheckedCarrier) (*v1alpha1.CheckedCarrier, error) {
+	if last != nil && last.Refresh() != wanted.Refresh() && images.Split(last.Pinned).Digest != "" {
 		return c.Pin(ctx, wanted, imagecheck.PullTags)
 	}
 	return c.Pin(ctx, wanted, imagecheck.PullDefault)

@@ -4,6 +4,7 @@ package carrier
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,9 +20,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/helmctl"
@@ -53,6 +57,7 @@ type hooks struct {
 
 	client  client.Client
 	live    client.Reader
+	cache   crcache.Cache
 	checker imagecheck.Checker
 	// everyCarrier has all carriers reconciled.
 	everyCarrier chan event.GenericEvent
@@ -61,11 +66,16 @@ type hooks struct {
 	lookedForStuck sync.Map
 	// podLists maps a namespace to its podList.
 	podLists *cache.Expiring
+	// outlived maps a version of a pod that retains an agent to whether its JVMs have since been replaced.
+	outlived *cache.Expiring
 }
 
 // Setup adds the carriers' heartbeat, webhook probe and admission policy to the manager, and returns their hooks.
 func Setup(mgr manager.Manager, options Options) (helmctl.Extension, error) {
-	h := &hooks{Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), everyCarrier: make(chan event.GenericEvent, 1), podLists: cache.NewExpiring()}
+	h := &hooks{
+		Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), cache: mgr.GetCache(),
+		everyCarrier: make(chan event.GenericEvent, 1), podLists: cache.NewExpiring(), outlived: cache.NewExpiring(),
+	}
 	if err := h.setUpHeartbeat(mgr); err != nil {
 		return nil, err
 	}
@@ -133,7 +143,7 @@ func (h *hooks) watches(b *builder.Builder) {
 		return h.requests(ctx, kube.NamespaceOf(object))
 	})
 	for _, kind := range request.SourceKinds() {
-		b.Watches(kube.Metadata(kind), inNamespace, builder.WithPredicates(annotationsChange))
+		b.WatchesRawSource(kube.Watch(h.cache, kind, inNamespace, annotationsChange))
 	}
 	// Carriers share their namespace's default agent.
 	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace)
@@ -149,7 +159,10 @@ var annotationsChange = predicate.Funcs{
 	CreateFunc: func(e event.CreateEvent) bool { return len(e.Object.GetAnnotations()) > 0 },
 	DeleteFunc: func(event.DeleteEvent) bool { return true },
 	UpdateFunc: func(e event.UpdateEvent) bool {
+		// No attacher may be there to report that such a pod's JVM has been replaced.
+		retains := func(status podstatus.Status) bool { return status.State == podstatus.Retained }
 		return !maps.Equal(e.ObjectOld.GetAnnotations(), e.ObjectNew.GetAnnotations()) ||
+			slices.ContainsFunc(slices.Collect(maps.Values(podstatus.All(e.ObjectNew.GetAnnotations()))), retains) ||
 			!e.ObjectOld.GetDeletionTimestamp().Equal(e.ObjectNew.GetDeletionTimestamp())
 	},
 }

@@ -33,9 +33,8 @@ const (
 
 // recheck asks the registry for the images in use, past the node's cache. While they cannot be had, new pods get no agent.
 // A check that cannot run, as under a full quota, is reported and stops nothing.
-func (c *checks) recheck(ctx context.Context) error {
-	checked := c.carrier.Status.Checked
-	if due, err := c.recheckDue(ctx); err != nil || !due {
+func (c *checks) recheck(ctx context.Context, checked *v1alpha1.CheckedCarrier) error {
+	if due, err := c.recheckDue(ctx, checked); err != nil || !due {
 		return err
 	}
 	again, err := c.Repeat(ctx, *checked)
@@ -49,14 +48,13 @@ func (c *checks) recheck(ctx context.Context) error {
 	case !reason.Checking.Is(err) && checked.Unavailable == "":
 		return err
 	}
-	if problem := plan.Unavailable(c.carrier); problem != nil {
+	if problem := plan.Unavailable(c.carrier.Offering(checked)); problem != nil {
 		return problem
 	}
 	return nil
 }
 
-func (c *checks) recheckDue(ctx context.Context) (bool, error) {
-	checked := c.carrier.Status.Checked
+func (c *checks) recheckDue(ctx context.Context, checked *v1alpha1.CheckedCarrier) (bool, error) {
 	age := time.Since(checked.Time.Time).Abs()
 	if checked.Unavailable != "" || age >= recheckPeriod {
 		return true, nil
@@ -66,26 +64,30 @@ func (c *checks) recheckDue(ctx context.Context) (bool, error) {
 	if repeating, err := c.Repeating(ctx, *checked); repeating || err != nil {
 		return err == nil, err
 	}
-	return c.podIsStuck(ctx, age)
+	if c.pending == nil {
+		if err := c.readPending(ctx, age); err != nil || c.pending == nil {
+			return false, err
+		}
+	}
+	return age >= stuckPeriod && slices.ContainsFunc(c.pending.Items, func(pod corev1.Pod) bool { return imagecheck.CannotPull(&pod, checked) }), nil
 }
 
-// podIsStuck reports whether a pod of the namespace cannot pull the checked images. The cache holds no pod's status, so
-// it reads pending pods, and only while an injected one or the attacher may be among them.
-func (c *checks) podIsStuck(ctx context.Context, checkAge time.Duration) (bool, error) {
+// readPending reads the pods that may be stuck pulling. The cache holds no pod's status, so it asks the API server, and only while
+// an injected pod or the attacher may be among them.
+func (c *checks) readPending(ctx context.Context, checkAge time.Duration) error {
 	cached, err := kube.List(ctx, c.Client, request.KindPod, c.carrier.Namespace)
 	attacherWaits := meta.IsStatusConditionFalse(c.carrier.Status.Conditions, v1alpha1.ConditionAttacherReady)
 	if err != nil || (!attacherWaits && !slices.ContainsFunc(cached, mayBeStarting(c.carrier))) {
-		return false, err
+		return err
 	}
 	helmctl.RequeueAfter(ctx, stuckPeriod)
 	key := client.ObjectKeyFromObject(c.carrier)
 	if last, looked := c.hooks.lookedForStuck.LoadOrStore(key, time.Now()); !looked || time.Since(last.(time.Time)) < stuckPeriod || checkAge < stuckPeriod {
-		return false, nil
+		return nil
 	}
 	c.hooks.lookedForStuck.Store(key, time.Now())
-	var pending corev1.PodList
-	err = c.Live.List(ctx, &pending, client.InNamespace(key.Namespace), client.MatchingFields{"status.phase": string(corev1.PodPending)}, client.Limit(maxPending))
-	return slices.ContainsFunc(pending.Items, func(pod corev1.Pod) bool { return imagecheck.CannotPull(&pod, c.carrier.Status.Checked) }), err
+	c.pending = &corev1.PodList{}
+	return c.Live.List(ctx, c.pending, client.InNamespace(key.Namespace), client.MatchingFields{"status.phase": string(corev1.PodPending)}, client.Limit(maxPending))
 }
 
 // mayBeStarting finds the pods whose init containers may still need the carrier's images and files.

@@ -24,6 +24,7 @@ type runtime struct {
 	Replicas   int                  `json:"replicas"`
 	Image      string               `json:"image"`
 	Carrier    *carrierValues       `json:"carrier,omitempty"`
+	Previous   *carrierValues       `json:"previous,omitempty"`
 	Env        []corev1.EnvVar      `json:"env,omitempty"`
 	Pod        imagecheck.PodValues `json:"pod"`
 }
@@ -65,9 +66,9 @@ func (h *attacherHooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarr
 	if checked := carrier.Status.Checked; checked != nil && !withFiles {
 		values.Carrier = &carrierValues{}
 	} else if checked != nil {
-		values.Carrier = &carrierValues{Pinned: checked.Pinned, Path: checked.Path, SHA256: checked.SHA256, Dir: checked.Dir, Files: checked.Files, Content: plan.Content(checked)}
-		if checked.Revision.Text != "" {
-			values.Carrier.Text = names.Files(carrier.Name, checked.Revision.Text)
+		values.Carrier = valuesOf(carrier, checked)
+		if previous := carrier.Status.Previous; previous != nil && previous.Unavailable == "" && plan.Content(previous) != plan.Content(checked) {
+			values.Previous = valuesOf(carrier, previous)
 		}
 	}
 	d, err := h.readDemand(ctx, carrier)
@@ -75,6 +76,14 @@ func (h *attacherHooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarr
 		values.Replicas = 1
 	}
 	return values, err
+}
+
+func valuesOf(carrier *v1alpha1.AgentCarrier, checked *v1alpha1.CheckedCarrier) *carrierValues {
+	values := &carrierValues{Pinned: checked.Pinned, Path: checked.Path, SHA256: checked.SHA256, Dir: checked.Dir, Files: checked.Files, Content: plan.Content(checked)}
+	if checked.Revision.Text != "" {
+		values.Text = names.Files(carrier.Name, checked.Revision.Text)
+	}
+	return values
 }
 
 // attacherHasFiles is false if the attacher has no use for the carrier image, or would wait for it in vain. One that runs keeps its files.

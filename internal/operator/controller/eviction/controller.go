@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -24,6 +23,7 @@ import (
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/operator/restart"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/telemetry/events"
 )
@@ -103,7 +103,7 @@ func (r *reconciler) waits(ctx context.Context, pod metav1.Object, last *v1alpha
 
 func (r *reconciler) evict(ctx context.Context, pod *corev1.Pod, workload request.Source) (reconcile.Result, error) {
 	about := workload.Reference(pod.Namespace)
-	err := r.client.SubResource("eviction").Create(ctx, pod, &policyv1.Eviction{DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID))})
+	err := restart.Evict(ctx, r.client, client.ObjectKeyFromObject(pod), pod.UID)
 	switch {
 	case err == nil:
 		return reconcile.Result{}, r.events.Refuse(ctx, about, reason.InjectedPodEvicted.With("pod %s could not run as it was injected, so it was evicted", pod.Name))

@@ -40,24 +40,33 @@ func (r *reconciler) carriersOf(ctx context.Context, agent client.ObjectKey) (ma
 func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent, spec v1alpha1.AgentCarrierSpec,
 	namespaces []string, carriers map[string]*v1alpha1.AgentCarrier,
 ) []problem {
-	agent.Status.ReadyTargets, agent.Status.Pods = 0, v1alpha1.PodCounts{}
+	agent.Status.ReadyTargets, agent.Status.Halted, agent.Status.Pods = 0, 0, v1alpha1.PodCounts{}
 	var problems []problem
 	for _, namespace := range namespaces {
 		carrier := carriers[namespace]
 		delete(carriers, namespace)
-		if cause := r.syncCarrier(ctx, agent, namespace, carrier, spec); cause != nil {
+		if cause := r.syncCarrier(ctx, agent, namespace, carrier, r.specFor(namespace, spec)); cause != nil {
 			problems = append(problems, problem{namespace, cause})
 		} else {
 			agent.Status.ReadyTargets++
 		}
 		if carrier != nil && carrier.MadeBy(agent) {
 			add(&agent.Status.Pods, carrier.Status.Pods)
+			agent.Status.Halted += int32(len(carrier.Status.Halts)) //nolint:gosec // an object holds far fewer
 		}
 	}
 	for _, err := range r.remove(ctx, carriers) {
 		problems = append(problems, problem{"that is no longer a target", explain(err)})
 	}
 	return problems
+}
+
+// specFor keeps the rules out of the operator's namespace.
+func (r *reconciler) specFor(namespace string, spec v1alpha1.AgentCarrierSpec) v1alpha1.AgentCarrierSpec {
+	if namespace == r.Namespace {
+		spec.Rules = nil
+	}
+	return spec
 }
 
 func add(sum *v1alpha1.PodCounts, counts v1alpha1.PodCounts) {

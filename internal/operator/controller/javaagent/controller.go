@@ -12,13 +12,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"k8s.io/apimachinery/pkg/util/cache"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/rollout"
 	"remora.dev/remora/internal/operator/imagecheck"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/pki"
 	"remora.dev/remora/internal/operator/revision"
+	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/telemetry/events"
 	"remora.dev/remora/internal/telemetry/metrics"
 	"remora.dev/remora/internal/telemetry/tracing"
 )
@@ -34,6 +39,7 @@ type Options struct {
 	Images     images.Set
 	Publishers plan.Publishers
 	Access     *kube.Access
+	Events     *events.Recorder
 }
 
 type reconciler struct {
@@ -44,6 +50,9 @@ type reconciler struct {
 	authority   *pki.Authority
 	checker     imagecheck.Checker
 	revisions   revision.Store
+	// started is when this process began. recent holds lists of pods and inspections, and only saves requests.
+	started time.Time
+	recent  *cache.Expiring
 }
 
 // Reconcile brings one JavaAgent's carriers and certificates up to date.
@@ -82,6 +91,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 	agent.Status.ObservedGeneration = agent.Generation
 	v1alpha1.SetReady(&agent.Status.Conditions, agent.Generation, v1alpha1.ConditionAgentResolved, v1alpha1.ConditionTargetsReady)
 	metrics.JavaAgent(agent)
+	r.announce(ctx, before, agent, carriers)
 	if err := errors.Join(err, kube.PatchStatus(ctx, r.client, before, agent)); err != nil {
 		return reconcile.Result{}, err
 	}
@@ -89,7 +99,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (resu
 }
 
 func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) (again time.Duration, err error) {
-	spec, revisit := r.revise(ctx, agent, carriers)
+	newest, revisit := r.revise(ctx, agent, carriers)
+	spec := rollout.Offer(agent.Status.Rollout, newest)
 
 	namespaces, problems, err := r.targets(ctx, agent, carriers)
 	if err != nil {
@@ -106,14 +117,26 @@ func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent, ca
 	set(agent, v1alpha1.ConditionTargetsReady, unready)
 	reportDefault(agent, carriers)
 
-	set(agent, v1alpha1.ConditionTLSReady, tracing.Step(ctx, "certificates", func(ctx context.Context) (err error) {
-		again, err = r.authority.Reconcile(ctx, agent, namespaces, unreadable)
-		return err
-	}))
+	certificates := r.certificates(ctx, agent, namespaces, unreadable)
+	again, err = r.rollOut(ctx, r.newFleet(ctx, agent, namespaces, certificates.Restart), newest, spec, carriers)
 	if unready != nil {
 		again = sooner(again, problemPeriod)
 	}
-	return sooner(again, revisit), nil
+	return sooner(sooner(again, certificates.RequeueAfter), revisit), err
+}
+
+// certificates sets the TLSReady condition.
+func (r *reconciler) certificates(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string, unreadable map[string]*reason.Problem) (outcome pki.Outcome) {
+	var problem error
+	_ = tracing.Step(ctx, "certificates", func(ctx context.Context) error {
+		if outcome, problem = r.authority.Reconcile(ctx, agent, namespaces, unreadable); problem != nil && outcome.Unused && len(unreadable) == 0 {
+			problem = v1alpha1.ErrNotApplicable
+			return nil
+		}
+		return problem
+	})
+	set(agent, v1alpha1.ConditionTLSReady, problem)
+	return outcome
 }
 
 // sooner takes 0 for never.

@@ -30,6 +30,12 @@ func (r *reconciler) find(ctx context.Context, key client.ObjectKey) (*unstructu
 	if err := r.cache.Get(ctx, key, raw); err != nil || raw.GetDeletionTimestamp() != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
+	// A rollout evicts by what its last pass has stored, which the cache may not have yet.
+	if _, rolls, _ := unstructured.NestedFieldNoCopy(raw.Object, "spec", "rollout"); rolls {
+		if err := r.live.Get(ctx, key, raw); err != nil || raw.GetDeletionTimestamp() != nil {
+			return nil, client.IgnoreNotFound(err)
+		}
+	}
 	home, err := kube.Lookup(r.cache, r.live)(ctx, request.KindNamespace, "", key.Namespace)
 	if err != nil || home == nil || home.GetDeletionTimestamp() != nil {
 		return nil, err

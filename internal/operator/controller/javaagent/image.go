@@ -20,11 +20,11 @@ import (
 func (r *reconciler) resolveImage(ctx context.Context, agent *v1alpha1.JavaAgent) error {
 	containers, unread := r.serverContainers(ctx, agent)
 	image, serverVersion, err := plan.CarrierImage(agent, containers, r.Images)
-	agent.Status.ServerVersion = serverVersion
 	if err != nil {
+		agent.Status.ServerVersion = cmp.Or(serverVersion, agent.Status.ServerVersion)
 		return cmp.Or(unread, err)
 	}
-	agent.Status.Image = image
+	agent.Status.Image, agent.Status.ServerVersion = image, serverVersion
 	return nil
 }
 

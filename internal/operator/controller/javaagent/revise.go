@@ -9,6 +9,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/rollout"
 	"remora.dev/remora/internal/operator/revision"
 	"remora.dev/remora/internal/reason"
 )
@@ -16,7 +17,7 @@ import (
 // sourcePeriod paces the look at the author's ConfigMaps, which are not watched.
 const sourcePeriod = 30 * time.Second
 
-// revise returns what the targets get, and sets the conditions AgentResolved and UpToDate. Without a revision for the spec,
+// revise returns the newest revision, begins its rollout, and sets the conditions AgentResolved and UpToDate. Without a revision for the spec,
 // the result has no Revision.Name.
 func (r *reconciler) revise(ctx context.Context, agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) (spec v1alpha1.AgentCarrierSpec, again time.Duration) {
 	// Targets that were there before the first revision have resolved their tags.
@@ -30,9 +31,9 @@ func (r *reconciler) revise(ctx context.Context, agent *v1alpha1.JavaAgent, carr
 			unresolved = err
 		}
 	}
-	if spec.Revision.Name != "" {
+	if rollout.Begin(agent, spec.Revision.Name, time.Now()); spec.Revision.Name != "" {
 		due, moved := r.resolveTags(ctx, agent, &spec, carriers, inherited)
-		changed, again = cmp.Or(changed, moved, r.revisions.Prune(ctx, agent, inUse(spec, carriers))), due
+		changed, again = cmp.Or(changed, moved, r.revisions.Prune(ctx, agent, inUse(agent, carriers))), due
 	}
 	set(agent, v1alpha1.ConditionAgentResolved, unresolved)
 	set(agent, v1alpha1.ConditionUpToDate, changed)
@@ -56,7 +57,7 @@ func (r *reconciler) snapshot(ctx context.Context, agent *v1alpha1.JavaAgent, sp
 		}
 		record.Spec, record.Text = authored, text.Digest(agent.UID)
 	}
-	spec.Revision = v1alpha1.Revision{Name: plan.RevisionName(spec, record.Text), Text: record.Text}
+	spec.Revision = v1alpha1.Revision{Name: plan.AgentRevisionName(agent, spec.Agent.Image, agent.Status.ServerVersion, record.Text), Text: record.Text}
 	if unusable != nil || text.Digest(agent.UID) != record.Text {
 		changed = cmp.Or[error](unusable, reason.SourceChanged.With("a ConfigMap of spec.agent.files was edited since revision %s", spec.Revision.Name))
 		text, err = r.storedText(ctx, agent)
@@ -84,8 +85,14 @@ func (r *reconciler) storedText(ctx context.Context, agent *v1alpha1.JavaAgent) 
 	return text, err
 }
 
-func inUse(spec v1alpha1.AgentCarrierSpec, carriers map[string]*v1alpha1.AgentCarrier) []string {
-	used := sets.New(spec.Revision.Name)
+func inUse(agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) []string {
+	used := sets.New(agent.Status.Revision)
+	if lastGood := agent.Status.LastGood; lastGood != nil {
+		used.Insert(lastGood.Revision.Name)
+	}
+	if status := agent.Status.Rollout; status != nil && status.Previous != nil {
+		used.Insert(status.Previous.Revision.Name)
+	}
 	for _, carrier := range carriers {
 		used.Insert(carrier.Spec.Revision.Name, carrier.Offered().Revision.Name)
 	}

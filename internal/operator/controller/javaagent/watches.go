@@ -18,6 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"k8s.io/apimachinery/pkg/util/cache"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -35,6 +37,7 @@ func Setup(mgr manager.Manager, options Options) error {
 		authority: &pki.Authority{Client: mgr.GetClient(), Reader: mgr.GetAPIReader()},
 		checker:   imagecheck.Checker{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Images: options.Images},
 		revisions: revision.Store{Client: mgr.GetClient(), Live: mgr.GetAPIReader()},
+		started:   time.Now(), recent: cache.NewExpiring(),
 	}
 	b := builder.ControllerManagedBy(mgr).
 		For(newRaw()).
@@ -86,7 +89,7 @@ func byLabels(_ context.Context, object client.Object) []client.ObjectKey {
 	return []client.ObjectKey{key}
 }
 
-// forPod finds the agents whose CA rotation may wait for a pod.
+// forPod finds the agents whose CA rotation or rollout may wait for a pod.
 func (r *reconciler) forPod(ctx context.Context, pod client.Object) []client.ObjectKey {
 	var keys []client.ObjectKey
 	for key := range pod.GetAnnotations() {
@@ -98,8 +101,12 @@ func (r *reconciler) forPod(ctx context.Context, pod client.Object) []client.Obj
 	}
 	for name, status := range podstatus.All(pod.GetAnnotations()) {
 		var carrier v1alpha1.AgentCarrier
-		if status.TLS != nil && r.cache.Get(ctx, client.ObjectKey{Namespace: pod.GetNamespace(), Name: name}, &carrier) == nil {
-			keys = append(keys, byLabels(ctx, &carrier)...)
+		var agent v1alpha1.JavaAgent
+		if r.cache.Get(ctx, client.ObjectKey{Namespace: pod.GetNamespace(), Name: name}, &carrier, client.UnsafeDisableDeepCopy) != nil {
+			continue
+		}
+		if key, owned := carrier.JavaAgent(); owned && (status.TLS != nil || (r.cache.Get(ctx, key, &agent, client.UnsafeDisableDeepCopy) == nil && agent.Spec.Rollout != nil)) {
+			keys = append(keys, key)
 		}
 	}
 	return keys

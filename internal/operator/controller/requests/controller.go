@@ -64,12 +64,12 @@ func Setup(mgr manager.Manager, options Options) error {
 	b := builder.TypedControllerManagedBy[key](mgr).Named("requests").
 		Watches(&v1alpha1.AgentCarrier{}, handler.TypedEnqueueRequestsFromMapFunc(r.forCarrier), builder.WithPredicates(offerChanges))
 	for _, kind := range request.SourceKinds() {
-		b.Watches(kube.Metadata(kind), handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []key {
+		b.WatchesRawSource(kube.Watch(mgr.GetCache(), kind, handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []key {
 			if namespace := kube.NamespaceOf(object); r.Watched.Has(namespace) && request.Own(object.GetAnnotations()) != nil {
 				return []key{{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}}
 			}
 			return nil
-		}), builder.WithPredicates(predicate.AnnotationChangedPredicate{}))
+		}), predicate.AnnotationChangedPredicate{}))
 	}
 	return b.Complete(r)
 }
@@ -139,7 +139,7 @@ func (r *reconciler) Reconcile(ctx context.Context, k key) (reconcile.Result, er
 func (r *reconciler) review(source request.Source, namespace string, carriers []v1alpha1.AgentCarrier) (request.Request, []reason.Problem) {
 	asked, bad := request.Read(request.Chain{source})
 	_, badTrust := request.ReadTrust(request.Chain{source})
-	chosen, unknown := plan.Choose(asked, namespace, carriers)
+	chosen, unknown := plan.Named(asked, namespace, carriers)
 	found := []*reason.Problem{request.Misspelt(source), bad, badTrust}
 	for _, refusal := range unknown {
 		found = append(found, refusal.Problem)
