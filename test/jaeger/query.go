@@ -67,10 +67,13 @@ func (q Query) Find(service, span string) ([]Trace, error) {
 	return q.get("/api/traces?" + url.Values{"service": {service}, "operation": {span}, "limit": {"1000"}}.Encode())
 }
 
-// Search returns a service's newest traces with a tag, given as KEY=VALUE, as a Grafana panel asks for them.
+// Search returns a service's newest traces with a tag, given as KEY=VALUE or left empty, as a Grafana panel asks for them.
 func (q Query) Search(service, tag string, limit int) ([]Trace, error) {
-	key, value, _ := strings.Cut(tag, "=")
-	return q.get("/api/traces?" + url.Values{"service": {service}, "tags": {fmt.Sprintf("{%q:%q}", key, value)}, "limit": {strconv.Itoa(limit)}}.Encode())
+	query := url.Values{"service": {service}, "limit": {strconv.Itoa(limit)}}
+	if key, value, found := strings.Cut(tag, "="); found {
+		query.Set("tags", fmt.Sprintf("{%q:%q}", key, value))
+	}
+	return q.get("/api/traces?" + query.Encode())
 }
 
 func (q Query) get(path string) ([]Trace, error) {

@@ -5,6 +5,7 @@ package tracing
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -55,8 +56,13 @@ func TestTracingTheDashboardFindsFailedTraces(t *testing.T) {
 			for name, outcome := range map[string]error{"good": nil, "bad": reason.AgentThrew.With("on purpose")} {
 				_ = tracing.Step(t.Context(), name, func(context.Context) error { return outcome })
 			}
-			j.waitTrace(t, search.Service, "good", "")
-			j.waitTrace(t, search.Service, "bad", "")
+			eventually(t, "both traces", func() error {
+				all, err := j.Search(search.Service, "", search.Limit)
+				if err == nil && len(all) != 2 {
+					err = fmt.Errorf("there are %d", len(all))
+				}
+				return err
+			})
 			provider.Shutdown(t.Context())
 			found, err := j.Search(search.Service, search.Tags, search.Limit)
 			require.NoError(t, err)
