@@ -9,6 +9,9 @@ ARG VERSION
 RUN make image-binaries PLATFORMS=linux/$TARGETARCH VERSION=${VERSION:-$(sed -n 's/^VERSION ?= //p' Makefile)} \
  && mkdir -p /out/usr/local \
  && mkdir -m 1777 /out/tmp \
+ && mkdir /out/containers \
+ && install -m 644 internal/incontainer/launcher/launcher.jar /out \
+ && ln -s usr/local/bin/remora-helper /out \
  && mv bin/linux/$TARGETARCH /out/usr/local/bin
 
 FROM scratch

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the test cluster's node into the directory given: a Debian disk with containerd, a
+# Builds the test cluster's node into the directory given: a Debian disk with runc, a
 # kernel, an initramfs, and a static busybox for images. It needs root; hack/tool.sh runs it once.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
@@ -11,7 +11,7 @@ mkdir -p "$out"
 chmod 755 "$root"
 
 if ! debootstrap --variant=minbase \
-  --include=containerd,runc,containernetworking-plugins,iptables,nftables,iproute2,kmod,conntrack,busybox-static \
+  --include=runc,containernetworking-plugins,iptables,nftables,iproute2,kmod,conntrack,busybox-static \
   bookworm "$root" "${DEBIAN_MIRROR:-http://deb.debian.org/debian}" >"$out/log" 2>&1; then
   tail -n 20 "$out/log"
   exit 1

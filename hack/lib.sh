@@ -81,13 +81,13 @@ go_release() {
 go_build_tool() (
   cd "$ROOT/hack/tools/$1" || exit
   export GOOS='' GOARCH='' CGO_ENABLED=0 GOWORK=off
-  package=.
-  [ -e main.go ] || package=$(go list tool) || exit
-  go build -buildvcs=false -ldflags '-s -w' -tags "$(cat tags 2>/dev/null)" -o "$2/$1" "$package"
+  output=$2/$1 package=.
+  [ -e main.go ] || output=$2/ package=tool
+  go build -buildvcs=false -ldflags '-s -w' -tags "$(cat tags 2>/dev/null)" -o "$output" "$package"
 )
 
 # go_tool NAME prints the path of the program that hack/tools/NAME defines: its main.go if it
-# has one, else the one tool directive of its go.mod. A file named tags holds build tags.
+# has one, else the tool of that name in its go.mod, with any others beside it. A file named tags holds build tags.
 go_tool() {
   local dir sum
   sum=$(find "$ROOT/hack/tools/$1" -type f | LC_ALL=C sort | while read -r f; do cat "$f"; done | digest)

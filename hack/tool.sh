@@ -203,6 +203,7 @@ tool() {
   arthas) once "${ARTHAS//:/_}" maven_unpack $ARTHAS ;;
   wildfly) dir=$(once "${WILDFLY//:/_}" maven_unpack $WILDFLY) && echo "$dir"/wildfly-* ;;
   spring-shop) dir=$(once "spring-shop-$(cat "$ROOT"/test/presets/shop/{pom.xml,src/*/*} | digest)" build_shop) && echo "$dir/target/shop.jar" ;;
+  containerd-shim-runc-v2) dir=$(go_tool containerd) && echo "$dir-shim-runc-v2" ;;
   guest) guest ;;
   busybox) static_busybox ;;
   jdk) jdk "${2:?give a major version}" ;;

@@ -1,3 +1,3 @@
 .PHONY: bench-live
-bench-live: payload ## Time annotation to loaded agent on a real cluster, beside kubectl cp and exec
-	go test -C test/e2e -tags e2e -timeout 90m -v -run '^$$' -bench BenchmarkLiveAttach -benchtime 1x
+bench-live: payload ## Time a pod's start and an attach on a real cluster (BENCH=PATTERN)
+	go test -C test/e2e -tags e2e -timeout 90m -v -run '^$$' -bench '$(value BENCH)' -benchtime 1x

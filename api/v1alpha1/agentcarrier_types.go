@@ -42,11 +42,20 @@ type CarrierServer struct {
 type CarrierOptions struct {
 	// ImagePullSecrets name Secrets in the target namespace for pulling the carrier image.
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+	// Delivery is how a new pod gets the agent's files: InitContainer or ImageVolume. The default is the operator's, which is InitContainer.
+	// +kubebuilder:validation:Enum=InitContainer;ImageVolume
+	Delivery string `json:"delivery,omitempty"`
 	// Attacher configures the attacher's pod. The image check is scheduled the same way.
 	Attacher Attacher `json:"attacher,omitzero"`
 	// NetworkPolicy renders a policy that lets the attacher out of a default-deny namespace.
 	NetworkPolicy bool `json:"networkPolicy,omitempty"`
 }
+
+// The values of CarrierOptions.Delivery.
+const (
+	DeliveryInitContainer = "InitContainer"
+	DeliveryImageVolume   = "ImageVolume"
+)
 
 // Attacher configures the pod that attaches agents to running JVMs.
 type Attacher struct {
@@ -56,6 +65,9 @@ type Attacher struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=64
 	Concurrency int32 `json:"concurrency,omitempty"`
+	// Linger is how long the attacher stays after the last thing that needed it. The default is 10m.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 10m"
+	Linger *metav1.Duration `json:"linger,omitempty"`
 	// DirectCopy lets a pod fetch the JAR from the attacher over the pod network, encrypted and checked by digest.
 	// False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
 	DirectCopy *bool `json:"directCopy,omitempty"`
@@ -160,6 +172,8 @@ type CheckedCarrier struct {
 	Dir string `json:"dir,omitempty"`
 	// JAR is the JAR's path in the agent's directory.
 	JAR string `json:"jar,omitempty"`
+	// Root is that directory's path in the image, with no link in it.
+	Root string `json:"root,omitempty"`
 	// Tree is the hex digest of the JAR and what travels with it.
 	Tree string `json:"tree,omitempty"`
 	// TreeSize is their size in bytes.
@@ -181,6 +195,23 @@ type CheckedCarrier struct {
 	Time metav1.Time `json:"time,omitzero"`
 	// Unavailable says why a later check failed. While it is set, new pods start without the agent.
 	Unavailable string `json:"unavailable,omitempty"`
+	// ImageVolumes is the outcome of trying the images as volumes. It is absent until then, and with delivery by init containers.
+	ImageVolumes *ImageVolumeCheck `json:"imageVolumes,omitempty"`
+}
+
+// ImageVolumeCheck says whether pods can mount a revision's images.
+type ImageVolumeCheck struct {
+	// Failure says why pods get init containers. Without one they get image volumes.
+	Failure string `json:"failure,omitempty"`
+	// Final says that another check would prove nothing, as when only some nodes lack support.
+	Final bool `json:"final,omitempty"`
+	// Time is when that was found.
+	Time metav1.Time `json:"time,omitzero"`
+}
+
+// Mountable reports whether new pods get the images as volumes.
+func (c *CheckedCarrier) Mountable() bool {
+	return c != nil && c.ImageVolumes != nil && c.ImageVolumes.Failure == ""
 }
 
 // AgentCarrier makes one agent available in its own namespace. Its spec is Helm chart values.

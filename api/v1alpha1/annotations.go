@@ -74,6 +74,8 @@ const (
 	ConditionDeployed = "Deployed"
 	// ConditionImageChecked is true when the wanted carrier image was pulled and holds an agent.
 	ConditionImageChecked = "ImageChecked"
+	// ConditionImageVolumes is present with that delivery, and true while new pods get image volumes. Ready does not depend on it.
+	ConditionImageVolumes = "ImageVolumes"
 	// ConditionAttacherReady is true when the attacher runs, or nothing needs it.
 	ConditionAttacherReady = "AttacherReady"
 	// ConditionWebhookReachable is true when the API server calls the pod webhook for the namespace.

@@ -74,7 +74,7 @@ type SecretKeyRef struct {
 type JavaAgentStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Ready, AgentResolved, TargetsReady, TLSReady, UpToDate, Default with spec.default, RolledOut with spec.rollout, and Paused with spec.paused.
+	// Conditions are Ready, AgentResolved, TargetsReady, TLSReady, UpToDate, Default with spec.default, RolledOut with spec.rollout, ImageVolumes with that delivery, and Paused with spec.paused.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

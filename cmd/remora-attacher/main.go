@@ -13,6 +13,9 @@ import (
 	"net/netip"
 	"os"
 	"os/signal"
+	"runtime/debug"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -39,9 +42,15 @@ func main() {
 func run() error {
 	options := attacher.Options{GuardOnly: os.Getenv("REMORA_GUARD_ONLY") == "true"}
 	for dir, variable := range map[string]string{"agent": "REMORA_CONTENT", "previous": "REMORA_PREVIOUS_CONTENT"} {
-		if content := os.Getenv(variable); content != "" {
-			options.Copies = append(options.Copies, attacher.Copy{Content: content, JAR: "/remora/" + dir + "/agent.jar", Dir: "/remora/" + dir + "/files", Text: "/remora-text/" + dir})
+		if content, sha256, found := strings.Cut(os.Getenv(variable), " "); found {
+			options.Copies = append(options.Copies, attacher.Copy{
+				Content: content, SHA256: sha256, JAR: "/remora/" + dir + "/agent.jar", Dir: "/remora/" + dir + "/files", Text: "/remora-text/" + dir,
+			})
 		}
+	}
+	// Left alone, the heap grows to twice what is in use. The rest of the limit is for the program's own pages.
+	if limit, err := strconv.ParseInt(os.Getenv("REMORA_MEMORY_LIMIT"), 10, 64); err == nil {
+		debug.SetMemoryLimit(limit / 3 * 2)
 	}
 	var level slog.Level
 	if err := errors.Join(

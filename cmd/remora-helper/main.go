@@ -20,8 +20,9 @@ import (
 const usage = `usage: remora-helper COMMAND
   install [--dir DIR]                write the helper, the launcher and $` + settings.EnvSettings + ` to the shared volume
   add --as PATH FILE LINK [SHA256]   lay a file over an agent's tree, before its copy
-  copy [--dir DIR] [--tree DIGEST] JAR LINK [SHA256]
-                                     copy an agent's tree to the shared volume, and point LINK at its JAR
+  copy [--dir DIR] [--tree DIGEST] [--pinned] JAR LINK [SHA256]
+                                     copy an agent's tree to the shared volume, and point LINK at its JAR;
+                                     with --pinned, take the digests as given
   check [--dir DIR | --file] JAR     describe an agent, or any file, as JSON
   look [--hold] [--mount] [--added NAMES] [--appended OPTION] NAME...
                                      tell which variables the image sets, and what stands against -javaagent;
@@ -49,7 +50,7 @@ func run(args []string) error {
 	flags.Usage = func() {}
 	dir, as, tree, file := flags.String("dir", "", ""), flags.String("as", "", ""), flags.String("tree", "", ""), flags.Bool("file", false, "")
 	added, appended, hold := flags.String("added", "", ""), flags.String("appended", "", ""), flags.Bool("hold", false, "")
-	mount := flags.Bool("mount", false, "")
+	mount, pinned := flags.Bool("mount", false, ""), flags.Bool("pinned", false, "")
 	if len(args) == 0 || flags.Parse(args[1:]) != nil {
 		return errUsage
 	}
@@ -60,7 +61,7 @@ func run(args []string) error {
 	case command == "add" && (n == 2 || n == 3):
 		warn(volume.Add(flags.Arg(0), *as, flags.Arg(1), flags.Arg(2)))
 	case command == "copy" && (n == 2 || n == 3):
-		warn(volume.Copy(flags.Arg(0), *dir, flags.Arg(1), settings.JAR{SHA256: flags.Arg(2), Tree: *tree}))
+		warn(volume.Copy(flags.Arg(0), *dir, flags.Arg(1), settings.JAR{SHA256: flags.Arg(2), Tree: *tree}, *pinned))
 	case command == "check" && n == 1 && *file:
 		return report(volume.CheckFile(flags.Arg(0)))
 	case command == "check" && n == 1:

@@ -9,6 +9,9 @@ publisherNamespaces: []
 # False injects at start only: Remora has no right to exec, and attachers only guard.
 liveAttach: true
 
+# How new pods get the files of an agent with no spec.carrier.delivery: InitContainer or ImageVolume.
+delivery: InitContainer
+
 # debug, info, warn or error.
 logLevel: info
 

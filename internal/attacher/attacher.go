@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
+	"golang.org/x/time/rate"
+
 	"remora.dev/remora/internal/attacher/canary"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/protocol/agentjar"
@@ -46,6 +48,8 @@ type Options struct {
 type Copy struct {
 	// Content is their plan.Content.
 	Content string
+	// SHA256 is the digest of the JAR, which the init container that copied it has made sure of.
+	SHA256 string
 	// JAR and Dir are the paths of the JAR and of its tree. Text is the directory with the text of ConfigMaps.
 	JAR, Dir, Text string
 
@@ -78,7 +82,9 @@ type attacher struct {
 	// attachSlots and inspectSlots are apart, so that inspecting a burst of new pods holds up no attach.
 	attachSlots, inspectSlots *slots
 	retryStates               sync.Map
-	looks                     *lookLog
+	// waitingWrites paces the statuses that only say that a pod waits for its turn.
+	waitingWrites *rate.Limiter
+	looks         *lookLog
 	// attaching counts the attaches under way. wasStray is what checkStop last found.
 	attaching atomic.Int32
 	wasStray  bool
@@ -89,7 +95,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	for i := range options.Copies {
 		files := &options.Copies[i]
 		var info settings.JAR
-		if files.tree, info = agentjar.Scan(files.JAR, files.Dir); info.Problem != nil {
+		if files.tree, info = agentjar.ScanKnown(files.JAR, files.Dir, files.SHA256, true); info.Problem != nil {
 			return info.Problem
 		}
 	}
@@ -110,7 +116,8 @@ func newAttacher(options Options) *attacher {
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](200*time.Millisecond, time.Minute))
 	return &attacher{
 		Options: options, resolve: net.DefaultResolver.LookupHost,
-		queue: queue, canaries: canary.NewTracker(queue.Add), attachSlots: newSlots(), inspectSlots: newSlots(), looks: newLookLog(),
+		queue: queue, canaries: canary.NewTracker(queue.Add), attachSlots: newSlots(queue.Add), inspectSlots: newSlots(queue.Add), looks: newLookLog(),
+		waitingWrites: rate.NewLimiter(waitingRate, waitingBurst),
 	}
 }
 
@@ -137,24 +144,34 @@ func (a *attacher) connect(config *rest.Config) (err error) {
 	return err
 }
 
-// work gives each item a goroutine, since a session can take minutes. The queue hands out no pod twice at once,
-// and slots bound the sessions.
+const (
+	// workers is how many pods are decided on at a time.
+	workers = 4
+	// Statuses that only say that a pod waits are written at this rate per second, after a burst.
+	waitingRate, waitingBurst = 2, 20
+)
+
+// work gives each item a goroutine, once a worker is free. One that begins a session, which can take minutes, leaves its worker to the
+// next item: slots bound the sessions. The queue hands out no pod twice at once.
 func (a *attacher) work(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	for {
+	for busy := make(chan struct{}, workers); ; {
+		busy <- struct{}{}
 		key, stopped := a.queue.Get()
 		if stopped {
 			return
 		}
 		running.Go(func() {
+			leave := sync.OnceFunc(func() { <-busy })
+			defer leave()
 			defer a.queue.Done(key)
-			a.process(ctx, key)
+			a.process(ctx, key, leave)
 		})
 	}
 }
 
-func (a *attacher) process(ctx context.Context, key string) {
+func (a *attacher) process(ctx context.Context, key string, leaveWorker func()) {
 	log := logr.FromContextOrDiscard(ctx).WithValues("pod", key)
 	var again time.Duration
 	var err error
@@ -164,7 +181,9 @@ func (a *attacher) process(ctx context.Context, key string) {
 	case stopKey:
 		again, err = a.checkStop(ctx)
 	default:
-		again, err = a.reconcile(logr.NewContext(ctx, log), key)
+		again, err = a.reconcile(logr.NewContext(ctx, log), key, leaveWorker)
+		a.attachSlots.pass(key)
+		a.inspectSlots.pass(key)
 	}
 	if err != nil && ctx.Err() == nil {
 		log.Error(err, "Will try again")

@@ -1,6 +1,7 @@
 package attacher
 
 import (
+	"bytes"
 	"context"
 
 	"remora.dev/remora/internal/agent/podstatus"
@@ -22,6 +23,10 @@ func (v *view) canaryState(status podstatus.Status) canary.State {
 // restoreCanaries reads every pod's status, before any attach starts.
 func (a *attacher) restoreCanaries(ctx context.Context) {
 	for _, pod := range a.pods.list() {
+		// Most pods have had no attach, and are not worth unpacking.
+		if !bytes.Contains(pod.data, []byte(`"touched"`)) {
+			continue
+		}
 		if v, err := a.observe(ctx, pod.Name); err == nil && v != nil {
 			a.canaries.Update(pod.Name, v.canaryState(v.status))
 		}

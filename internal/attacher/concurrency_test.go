@@ -1,7 +1,7 @@
 package attacher
 
 import (
-	"sync/atomic"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,24 +23,37 @@ func TestACanaryOutlivesTheAttacherButNotItsTimeout(t *testing.T) {
 func TestHungJVMsHoldBackOnlyTheirOwnWorkload(t *testing.T) {
 	for limit, wantDelay := range map[int]time.Duration{4: 0, 1: stalledAfter} {
 		synctest.Test(t, func(t *testing.T) {
-			slots, hung := newSlots(), make(chan struct{})
-			var running atomic.Int32
-			for range 10 {
-				go func() {
-					defer slots.take("hung", limit)()
-					running.Add(1)
-					<-hung
-				}()
+			woken := make(chan string, 20)
+			slots := newSlots(func(pod string) { woken <- pod })
+			var hung []func()
+			for i := range 10 {
+				if release := slots.take(fmt.Sprint("hung-", i), "hung", limit); release != nil {
+					hung = append(hung, release)
+				}
 			}
-			synctest.Wait()
+			assert.Len(t, hung, max(limit-1, 1))
 
 			began := time.Now()
-			slots.take("other", limit)()
+			release := slots.take("other", "other", limit)
+			if release == nil {
+				assert.Equal(t, "other", <-woken)
+				release = slots.take("other", "other", limit)
+			}
+			release()
 			assert.Equal(t, wantDelay, time.Since(began))
-			assert.EqualValues(t, max(limit-1, 1), running.Load())
-			close(hung)
-			synctest.Wait()
-			assert.EqualValues(t, 10, running.Load())
+
+			for _, release := range hung {
+				release()
+			}
+			for i := len(hung); i < 10; i++ {
+				pod := <-woken
+				assert.Equal(t, fmt.Sprint("hung-", i), pod)
+				// Every other one has no use for its turn any more.
+				if i%2 == 0 {
+					slots.take(pod, "hung", limit)()
+				}
+				slots.pass(pod)
+			}
 		})
 	}
 }

@@ -76,7 +76,7 @@ func (w *world) cached() *corev1.Pod {
 	if w.status.State != "" {
 		pod.Annotations[podstatus.Key(agentName)] = w.status.String()
 	}
-	return stripPod(stripPod(pod))
+	return pack(stripPod(pod)).unpack()
 }
 
 func (w *world) view() *view {

@@ -29,7 +29,7 @@ func (a *attacher) guard(ctx context.Context, v *view) (acted bool, again time.D
 	if halt := v.plan.Halt(v.carrier); halt != nil && halt.Agent == "" {
 		return true, 0, a.changeReport(ctx, v, func(report *v1alpha1.JVMReportStatus) { v.addHalt(report, *halt) })
 	}
-	verdict := v.judge(evidence{peers: a.pods.list, log: func(container string) (string, error) { return a.readLog(ctx, v, container) }})
+	verdict := v.judge(evidence{peers: func() []*corev1.Pod { return a.peers(v) }, log: func(container string) (string, error) { return a.readLog(ctx, v, container) }})
 	if verdict.trial.Phase == "" {
 		return false, verdict.again, nil
 	}
@@ -138,7 +138,7 @@ func (a *attacher) pruneHalts(ctx context.Context) error {
 	if !a.servesChecked(carrier) || len(halted) == 0 {
 		return nil
 	}
-	resumes, err := request.Resumes(ctx, a.lookup, a.Namespace, a.pods.list())
+	resumes, err := request.Resumes(ctx, a.lookup, a.Namespace, a.eachPod())
 	if err != nil {
 		return err
 	}

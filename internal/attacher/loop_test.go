@@ -59,9 +59,9 @@ func newLoop(t *testing.T, changes ...change) *loop {
 	require.NoError(t, a.connect(&rest.Config{Host: "http://api.test", Transport: l}))
 	l.attacher, a.runner = a, l
 
-	a.pods.strip, a.pods.items = stripPod, map[string]*corev1.Pod{}
-	a.carriers.strip, a.carriers.items = stripCarrier, map[string]*v1alpha1.AgentCarrier{agentName: stripCarrier(l.carrier)}
-	a.reports.strip, a.reports.items = stripReport, map[string]*v1alpha1.JVMReport{}
+	a.pods.strip, a.pods.items = pack, map[string]*packedPod{}
+	a.carriers.strip, a.carriers.items = stripping(stripCarrier), map[string]*v1alpha1.AgentCarrier{agentName: stripCarrier(l.carrier)}
+	a.reports.strip, a.reports.items = stripping(stripReport), map[string]*v1alpha1.JVMReport{}
 	a.workloads = map[string]*store[*metav1.PartialObjectMetadata]{request.KindStatefulSet: {items: map[string]*metav1.PartialObjectMetadata{
 		"shop": {ObjectMeta: metav1.ObjectMeta{Name: "shop", UID: "shop", Annotations: w.workload}},
 	}}}
@@ -69,7 +69,7 @@ func newLoop(t *testing.T, changes ...change) *loop {
 		pod := w.cached()
 		pod.Name, pod.UID = name, types.UID(name)
 		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: request.KindStatefulSet, Name: "shop", Controller: new(true)}}
-		l.pods[name], a.pods.items[name] = pod, stripPod(pod)
+		l.pods[name], a.pods.items[name] = pod, pack(pod)
 	}
 	return l
 }
@@ -153,7 +153,7 @@ func (l *loop) RoundTrip(req *http.Request) (*http.Response, error) {
 		name := r.PathValue("name")
 		l.pods[name] = patched(l.t, l.pods[name], r.Body)
 		answer = l.pods[name]
-		l.attacher.podChanged(nil, l.pods[name])
+		l.attacher.podChanged(nil, pack(l.pods[name]))
 	})
 	api.HandleFunc("PATCH "+carrier+"/status", func(_ http.ResponseWriter, r *http.Request) {
 		before := l.carrier

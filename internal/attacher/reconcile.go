@@ -20,50 +20,50 @@ const cacheLag = 10 * time.Second
 const settling = time.Second
 
 // reconcile takes one pod a step further, and says when to look at it again.
-func (a *attacher) reconcile(ctx context.Context, name string) (again time.Duration, err error) {
-	for hasSlot := false; ; hasSlot = true {
-		v, err := a.observe(ctx, name)
-		if err != nil || ctx.Err() != nil {
-			return 0, err
-		}
-		if v == nil || (!v.asks() && v.status.State == "" && (!v.atStart() || v.off().reason != "")) {
-			a.canaries.Update(name, canary.State{})
-			a.retryStates.Delete(name)
-			return 0, nil
-		}
-		if young := cacheLag - v.now.Sub(v.pod.CreationTimestamp.Time); !v.asks() && young > 0 && v.status.Containers == nil {
-			return young, nil
-		}
-		if a.noteFindings(ctx, v) {
-			return settling, nil
-		}
-		acted, trialAgain, err := a.guard(ctx, v)
-		if acted || err != nil {
-			return settling, err
-		}
-		if err := a.setSwitch(ctx, v); err != nil {
-			return 0, err
-		}
-		steps := v.steps()
-		v.addRechecks(steps)
-		lookAt, lookAgain, othersLook := a.dueLook(v)
-		due := -1
-		if !v.choosing() || (lookAt == "" && !othersLook) {
-			due, again = a.schedule(v, steps)
-		}
-		slots := a.inspectSlots
-		switch {
-		case due < 0 && lookAt == "":
-			return a.settle(ctx, v, steps, sooner(again, lookAgain, trialAgain))
-		case hasSlot:
-			defer a.queue.Add(name)
-			return 0, a.act(ctx, v, steps, due, lookAt)
-		case due >= 0 && steps[due].mode == wire.Attach:
-			slots = a.attachSlots
-		}
-		// The wait can be long, and the agent may be paused or halted by its end. So look again.
-		defer slots.take(v.workload.String(), cmp.Or(int(v.carrier.Spec.Attacher.Concurrency), canary.DefaultConcurrency))()
+func (a *attacher) reconcile(ctx context.Context, name string, leaveWorker func()) (again time.Duration, err error) {
+	v, err := a.observe(ctx, name)
+	if err != nil || ctx.Err() != nil {
+		return 0, err
 	}
+	if v == nil || (!v.asks() && v.status.State == "" && (!v.atStart() || v.off().reason != "")) {
+		a.canaries.Update(name, canary.State{})
+		a.retryStates.Delete(name)
+		return 0, nil
+	}
+	if young := cacheLag - v.now.Sub(v.pod.CreationTimestamp.Time); !v.asks() && young > 0 && v.status.Containers == nil {
+		return young, nil
+	}
+	if a.noteFindings(ctx, v) {
+		return settling, nil
+	}
+	acted, trialAgain, err := a.guard(ctx, v)
+	if acted || err != nil {
+		return settling, err
+	}
+	if err := a.setSwitch(ctx, v); err != nil {
+		return 0, err
+	}
+	steps := v.steps()
+	v.addRechecks(steps)
+	lookAt, lookAgain, othersLook := a.dueLook(v)
+	due := -1
+	if !v.choosing() || (lookAt == "" && !othersLook) {
+		due, again = a.schedule(v, steps)
+	}
+	slots := a.inspectSlots
+	if due < 0 && lookAt == "" {
+		return a.settle(ctx, v, steps, sooner(again, lookAgain, trialAgain))
+	} else if due >= 0 && steps[due].mode == wire.Attach {
+		slots = a.attachSlots
+	}
+	release := slots.take(name, v.workload.String(), cmp.Or(int(v.carrier.Spec.Attacher.Concurrency), canary.DefaultConcurrency))
+	if release == nil {
+		return 0, nil
+	}
+	defer a.queue.Add(name)
+	defer release()
+	leaveWorker()
+	return 0, a.act(ctx, v, steps, due, lookAt)
 }
 
 // act runs the session of steps[due], or with none, looks at a container.
@@ -114,6 +114,10 @@ func (v *view) attemptKey(s step) string {
 func (a *attacher) settle(ctx context.Context, v *view, steps []step, again time.Duration) (time.Duration, error) {
 	callbackProblem, recheck := a.checkCallback(ctx, v, v.memory)
 	status := v.summarize(steps, callbackProblem)
+	// Thousands of these must not hold up the writes of an attach. A pod with no status counts as pending too.
+	if status.Reason == reason.OnePodFirst.Code && v.status.State == "" && !a.waitingWrites.Allow() {
+		status = v.status
+	}
 	if err := a.reportTraced(ctx, v, status); err != nil {
 		return 0, err
 	}

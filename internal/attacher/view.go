@@ -49,7 +49,7 @@ type view struct {
 
 // observe returns nil for a pod that is gone or going, and while our files are not the carrier's checked ones.
 func (a *attacher) observe(ctx context.Context, name string) (*view, error) {
-	pod, carrier := a.pods.get(name), a.carriers.get(a.Agent)
+	pod, carrier := a.pods.get(name).unpack(), a.carriers.get(a.Agent)
 	if pod == nil || pod.DeletionTimestamp != nil || !a.servesChecked(carrier) {
 		return nil, nil
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"maps"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,7 +24,7 @@ import (
 )
 
 type caches struct {
-	pods             store[*corev1.Pod]
+	pods             store[*packedPod]
 	carriers         store[*v1alpha1.AgentCarrier]
 	reports          store[*v1alpha1.JVMReport]
 	tls, credentials store[*corev1.Secret]
@@ -33,9 +35,9 @@ type caches struct {
 
 // watch fills the caches. It returns false if ctx ends first.
 func (a *attacher) watch(ctx context.Context) bool {
-	a.pods.strip, a.pods.changed = stripPod, a.podChanged
-	a.carriers.strip, a.carriers.changed = stripCarrier, a.carrierChanged
-	a.reports.strip, a.reports.changed = stripReport, a.reportChanged
+	a.pods.strip, a.pods.changed = pack, a.podChanged
+	a.carriers.strip, a.carriers.changed = stripping(stripCarrier), a.carrierChanged
+	a.reports.strip, a.reports.changed = stripping(stripReport), a.reportChanged
 	synced := []cache.InformerSynced{
 		a.pods.run(ctx, cache.NewListWatchFromClient(a.core, "pods", a.Namespace, fields.Everything()), &corev1.Pod{}),
 		a.carriers.run(ctx, cache.NewListWatchFromClient(a.remora, "agentcarriers", a.Namespace, fields.Everything()), &v1alpha1.AgentCarrier{}),
@@ -45,7 +47,7 @@ func (a *attacher) watch(ctx context.Context) bool {
 	}
 	a.workloads, a.watchLater = map[string]*store[*metav1.PartialObjectMetadata]{}, map[string]func(){}
 	for kind := range request.Workloads {
-		a.workloads[kind] = &store[*metav1.PartialObjectMetadata]{strip: stripWorkload, changed: a.workloadChanged}
+		a.workloads[kind] = &store[*metav1.PartialObjectMetadata]{strip: stripping(stripWorkload), changed: a.workloadChanged}
 	}
 	for kind := range request.Workloads {
 		if !request.Optional(kind) && kind != request.KindReplicationController {
@@ -80,11 +82,11 @@ func (a *attacher) watchWorkloads(ctx context.Context, kind string) cache.Inform
 }
 
 func (a *attacher) watchSecret(ctx context.Context, secret *store[*corev1.Secret], name string) cache.InformerSynced {
-	secret.strip, secret.changed = stripSecret, func(_, _ *corev1.Secret) { a.enqueueAll() }
+	secret.strip, secret.changed = stripping(stripSecret), func(_, _ *corev1.Secret) { a.enqueueAll() }
 	return secret.run(ctx, cache.NewListWatchFromClient(a.core, "secrets", a.Namespace, fields.OneTermEqualSelector("metadata.name", name)), &corev1.Secret{})
 }
 
-func (a *attacher) podChanged(before, after *corev1.Pod) {
+func (a *attacher) podChanged(before, after *packedPod) {
 	if after != nil {
 		a.queue.Add(after.Name)
 		return
@@ -130,7 +132,7 @@ func (a *attacher) workloadChanged(before, after *metav1.PartialObjectMetadata) 
 }
 
 func (a *attacher) enqueueAll() {
-	for _, pod := range a.pods.list() {
+	for _, pod := range slices.SortedFunc(slices.Values(a.pods.list()), func(a, b *packedPod) int { return strings.Compare(a.Name, b.Name) }) {
 		a.queue.Add(pod.Name)
 	}
 	a.queue.Add(haltsKey)

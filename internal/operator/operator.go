@@ -167,7 +167,7 @@ func (o *operator) setUpControllers(ctx context.Context) error {
 	}
 	carriers, err := carrier.Setup(o.mgr, carrier.Options{
 		Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace,
-		Images: o.images, LiveAttach: o.LiveAttach, Env: o.inherited(), Tracing: o.tracing, Core: o.dryRun.Core,
+		Images: o.images, LiveAttach: o.LiveAttach, Delivery: o.Delivery, Env: o.inherited(), Tracing: o.tracing, Core: o.dryRun.Core,
 	})
 	if err != nil {
 		return err

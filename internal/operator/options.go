@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/kube"
@@ -27,6 +28,7 @@ type Options struct {
 	PublisherNamespaces string
 	LeaderElect         bool
 	LiveAttach          bool
+	Delivery            string
 
 	MetricsAddress       string
 	HealthAddress        string
@@ -50,6 +52,7 @@ func (o *Options) Flags() *pflag.FlagSet {
 	f.StringVar(&o.PublisherNamespaces, "publisher-namespaces", "", "comma-separated namespaces, besides the operator's own, whose JavaAgents may reach others")
 	f.BoolVar(&o.LeaderElect, "leader-elect", true, "let only one replica reconcile")
 	f.BoolVar(&o.LiveAttach, "live-attach", true, "let attachers exec; false injects at start only, and still guards")
+	f.StringVar(&o.Delivery, "delivery", v1alpha1.DeliveryInitContainer, "how new pods get the files of an agent that does not say: InitContainer or ImageVolume")
 	f.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", "address of /metrics, or 0 for none")
 	f.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz, or 0 for none")
 	f.StringVar(&o.WebhookHost, "webhook-host", "", "address that the webhook server binds; empty means all")
@@ -94,6 +97,9 @@ func (o *Options) publishers() plan.Publishers {
 
 // Validate finds the mistakes that need no cluster to see.
 func (o *Options) Validate() error {
+	if o.Delivery != v1alpha1.DeliveryInitContainer && o.Delivery != v1alpha1.DeliveryImageVolume {
+		return fmt.Errorf("DELIVERY (--delivery) is %q, which is not InitContainer or ImageVolume", o.Delivery)
+	}
 	for name, list := range map[string]string{
 		"WATCH_NAMESPACE (--watch-namespace)":           o.WatchNamespace,
 		"PUBLISHER_NAMESPACES (--publisher-namespaces)": o.PublisherNamespaces,

@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	crwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/kube"
@@ -41,7 +43,7 @@ func (o *operator) webhookServer(ctx context.Context) (crwebhook.Server, *servin
 
 func (o *operator) setUpWebhooks(ctx context.Context) error {
 	// Controllers start their informers only on the leader, and every replica admits pods.
-	needed := []client.Object{&v1alpha1.AgentCarrier{}, &v1alpha1.JavaAgent{}, &v1alpha1.JVMReport{}}
+	needed := []client.Object{&v1alpha1.AgentCarrier{}, &v1alpha1.JavaAgent{}, &v1alpha1.JVMReport{}, &corev1.LimitRange{}}
 	for _, kind := range request.SourceKinds() {
 		if kind != request.KindPod && !request.Optional(kind) {
 			needed = append(needed, kube.Metadata(kind))

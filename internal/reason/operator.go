@@ -26,6 +26,9 @@ var (
 	CheckBlocked = declare("CheckBlocked",
 		"The pod that checks the carrier image cannot be created or run.",
 		"Remove the cause that the message names; spec.carrier.attacher sets the pod's resources and scheduling.")
+	ImageVolumesUnusable = declare("ImageVolumesUnusable",
+		"The cluster, a policy or the agent's image does not allow image volumes. New pods get the agent by init containers.",
+		"Remove the cause that the message names, or set carrier.delivery to InitContainer. Remora tries again each hour, and after a stuck pod only when agent.refresh changes.")
 	AttacherUnavailable = declare("AttacherUnavailable",
 		"Something in the namespace asks for the agent, and the attacher is not running yet.",
 		"If this lasts, describe the attacher's Deployment and its pod.")

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"remora.dev/remora/internal/incontainer/helper/volume"
+	"remora.dev/remora/internal/protocol/launch"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/test/env"
@@ -96,13 +97,13 @@ func BenchmarkJVMStart(b *testing.B) {
 	for name, args := range map[string]string{"rule": "script:" + rule, "listener": fmt.Sprint("listener:true,address:127.0.0.1,port:", ports.For(b).Port())} {
 		pod, err := json.Marshal(settings.Pod{Containers: map[string][]settings.Agent{name: {{Name: "byteman", Args: args}}}})
 		require.NoError(b, err)
-		home := volume.Home(dir, name)
+		home := launch.Home(dir, name)
 		require.NoError(b, volume.Install(dir, "/dev/null", string(pod), settings.PodInfo{}))
-		require.NoError(b, volume.Copy(byteman, "", volume.JAR(home, "byteman"), settings.JAR{}))
+		require.NoError(b, volume.Copy(byteman, "", volume.JAR(home, "byteman"), settings.JAR{}, false))
 		b.Run(name, func(b *testing.B) {
 			compareOnJVMs(b, startPairs, func() time.Duration {
 				// A new pod has no records.
-				records := volume.Records(home, "byteman")
+				records := launch.Records(home, "byteman")
 				require.NoError(b, errors.Join(os.RemoveAll(records), os.Mkdir(records, 0o755)))
 				return timeStart(b, "-javaagent:"+dir+"/launcher.jar="+home)
 			}, func() time.Duration { return timeStart(b, "-javaagent:"+byteman+"="+args) })

@@ -12,6 +12,7 @@ import (
 
 const kindConfig = `apiVersion: kind.x-k8s.io/v1alpha4
 kind: Cluster
+featureGates: {ImageVolume: true}
 kubeadmConfigPatches:
 - |
   kind: KubeletConfiguration

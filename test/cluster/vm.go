@@ -18,6 +18,7 @@ import (
 // vmTools are linked into the state directory, where the machine program expects them.
 var vmTools = []string{
 	"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "coredns", "kubelet", "kube-proxy", "guest",
+	"containerd", "containerd-shim-runc-v2",
 }
 
 // bootTime is many times what a boot takes. An emulated guest now and then hangs in its kernel before the node has registered.

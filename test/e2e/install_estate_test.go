@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/test/rig"
@@ -103,7 +104,7 @@ func createInjected(r *rig.Rig, d *appsv1.Deployment) {
 		if len(pods) == 0 {
 			return errors.New("there is no pod")
 		}
-		if len(pods[0].Spec.InitContainers) == 0 {
+		if !patch.Injected(&pods[0]) {
 			r.Kubectl("delete", "pod", pods[0].Name, "--namespace", d.Namespace)
 			return errors.New(pods[0].Name + " was left as it was")
 		}

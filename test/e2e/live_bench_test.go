@@ -36,19 +36,20 @@ public class Attach {
 }`
 
 // BenchmarkLiveAttach times a 30 MB agent into a fresh JVM: by annotation, and by kubectl cp with the JDK's attach API.
-// It also times the first annotation, which has to start the attacher, and annotations while another JVM hangs.
+// It does so with no attacher running, with one, and while another JVM hangs.
 func BenchmarkLiveAttach(b *testing.B) {
 	const pairs, besideHung = 5, 3
 	r := env.Shared(b)
 	ns, jar := r.Namespace("live-bench"), padded(b, witnessJAR(b), 30_000_000)
 	app := r.JavaImage("shop-with-attach-api", rig.AppCommand(), r.AppLayer(), r.ShellLayer(), attachAPILayer(b, r))
 	agent := witnessAgent(ns, witness, r.Carrier(jar))
+	agent.Spec.Carrier.Attacher.Linger = &metav1.Duration{}
 	r.Create(agent)
 	r.WaitCondition(agent, v1alpha1.ConditionReady)
 
 	// All start first, so that no start falls into a measurement.
 	var fresh []corev1.Pod
-	for i := range 2 + 2*pairs + besideHung {
+	for i := range 2 + 4*pairs + besideHung {
 		pod := livePod(ns, fmt.Sprint("app-", i), app)
 		r.Create(pod)
 		fresh = append(fresh, readyPod(r, pod))
@@ -59,7 +60,7 @@ func BenchmarkLiveAttach(b *testing.B) {
 	}
 	byAnnotation := func() float64 {
 		pod := next()
-		took := timeAnnotation(b, r, pod)
+		took := timeAnnotation(b, r, pod, "pod/"+pod.Name)
 		require.Equal(b, "agentmain", r.Ask(pod, "/property/"+witness))
 		return took.Seconds()
 	}
@@ -75,7 +76,15 @@ func BenchmarkLiveAttach(b *testing.B) {
 		return took.Seconds()
 	}
 
-	b.ReportMetric(byAnnotation(), "cold-start-s")
+	ratio.Compare(b, "cold-", "s", pairs, func() float64 {
+		pod := fresh[0]
+		took := byAnnotation()
+		r.Kubectl("delete", "pod/"+pod.Name, "--namespace", ns)
+		r.WaitPods(ns, attacherSelector, 0)
+		return took
+	}, byKubectl)
+	// The pod that asks first keeps the attacher up.
+	byAnnotation()
 	ours, theirs := ratio.Pairs(pairs, byAnnotation, byKubectl)
 	ratio.Report(b, "", "s", ours, theirs)
 
@@ -112,7 +121,7 @@ func hang(r *rig.Rig, pod corev1.Pod) {
 }
 
 // timeAnnotation runs from the start of kubectl annotate until a watch shows the status Loaded.
-func timeAnnotation(b *testing.B, r *rig.Rig, pod corev1.Pod) time.Duration {
+func timeAnnotation(b *testing.B, r *rig.Rig, pod corev1.Pod, object string) time.Duration {
 	watch, err := r.Clientset.CoreV1().Pods(pod.Namespace).Watch(b.Context(), metav1.ListOptions{
 		FieldSelector: "metadata.name=" + pod.Name, ResourceVersion: "0", TimeoutSeconds: new(int64(rig.Patience.Seconds())),
 	})
@@ -120,7 +129,7 @@ func timeAnnotation(b *testing.B, r *rig.Rig, pod corev1.Pod) time.Duration {
 	defer watch.Stop()
 	began := time.Now()
 	var copying time.Duration
-	annotateLive(r, pod.Namespace, "pod/"+pod.Name, "inject-agent=true")
+	annotateLive(r, pod.Namespace, object, "inject-agent=true")
 	for event := range watch.ResultChan() {
 		seen, ok := event.Object.(*corev1.Pod)
 		if !ok {

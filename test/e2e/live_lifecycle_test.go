@@ -5,8 +5,11 @@ package e2e
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -21,6 +24,7 @@ func testLiveLifecycle(t *testing.T) {
 	ns := r.Namespace("live-lifecycle")
 	shop := rig.Deployment(ns, "shop", r.AppImage(), 1)
 	agent := witnessAgent(ns, witness, r.Carrier(witnessJAR(t)))
+	agent.Spec.Carrier.Attacher.Linger = &metav1.Duration{Duration: time.Second}
 	r.Create(shop, agent)
 	r.WaitCondition(agent, v1alpha1.ConditionReady)
 	pod := r.Ready(shop)[0]

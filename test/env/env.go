@@ -48,16 +48,16 @@ type Env struct {
 func init() { log.SetLogger(logr.Discard()) }
 
 // New starts an API server for one test.
-func New(t testing.TB) *Env {
+func New(t testing.TB, featureGates ...string) *Env {
 	t.Helper()
-	e, err := Start()
+	e, err := Start(featureGates...)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, e.Stop()) })
 	return e
 }
 
 // Start starts an API server, which the caller stops.
-func Start() (*Env, error) {
+func Start(featureGates ...string) (*Env, error) {
 	binaries, err := tools.Find("envtest")
 	if err != nil {
 		return nil, err
@@ -80,6 +80,9 @@ func Start() (*Env, error) {
 	}
 	// As on OpenShift, setting an owner reference takes rights of its own.
 	e.server.ControlPlane.GetAPIServer().Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+	if len(featureGates) > 0 {
+		e.server.ControlPlane.GetAPIServer().Configure().Append("feature-gates", featureGates...)
+	}
 	if e.Config, err = e.server.Start(); err != nil {
 		return nil, fmt.Errorf("start the API server: %w", err)
 	}

@@ -92,10 +92,35 @@ func TestNewImageWaitsForItsCheck(t *testing.T) {
 	assert.Equal(t, "example.com/probe:1", pod.Spec.InitContainers[1].Image)
 }
 
+func noLinger(t *testing.T, namespace string) {
+	t.Helper()
+	merge(t, shared, newAgent(namespace), `{"spec":{"carrier":{"attacher":{"linger":"0s"}}}}`)
+}
+
+func TestShortLivedPodsCauseOneUpgrade(t *testing.T) {
+	t.Parallel()
+	namespace := readyNamespace(t, shared)
+	carrier := carrierIn(namespace)
+	awaitExists(t, shared, carrier)
+	before := carrier.Status.Revision
+	for range 10 {
+		pod := newPod(namespace, asks)
+		create(t, shared, pod)
+		await(t, shared, carrier, func(c *assert.CollectT) { assert.EqualValues(c, 1, carrier.Status.Pods.Pending) })
+		require.NoError(t, shared.Delete(t.Context(), pod))
+		await(t, shared, carrier, func(c *assert.CollectT) { assert.Zero(c, carrier.Status.Pods.Pending) })
+	}
+	assert.Equal(t, before+1, carrier.Status.Revision)
+	awaitAttacher(t, shared, namespace, 1)
+	merge(t, shared, newAgent(namespace), `{"spec":{"carrier":{"attacher":{"linger":"5s"}}}}`)
+	awaitAttacher(t, shared, namespace, 0)
+}
+
 func TestAttacherRunsOnlyWhileNeeded(t *testing.T) {
 	t.Parallel()
 	namespace := readyNamespace(t, shared)
 	awaitAttacher(t, shared, namespace, 0)
+	noLinger(t, namespace)
 	deployment, pod := newDeployment(namespace, nil), newPod(namespace, nil)
 	create(t, shared, deployment, pod)
 	for _, object := range []client.Object{deployment, pod, &corev1.Namespace{ObjectMeta: named("", namespace)}} {

@@ -66,6 +66,7 @@ func TestAnnotationsWorkOnEveryKind(t *testing.T) {
 func TestReplicaSetsCopyIsPassedOver(t *testing.T) {
 	t.Parallel()
 	namespace := readyNamespace(t, shared)
+	noLinger(t, namespace)
 	deployment, copied := newDeployment(namespace, asks), replicaSet(namespace, "cart-1")
 	metav1.SetMetaDataAnnotation(&copied.ObjectMeta, v1alpha1.AnnotationInjectAgent, "true")
 	pod := owned(t, deployment, copied)

@@ -43,5 +43,5 @@ volumeMounts:
 {{ end -}}
 - name: {{ $prefix }}carrier
   image: {{ toJson $revision.pinned }}
-  {{- include "carrier.helper" (list $root "copy" (print "--dir=" ($revision.dir | default "")) $revision.path $jar $revision.sha256) | nindent 2 }}
+  {{- include "carrier.helper" (list $root "copy" (print "--dir=" ($revision.dir | default "")) (print "--pinned=" ($revision.trusted | default false)) $revision.path $jar $revision.sha256) | nindent 2 }}
 {{- end }}

@@ -71,11 +71,12 @@ spec:
         - {name: REMORA_GUARD_ONLY, value: "true"}
         {{- end }}
         {{- if $runtime.carrier.pinned }}
-        - {name: REMORA_CONTENT, value: {{ toJson $runtime.carrier.content }}}
+        - {name: REMORA_CONTENT, value: {{ print $runtime.carrier.content " " $runtime.carrier.sha256 | toJson }}}
         {{- end }}
-        {{- with $runtime.previous.content }}
-        - {name: REMORA_PREVIOUS_CONTENT, value: {{ toJson . }}}
+        {{- with $runtime.previous }}
+        - {name: REMORA_PREVIOUS_CONTENT, value: {{ print .content " " .sha256 | toJson }}}
         {{- end }}
+        - {name: REMORA_MEMORY_LIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}}
         - {name: RELATED_IMAGE_REMORA, value: {{ toJson $runtime.image }}}
         {{- if dig "directCopy" true .Values.attacher }}
         - {name: REMORA_DIRECT_COPY_IP, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: status.podIP}}}

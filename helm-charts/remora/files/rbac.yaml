@@ -113,6 +113,16 @@ rules:
     verbs: *read
     reason: Find the DeploymentConfig of a pod.
   - scope: watched
+    apiGroups: [""]
+    resources: [limitranges]
+    verbs: *read
+    reason: Have init containers ask for as little as a namespace allows.
+  - scope: watched
+    apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+    reason: Tell a pod that is stuck on an image volume from one that waits for its own.
+  - scope: watched
     apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]

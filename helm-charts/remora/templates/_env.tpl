@@ -11,6 +11,7 @@ The user's come first, so that the chart's can refer to them.
   "PUBLISHER_NAMESPACES" ($v.publisherNamespaces | uniq | sortAlpha | join ",")
   "EXPOSE_JAEGER_QUERY" (ternary "true" "" (or $v.tracing.exposeQuery $grafanaReadsJaeger))
   "LIVE_ATTACH" (toString $v.liveAttach)
+  "DELIVERY" $v.delivery
   "LOG_LEVEL" $v.logLevel
   "WEBHOOK_SERVICE" (print .Release.Name "-webhook")
   "WEBHOOK_CONFIGURATION" .Release.Name

@@ -25,8 +25,9 @@ type Input struct {
 	// Report is that of the pod's workload, or nil.
 	Report *v1alpha1.JVMReport
 	// Agents returns the JavaAgents of the pod's namespace. It is called only for trust-agents.
-	Agents  func(ctx context.Context) ([]v1alpha1.JavaAgent, error)
-	Options patch.Options
+	Agents      func(ctx context.Context) ([]v1alpha1.JavaAgent, error)
+	LimitRanges []corev1.LimitRange
+	Options     patch.Options
 }
 
 // Outcome is the change to a pod, and what it asked for in vain.
@@ -36,6 +37,8 @@ type Outcome struct {
 	// Warnings are about what the pod did get.
 	Warnings []*reason.Problem
 	Plan     plan.Plan
+	// ImageVolumes says that the Operations add those.
+	ImageVolumes bool
 }
 
 // Asks reports whether a pod needs a look at its spec.
@@ -77,13 +80,13 @@ func Admit(ctx context.Context, in Input) Outcome {
 		return out
 	}
 	change := patch.New(in.Pod)
-	out.refuse(change.Inject(out.atStart(), in.Options))
+	out.refuse(change.Inject(out.atStart(), in.LimitRanges, in.Options))
 	out.trust(ctx, in, change)
 	if problem := change.Fits(); problem != nil {
 		out.refuse(problem)
 		return out
 	}
-	out.Operations, out.Warnings = append(undone, change.Operations...), change.Warnings
+	out.Operations, out.Warnings, out.ImageVolumes = append(undone, change.Operations...), change.Warnings, change.ImageVolumes
 	return out
 }
 

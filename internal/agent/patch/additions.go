@@ -14,15 +14,16 @@ import (
 	"remora.dev/remora/internal/protocol/settings"
 )
 
-// additions are the init containers and the volumes that bring the agents' files. The first container is InstallContainer.
+// additions are the init containers and the volumes that bring the agents' files. Unless those are image volumes, the first
+// container is InstallContainer.
 type additions struct {
 	containers []corev1.Container
 	volumes    []corev1.Volume
 }
 
-func (a *additions) agent(sandbox Sandbox, agent plan.Agent) {
+func (a *additions) agent(sandbox Sandbox, agent plan.Agent, currentHelper bool) {
 	name := agent.Carrier.Name
-	a.containers = append(a.containers, sandbox.Copies(names.Label("remora-copy-"+name), agent.Carrier.Status.Checked, settings.JARPath(name))...)
+	a.containers = append(a.containers, sandbox.Copies(names.Label("remora-copy-"+name), agent.Carrier.Status.Checked, settings.JARPath(name), currentHelper)...)
 	if !slices.ContainsFunc(agent.Targets[0].Settings.Files, func(file settings.TextFile) bool { return file.Key != "" }) {
 		return
 	}

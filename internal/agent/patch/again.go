@@ -23,11 +23,11 @@ func HasFiles(container *corev1.Container) bool {
 }
 
 // followResources keeps the added containers from holding the pod's requests up, after a later webhook has lowered the app's.
-func (p *Patch) followResources() {
+func (p *Patch) followResources(ranges []corev1.LimitRange) {
 	var apps []corev1.ResourceRequirements
 	for _, container := range slices.Concat(p.pod.Spec.Containers, p.pod.Spec.InitContainers) {
 		if HasFiles(&container) && !IsOurs(&container) {
-			apps = append(apps, sandboxLike(p.pod, &container).Resources)
+			apps = append(apps, resourcesBeside(container.Resources, ranges))
 		}
 	}
 	for _, container := range p.pod.Spec.InitContainers {
@@ -71,7 +71,10 @@ func Undo(pod *corev1.Pod) (*corev1.Pod, []Operation) {
 
 func (p *Patch) undoContainer(c *corev1.Container) {
 	option := settings.JavaOption(c.Name)
-	c.Env = removeFrom(p, p.path(c.Name, "env"), c.Env, func(v corev1.EnvVar) bool { return v.Value == option || v.Value == reference(v.Name)+option })
+	c.Env = removeFrom(p, p.path(c.Name, "env"), c.Env, func(v corev1.EnvVar) bool {
+		return v.Value == option || v.Value == reference(v.Name)+option || v.Name == settings.EnvAgents ||
+			slices.ContainsFunc(podInfoEnv, func(info corev1.EnvVar) bool { return v.Name == settings.EnvPrefix+info.Name })
+	})
 	for i := range c.Env {
 		if value := strings.Replace(c.Env[i].Value, " "+option, "", 1); value != c.Env[i].Value {
 			c.Env[i].Value = value
@@ -82,8 +85,8 @@ func (p *Patch) undoContainer(c *corev1.Container) {
 }
 
 func isInjectedVolume(name string) bool {
-	return name == VolumeName || name == offVolume ||
-		slices.ContainsFunc([]string{"remora-secrets-", "remora-files-", "remora-tmp-"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	return name == VolumeName || name == offVolume || name == homesVolume ||
+		slices.ContainsFunc([]string{"remora-secrets-", "remora-files-", "remora-tmp-", agentVolumePrefix}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 func (p *Patch) remove(path string) {

@@ -26,7 +26,7 @@ func (p *Patch) clash(planned plan.Plan, added additions, targets []target) *rea
 	dirs := []string{settings.Dir, settings.OffDir}
 	for _, agent := range planned.Agents {
 		volumes = append(volumes, secretsVolume(agent))
-		dirs = append(dirs, settings.SecretsDir(agent.Carrier.Name))
+		dirs = append(dirs, settings.SecretsDir(agent.Carrier.Name), settings.ImageDir(agent.Carrier.Name))
 	}
 	if i := slices.IndexFunc(volumes, p.hasVolume); i >= 0 {
 		return reason.NameClash.With("the pod has a volume named %s", volumes[i])

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/protocol/settings"
 )
@@ -42,29 +43,14 @@ func Restricted(uid *int64) *corev1.SecurityContext {
 	}
 }
 
-// sandboxLike gives added containers the app's user and resources. Init containers run before the app, so the
-// pod's requests, its QoS class and its standing with quotas and limit ranges all stay as they were.
-func sandboxLike(pod *corev1.Pod, app *corev1.Container) Sandbox {
+// sandboxLike gives added containers the app's user, and resources to go with the app's.
+func sandboxLike(pod *corev1.Pod, app *corev1.Container, ranges []corev1.LimitRange) Sandbox {
 	own := ptr.Deref(app.SecurityContext, corev1.SecurityContext{})
 	shared := ptr.Deref(pod.Spec.SecurityContext, corev1.PodSecurityContext{})
 	context := Restricted(ptr.To(ptr.Deref(own.RunAsUser, ptr.Deref(shared.RunAsUser, FallbackUID))))
 	// Where the app has no seccomp profile, a policy may refuse one: OpenShift's anyuid does.
 	context.RunAsGroup, context.SELinuxOptions, context.SeccompProfile = own.RunAsGroup, own.SELinuxOptions, own.SeccompProfile
-	return Sandbox{
-		Resources:       corev1.ResourceRequirements{Requests: standard(app.Resources.Requests), Limits: standard(app.Resources.Limits)},
-		SecurityContext: context,
-	}
-}
-
-// standard leaves out devices and huge pages.
-func standard(resources corev1.ResourceList) corev1.ResourceList {
-	kept := corev1.ResourceList{}
-	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
-		if quantity, ok := resources[name]; ok {
-			kept[name] = quantity
-		}
-	}
-	return kept
+	return Sandbox{Resources: resourcesBeside(app.Resources, ranges), SecurityContext: context}
 }
 
 // SharedVolume is the volume named VolumeName.
@@ -102,14 +88,19 @@ func (s Sandbox) InCarrier(name, image string, args ...string) corev1.Container 
 }
 
 // Copies are the containers that put a checked agent's files beside link, and point that at its JAR. The last is named name.
-func (s Sandbox) Copies(name string, checked *v1alpha1.CheckedCarrier, link string) (containers []corev1.Container) {
+// It hashes nothing of an image that has a digest, unless the helper is an earlier release's.
+func (s Sandbox) Copies(name string, checked *v1alpha1.CheckedCarrier, link string, currentHelper bool) (containers []corev1.Container) {
 	words := func(all ...string) []string {
 		return slices.DeleteFunc(all, func(word string) bool { return word == "" })
 	}
 	for i, file := range checked.Files {
 		containers = append(containers, s.InCarrier(names.Label(name+"-"+strconv.Itoa(i+1)+".file"), file.Pinned, words("add", Flag("as", file.Path), file.From, link, file.SHA256)...))
 	}
-	return append(containers, s.InCarrier(name, checked.Pinned, words("copy", Flag("dir", checked.Dir), Flag("tree", checked.Tree), checked.Path, link, checked.SHA256)...))
+	pinned := ""
+	if currentHelper && images.Split(checked.Pinned).Digest != "" {
+		pinned = "--pinned"
+	}
+	return append(containers, s.InCarrier(name, checked.Pinned, words("copy", Flag("dir", checked.Dir), Flag("tree", checked.Tree), pinned, checked.Path, link, checked.SHA256)...))
 }
 
 // Flag is an argument of the helper, or "" if it has no value.

@@ -27,6 +27,8 @@ type Options struct {
 	// Image is Remora's image, for a carrier whose check did not record one.
 	Image       string
 	PullSecrets []string
+	// InitContainers is for a pod that would be refused with image volumes.
+	InitContainers bool
 	// TraceID and SpanID go into the pod's status.
 	TraceID, SpanID string
 }
@@ -40,7 +42,7 @@ const (
 
 // Injected reports whether a pod has been through Inject.
 func Injected(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
+	return HasImageVolumes(&pod.Spec) || slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
 		return c.Name == InstallContainer && slices.Contains(c.Command, settings.ImageHelperPath)
 	})
 }
@@ -54,14 +56,16 @@ type target struct {
 	launched bool
 	options  optionsEdit
 	// env holds the agents' variables that the app is not known to have.
-	env    []corev1.EnvVar
+	env []corev1.EnvVar
+	// own holds the launcher's.
+	own    []corev1.EnvVar
 	mounts []corev1.VolumeMount
 }
 
 // Inject adds the plan's agents, but for those that are to come live. It adds nothing to a pod that has them, and nothing when it returns a problem.
-func (p *Patch) Inject(planned plan.Plan, options Options) *reason.Problem {
+func (p *Patch) Inject(planned plan.Plan, ranges []corev1.LimitRange, options Options) *reason.Problem {
 	if Injected(p.pod) {
-		p.followResources()
+		p.followResources(ranges)
 		return nil
 	}
 	planned.Agents = slices.DeleteFunc(slices.Clone(planned.Agents), func(agent plan.Agent) bool { return agent.Request.Mode == request.ModeLive })
@@ -72,11 +76,14 @@ func (p *Patch) Inject(planned plan.Plan, options Options) *reason.Problem {
 	if problem != nil {
 		return problem
 	}
-	added, problem := p.additions(planned, targets, helperImage(planned.Agents, options.Image))
+	added, problem := p.additions(planned, targets, ranges, options)
 	if problem != nil {
 		return problem
 	}
-	if problem = cmp.Or(p.clash(planned, added, targets), p.storage(planned)); problem != nil {
+	if problem = p.clash(planned, added, targets); problem == nil && !p.ImageVolumes {
+		problem = p.storage(planned)
+	}
+	if problem != nil {
 		return problem
 	}
 	local := p.pod.Annotations[localVolumesAnnotation]
@@ -99,15 +106,18 @@ func (p *Patch) Inject(planned plan.Plan, options Options) *reason.Problem {
 	return nil
 }
 
-func (p *Patch) additions(planned plan.Plan, targets []target, image string) (additions, *reason.Problem) {
-	sandbox := sandboxLike(p.pod, targets[0].Container)
-	install, problem := p.install(sandbox, targets, image)
-	if problem != nil {
-		return additions{}, problem
-	}
-	added := additions{containers: []corev1.Container{install}, volumes: []corev1.Volume{SharedVolume()}}
-	for _, agent := range planned.Agents {
-		added.agent(sandbox, agent)
+func (p *Patch) additions(planned plan.Plan, targets []target, ranges []corev1.LimitRange, options Options) (added additions, _ *reason.Problem) {
+	sandbox := sandboxLike(p.pod, targets[0].Container, ranges)
+	image, current := helperImage(planned.Agents, options.Image)
+	if p.ImageVolumes = !options.InitContainers && added.mountImages(planned, targets, image); !p.ImageVolumes {
+		install, problem := p.install(sandbox, targets, image)
+		if problem != nil {
+			return additions{}, problem
+		}
+		added = additions{containers: []corev1.Container{install}, volumes: []corev1.Volume{SharedVolume()}}
+		for _, agent := range planned.Agents {
+			added.agent(sandbox, agent, current)
+		}
 	}
 	for i := range targets {
 		if guarded(planned) && targets[i].needsLook() {
@@ -120,9 +130,9 @@ func (p *Patch) additions(planned plan.Plan, targets []target, image string) (ad
 }
 
 // helperImage is one that a check has pulled. During an upgrade it is the newer, which can also serve the older's agent.
-func helperImage(agents []plan.Agent, current string) string {
+func helperImage(agents []plan.Agent, current string) (image string, isCurrent bool) {
 	i := slices.IndexFunc(agents, func(agent plan.Agent) bool { return agent.Carrier.Status.Checked.HelperImage == current })
-	return cmp.Or(agents[max(i, 0)].Carrier.Status.Checked.HelperPinned, current)
+	return cmp.Or(agents[max(i, 0)].Carrier.Status.Checked.HelperPinned, current), i >= 0
 }
 
 func secretsVolume(agent plan.Agent) string {
@@ -219,7 +229,7 @@ func (p *Patch) changeContainer(t target) {
 	for _, mount := range t.mounts {
 		p.addMount(t.Name, mount)
 	}
-	for _, variable := range t.env {
+	for _, variable := range slices.Concat(t.own, t.env) {
 		p.addEnv(t.Name, variable)
 	}
 	switch {

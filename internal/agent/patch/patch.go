@@ -45,6 +45,8 @@ type Patch struct {
 	Operations []Operation
 	// Warnings are about changes that were made.
 	Warnings []*reason.Problem
+	// ImageVolumes says that the agents come that way.
+	ImageVolumes bool
 	// made holds the lists and maps that the patch has created.
 	made map[string]bool
 	// annotationBytes is how much the patch adds to the pod's annotations.

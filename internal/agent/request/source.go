@@ -4,6 +4,7 @@ package request
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -146,9 +147,9 @@ func findOwner(ctx context.Context, lookup Lookup, namespace string, ref *metav1
 }
 
 // Resumes maps each workload, as KIND/NAME, to its pods' values of the resume annotation.
-func Resumes[Pod metav1.Object](ctx context.Context, lookup Lookup, namespace string, pods []Pod) (map[string][]string, error) {
+func Resumes[Pod metav1.Object](ctx context.Context, lookup Lookup, namespace string, pods iter.Seq[Pod]) (map[string][]string, error) {
 	resumes := map[string][]string{}
-	for _, pod := range pods {
+	for pod := range pods {
 		chain, err := ChainOf(ctx, lookup, namespace, pod)
 		if err != nil {
 			return nil, err

@@ -3,6 +3,9 @@
 package canary
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -23,21 +26,27 @@ type State struct {
 	Until time.Time
 	// Survived says that one of its JVMs has outlived the soak.
 	Survived bool
-
-	waiting bool
 }
 
 // Tracker holds the State of each pod. It is safe for concurrent use.
 type Tracker struct {
 	wake func(pod string)
 
-	mu   sync.Mutex
-	pods map[string]State
+	mu sync.Mutex
+	// workloadOf has the pods that count in one of workloads.
+	workloadOf map[string]string
+	workloads  map[string]*workload
+}
+
+// workload holds pods by their names.
+type workload struct {
+	until             map[string]time.Time
+	survived, waiting map[string]bool
 }
 
 // NewTracker returns a Tracker that calls wake, which must not block, for a pod that may try Enter again.
 func NewTracker(wake func(pod string)) *Tracker {
-	return &Tracker{wake: wake, pods: map[string]State{}}
+	return &Tracker{wake: wake, workloadOf: map[string]string{}, workloads: map[string]*workload{}}
 }
 
 // Turn is the answer to a pod that asks to be attached.
@@ -57,46 +66,68 @@ const (
 func (t *Tracker) Enter(pod string, own State, now time.Time) Turn {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.pods[pod] = own
-	turn := t.turn(own.Workload, now)
-	if own.waiting = turn == Wait; !own.waiting {
-		own.Until = now.Add(Timeout)
+	w := t.put(pod, own)
+	delete(w.waiting, pod)
+	if len(w.survived) > 0 {
+		return Follow
 	}
-	t.pods[pod] = own
-	return turn
-}
-
-func (t *Tracker) turn(workload string, now time.Time) Turn {
-	turn := First
-	for _, other := range t.pods {
-		switch {
-		case other.Workload != workload:
-		case other.Survived:
-			return Follow
-		case other.Until.After(now):
-			turn = Wait
+	for _, until := range w.until {
+		if until.After(now) {
+			w.waiting[pod] = true
+			return Wait
 		}
 	}
-	return turn
+	w.until[pod] = now.Add(Timeout)
+	return First
 }
 
 // Update replaces a pod's State, and wakes the pods that waited for it.
 func (t *Tracker) Update(pod string, state State) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	was := t.pods[pod]
-	state.waiting = was.waiting && state.Workload != ""
-	t.pods[pod] = state
-	if state.Until.IsZero() && !state.Survived && !state.waiting {
-		delete(t.pods, pod)
-	}
-	ended := !was.Until.IsZero() && state.Until.IsZero()
-	if !ended && (was.Survived || !state.Survived) {
+	name := cmp.Or(t.workloadOf[pod], state.Workload)
+	if name == "" {
 		return
 	}
-	for name, other := range t.pods {
-		if other.waiting && (other.Workload == was.Workload || other.Workload == state.Workload) {
-			t.wake(name)
+	w := t.workload(name)
+	wasFirst, hadSurvived := !w.until[pod].IsZero(), w.survived[pod]
+	if t.put(pod, state); (wasFirst && w.until[pod].IsZero()) || (!hadSurvived && w.survived[pod]) {
+		for _, waiting := range slices.Sorted(maps.Keys(w.waiting)) {
+			t.wake(waiting)
 		}
 	}
+	if now := t.workload(state.Workload); now.until[pod].IsZero() && !now.survived[pod] && !now.waiting[pod] {
+		delete(t.workloadOf, pod)
+	}
+	for _, name := range []string{name, state.Workload} {
+		if w := t.workload(name); len(w.until)+len(w.survived)+len(w.waiting) == 0 {
+			delete(t.workloads, name)
+		}
+	}
+}
+
+func (t *Tracker) workload(name string) *workload {
+	if t.workloads[name] == nil {
+		t.workloads[name] = &workload{until: map[string]time.Time{}, survived: map[string]bool{}, waiting: map[string]bool{}}
+	}
+	return t.workloads[name]
+}
+
+// put keeps a pod waiting while its workload stays the same.
+func (t *Tracker) put(pod string, state State) *workload {
+	if was, known := t.workloadOf[pod]; known {
+		w := t.workload(was)
+		delete(w.until, pod)
+		if delete(w.survived, pod); was != state.Workload {
+			delete(w.waiting, pod)
+		}
+	}
+	w := t.workload(state.Workload)
+	if t.workloadOf[pod] = state.Workload; !state.Until.IsZero() {
+		w.until[pod] = state.Until
+	}
+	if state.Survived {
+		w.survived[pod] = true
+	}
+	return w
 }

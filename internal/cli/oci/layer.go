@@ -35,30 +35,29 @@ type File struct {
 	Mode int64
 }
 
-// Layer packs files into a compressed layer.
+// Layer packs files into a compressed layer. It holds none in memory, and so reads them each time that the layer is read.
 func Layer(files ...File) (v1.Layer, error) {
-	data, err := archive(files)
-	if err != nil {
-		return nil, err
-	}
-	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
-	return tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer), tarball.WithCompressedCaching)
+	return tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+		r, w := io.Pipe()
+		go func() { w.CloseWithError(archive(w, files)) }()
+		return r, nil
+	}, tarball.WithMediaType(types.OCILayer))
 }
 
 // RawLayer packs files without compression, for when the network is faster than the CPU.
 func RawLayer(files ...File) (v1.Layer, error) {
-	data, err := archive(files)
-	if err != nil {
+	var data bytes.Buffer
+	if err := archive(&data, files); err != nil {
 		return nil, err
 	}
-	return static.NewLayer(data, types.OCIUncompressedLayer), nil
+	return static.NewLayer(data.Bytes(), types.OCIUncompressedLayer), nil
 }
 
-func archive(files []File) ([]byte, error) {
+func archive(out io.Writer, files []File) error {
 	entries := map[string]File{}
 	for _, f := range files {
 		if !path.IsAbs(f.Path) || path.Clean(f.Path) != f.Path || f.Path == "/" {
-			return nil, fmt.Errorf("path %q in an image must be absolute, clean and below /", f.Path)
+			return fmt.Errorf("path %q in an image must be absolute, clean and below /", f.Path)
 		}
 		entries[f.Path] = f
 		for dir := path.Dir(f.Path); dir != "/"; dir = path.Dir(dir) {
@@ -67,17 +66,13 @@ func archive(files []File) ([]byte, error) {
 			}
 		}
 	}
-	var buf bytes.Buffer
-	w := tar.NewWriter(&buf)
+	w := tar.NewWriter(out)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		if err := entries[name].write(w); err != nil {
-			return nil, fmt.Errorf("pack %s: %w", name, err)
+			return fmt.Errorf("pack %s: %w", name, err)
 		}
 	}
-	if err := w.Close(); err != nil {
-		return nil, err
-	}
-	return buf.Bytes(), nil
+	return w.Close()
 }
 
 func (f File) write(w *tar.Writer) (err error) {
@@ -89,15 +84,23 @@ func (f File) write(w *tar.Writer) (err error) {
 	case f.Link != "":
 		h.Typeflag, h.Linkname, h.Mode = tar.TypeSymlink, f.Link, 0o777
 		return w.WriteHeader(h)
-	case f.Source != "":
-		if f.Data, err = os.ReadFile(f.Source); err != nil {
+	}
+	var content io.Reader = bytes.NewReader(f.Data)
+	if h.Typeflag, h.Size = tar.TypeReg, int64(len(f.Data)); f.Source != "" {
+		file, err := os.Open(f.Source)
+		if err != nil {
 			return err
 		}
+		defer file.Close() //nolint:errcheck // only read
+		info, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		content, h.Size = file, info.Size()
 	}
-	h.Typeflag, h.Size = tar.TypeReg, int64(len(f.Data))
 	if err := w.WriteHeader(h); err != nil {
 		return err
 	}
-	_, err = w.Write(f.Data)
+	_, err = io.Copy(w, content)
 	return err
 }

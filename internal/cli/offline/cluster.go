@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -43,11 +44,13 @@ type cluster struct {
 	// offers holds, for each of agents, what its targets get.
 	offers     []v1alpha1.AgentCarrierSpec
 	standalone []v1alpha1.AgentCarrier
-	notes      []string
+	// ranges is by namespace.
+	ranges map[string][]corev1.LimitRange
+	notes  []string
 }
 
 func newCluster(objects []Object, mirrors images.Set) (*cluster, error) {
-	c := &cluster{images: mirrors, index: map[key]*source{}}
+	c := &cluster{images: mirrors, index: map[key]*source{}, ranges: map[string][]corev1.LimitRange{}}
 	for i, object := range objects {
 		// With no timestamps, the order of the input tells which agent is the oldest.
 		if err := c.add(object, metav1.NewTime(time.Now().Add(time.Duration(i)*time.Second))); err != nil {
@@ -95,6 +98,12 @@ func (c *cluster) add(object Object, created metav1.Time) error {
 	case isWorkload && object.APIVersion == resource.GroupVersion().String(),
 		object.APIVersion == "v1" && (object.Kind == request.KindPod || object.Kind == request.KindNamespace):
 		return c.addSource(object)
+	case object.APIVersion == "v1" && object.Kind == "LimitRange":
+		var limits corev1.LimitRange
+		err := decode(object.raw, &limits)
+		complete(&limits.ObjectMeta)
+		c.ranges[limits.Namespace] = append(c.ranges[limits.Namespace], limits)
+		return err
 	case isWorkload && !strings.Contains(object.APIVersion, "."):
 		return fmt.Errorf("its apiVersion is %s, and Kubernetes serves %s", object.APIVersion, resource.GroupVersion())
 	case !strings.Contains(object.APIVersion, "."):
@@ -205,7 +214,10 @@ func (c *cluster) carriers(namespace string) ([]v1alpha1.AgentCarrier, error) {
 		if err != nil {
 			return nil, err
 		}
-		carriers[i].Status.Checked = &checked
+		if carriers[i].Status.Checked = &checked; carriers[i].Spec.Delivery == v1alpha1.DeliveryImageVolume {
+			checked.Root, checked.ImageVolumes = cmp.Or(checked.Dir, path.Dir(checked.Path)), &v1alpha1.ImageVolumeCheck{}
+			checked.JAR = strings.TrimPrefix(strings.TrimPrefix(checked.Path, checked.Root), "/")
+		}
 	}
 	return carriers, nil
 }

@@ -96,9 +96,10 @@ func (s *source) misspelt() []*reason.Problem {
 func (c *cluster) outcome(ctx context.Context, s *source) (out admission.Outcome, rules []string, _ error) {
 	namespace := s.metadata.Namespace
 	in := admission.Input{
-		Pod:     s.pod,
-		Agents:  func(context.Context) ([]v1alpha1.JavaAgent, error) { return c.agentsIn(namespace), nil },
-		Options: patch.Options{Image: c.images.Remora(), PullSecrets: c.images.PullSecrets()},
+		Pod:         s.pod,
+		LimitRanges: c.ranges[namespace],
+		Agents:      func(context.Context) ([]v1alpha1.JavaAgent, error) { return c.agentsIn(namespace), nil },
+		Options:     patch.Options{Image: c.images.Remora(), PullSecrets: c.images.PullSecrets()},
 	}
 	// Of two objects with one name, each answers for itself.
 	self := request.SourceOf(s.Kind, s.metadata)

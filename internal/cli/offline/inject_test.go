@@ -134,3 +134,19 @@ func TestBadInput(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestInputPastALimitIsRefused(t *testing.T) {
+	const item, list = `{"apiVersion":"v1","kind":"Secret"}`, `{"apiVersion":"v1","kind":"List","items":[`
+	for want, input := range map[string]string{
+		"nests lists":   strings.Repeat(list, 1000) + item + strings.Repeat("]}", 1000),
+		"20000 objects": list + strings.Repeat(item+",", maxObjects) + item + "]}",
+		"as JSON":       "kind: List\n" + strings.Repeat("# a comment\n", maxYAMLBytes/10),
+		"32 MiB":        strings.Repeat(" ", maxInputBytes+1),
+	} {
+		_, err := Read("input", strings.NewReader(input))
+		assert.ErrorContains(t, err, want)
+	}
+	objects, err := Read("input", strings.NewReader(strings.Repeat(list, maxNesting)+item+strings.Repeat("]}", maxNesting)))
+	require.NoError(t, err)
+	assert.Len(t, objects, 1)
+}

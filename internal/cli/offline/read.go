@@ -18,8 +18,14 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// maxInputBytes is far above any set of manifests, and keeps a wrong file from filling memory.
-const maxInputBytes = 256 << 20
+// The limits keep a wrong file from filling memory. YAML takes many times its size to parse, and JSON does not.
+const (
+	maxInputBytes = 32 << 20
+	maxYAMLBytes  = 4 << 20
+	maxObjects    = 20_000
+	// maxNesting is how many lists may lie inside one another. Each is read once for every list around it.
+	maxNesting = 4
+)
 
 // Object is one object of the input.
 type Object struct {
@@ -54,7 +60,7 @@ func Read(name string, in io.Reader) ([]Object, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", where, err)
 		}
-		if objects, err = flatten(objects, where, metav1.TypeMeta{}, values); err != nil {
+		if objects, err = flatten(objects, where, metav1.TypeMeta{}, values, 0); err != nil {
 			return nil, err
 		}
 	}
@@ -79,6 +85,9 @@ func toJSON(document []byte) ([]json.RawMessage, error) {
 		}
 		values = append(values, value)
 	}
+	if len(document) > maxYAMLBytes {
+		return nil, fmt.Errorf("it is YAML of over %d MiB: give a List of that size as JSON, or its items as documents", maxYAMLBytes>>20)
+	}
 	// YAML would let the second object replace the first in silence.
 	if len(topLevelKind.FindAllIndex(document, 2)) > 1 {
 		return nil, errors.New("kind is given twice: is a --- missing between two objects?")
@@ -88,7 +97,7 @@ func toJSON(document []byte) ([]json.RawMessage, error) {
 }
 
 // flatten appends objects. The items of a typed list, such as a PodList, may leave their kind to it.
-func flatten(objects []Object, where string, implied metav1.TypeMeta, values []json.RawMessage) ([]Object, error) {
+func flatten(objects []Object, where string, implied metav1.TypeMeta, values []json.RawMessage, depth int) ([]Object, error) {
 	for _, raw := range values {
 		if string(raw) == "null" {
 			continue
@@ -98,6 +107,14 @@ func flatten(objects []Object, where string, implied metav1.TypeMeta, values []j
 			return nil, fmt.Errorf("%s is not a Kubernetes object: it needs apiVersion and kind", where)
 		}
 		itemKind, isList := strings.CutSuffix(object.Kind, "List")
+		switch {
+		case isList && depth == maxNesting:
+			return nil, fmt.Errorf("%s nests lists more than %d deep", where, maxNesting)
+		case len(objects) == maxObjects:
+			return nil, fmt.Errorf("%s is past the limit of %d objects in one input", where, maxObjects)
+		case !isList && len(raw) > maxYAMLBytes:
+			return nil, fmt.Errorf("%s has an object of over %d MiB, which no API server takes", where, maxYAMLBytes>>20)
+		}
 		if !isList {
 			var err error
 			if object.raw, err = asSent(raw); err != nil {
@@ -113,7 +130,7 @@ func flatten(objects []Object, where string, implied metav1.TypeMeta, values []j
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", where, err)
 		}
-		if objects, err = flatten(objects, where, metav1.TypeMeta{APIVersion: object.APIVersion, Kind: itemKind}, list.Items); err != nil {
+		if objects, err = flatten(objects, where, metav1.TypeMeta{APIVersion: object.APIVersion, Kind: itemKind}, list.Items, depth+1); err != nil {
 			return nil, err
 		}
 	}

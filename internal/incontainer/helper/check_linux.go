@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/launch"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
@@ -16,10 +16,10 @@ import (
 const connectTime = 3 * time.Second
 
 // check runs the check that the agent was loaded with, and then tries its server.
-func (s *session) check(record launcher.Record) (wire.Check, *reason.Problem) {
+func (s *session) check(record launch.Record) (wire.Check, *reason.Problem) {
 	check, problem := s.signs(record)
 	// An agent's own word counts for more than ours: it may go through a proxy.
-	if check != wire.CheckFailed && record.Contact != launcher.Reached {
+	if check != wire.CheckFailed && record.Contact != launch.Reached {
 		if cause := s.connect(record.Server); cause != "" {
 			return wire.CheckUnreached, reason.ServerNotReached.With("the agent runs, but the server in %s %s", record.URLProperty, cause)
 		}
@@ -28,7 +28,7 @@ func (s *session) check(record launcher.Record) (wire.Check, *reason.Problem) {
 }
 
 // signs is the part of check that costs nothing.
-func (s *session) signs(record launcher.Record) (wire.Check, *reason.Problem) {
+func (s *session) signs(record launch.Record) (wire.Check, *reason.Problem) {
 	said := ""
 	if record.Said != "" {
 		said = "; it printed: " + record.Said
@@ -42,7 +42,7 @@ func (s *session) signs(record launcher.Record) (wire.Check, *reason.Problem) {
 		return wire.CheckFailed, reason.AgentNotWorking.With("the agent is loaded, but has not set the property %s%s", record.CheckProperty, said)
 	case record.CheckThread != "" && !record.Alive:
 		return wire.CheckFailed, reason.AgentNotWorking.With("the agent is loaded, but has not started the thread %s%s", record.CheckThread, said)
-	case record.Contact == launcher.Unreached:
+	case record.Contact == launch.Unreached:
 		return wire.CheckUnreached, reason.ServerNotReached.With("the agent runs, but its server has not taken it%s", said)
 	case record.CheckPort != 0 || record.CheckProperty != "" || record.CheckThread != "":
 		return wire.CheckPassed, nil

@@ -13,8 +13,8 @@ import (
 	"remora.dev/remora/internal/incontainer/helper/atomicfile"
 	"remora.dev/remora/internal/incontainer/helper/volume"
 	"remora.dev/remora/internal/incontainer/jvm"
-	"remora.dev/remora/internal/incontainer/launcher"
 	"remora.dev/remora/internal/protocol/agentjar"
+	"remora.dev/remora/internal/protocol/launch"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -170,8 +170,8 @@ func (s *session) ownOption(src source) (own jvm.JavaAgent, found bool) {
 }
 
 // otherSettings refuses an attach by digest that asks for an argument, a property or a file which the running agent lacks.
-func (s *session) otherSettings(record launcher.Record) *reason.Problem {
-	if !s.byDigest || s.Mode != wire.Attach || record.State == launcher.Failed {
+func (s *session) otherSettings(record launch.Record) *reason.Problem {
+	if !s.byDigest || s.Mode != wire.Attach || record.State == launch.Failed {
 		return nil
 	}
 	// The record of a start does not list its files.
@@ -179,7 +179,7 @@ func (s *session) otherSettings(record launcher.Record) *reason.Problem {
 	if record.Live {
 		tree = s.JAR.Tree
 	}
-	for _, asked := range launcher.Fingerprints(s.Agent, tree) {
+	for _, asked := range launch.Fingerprints(s.Agent, tree) {
 		if !slices.Contains(record.Fingerprints, asked) {
 			return reason.AgentConflict.With("%v already runs this JAR, with other arguments, properties or files", s.jvm)
 		}

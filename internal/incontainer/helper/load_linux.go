@@ -13,6 +13,7 @@ import (
 	"remora.dev/remora/internal/incontainer/helper/atomicfile"
 	"remora.dev/remora/internal/incontainer/jvm/attach"
 	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/launch"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -46,7 +47,7 @@ func (s *session) attach(ctx context.Context, src source) wire.Result {
 	}
 	if problem := s.preflight(ctx, src); problem != nil {
 		// Another session's agent may have taken the port or the room by now.
-		if record, found := s.settledRecord(ctx); found && record.State != launcher.Refused {
+		if record, found := s.settledRecord(ctx); found && record.State != launch.Refused {
 			return s.report(record, wire.AlreadyLoaded)
 		}
 		return obstacle(problem)
@@ -59,7 +60,7 @@ func (s *session) attach(ctx context.Context, src source) wire.Result {
 		return obstacle(fileProblem(err))
 	}
 	defer lock.Close() //nolint:errcheck // closing only unlocks
-	if record, found := s.settledRecord(ctx); found && record.State != launcher.Refused {
+	if record, found := s.settledRecord(ctx); found && record.State != launch.Refused {
 		return s.report(record, wire.AlreadyLoaded)
 	}
 	return s.load(ctx, work, src)
@@ -119,7 +120,7 @@ func (s *session) layOut(work workDir, src source, id string) error {
 			return err
 		}
 	}
-	entry := launcher.Entry{
+	entry := launch.Entry{
 		Agent: s.Agent, PodInfo: s.PodInfo, JAR: jar, Tree: s.JAR.Tree, InPlace: s.inPlace(src), Records: work.record(name), Session: id, Lease: work.lockFile(),
 		Dirs: settings.Dirs{Agent: dir, Work: path.Join(work.home(name), "work"), Secrets: work.secrets(name)},
 	}
@@ -127,32 +128,32 @@ func (s *session) layOut(work workDir, src source, id string) error {
 	for _, file := range s.Agent.Files {
 		errs = append(errs, s.write(entry.TextPath(file), bytes.NewReader(entry.Text(file)), 0o400, ""))
 	}
-	return errors.Join(append(errs, atomicfile.Write(path.Join(home, launcher.SettingsName), entry.Encode(), 0o400))...)
+	return errors.Join(append(errs, atomicfile.Write(path.Join(home, launch.SettingsName), entry.Encode(), 0o400))...)
 }
 
 // await follows the record, which knows more than the JVM's reply: that says only that the launcher ran.
 func (s *session) await(ctx context.Context, work workDir, id string, replyErr error) wire.Result {
-	var record launcher.Record
+	var record launch.Record
 	var found bool
 	attach.Poll(ctx, func() bool {
 		record, found = readRecord(s.jvm, work.record(s.Agent.Name))
-		found = found && (record.State != launcher.Refused || record.Session == id)
+		found = found && (record.State != launch.Refused || record.Session == id)
 		return !found || !s.isLoading(record)
 	})
 	if replyErr != nil || !found {
 		pollFor(ctx, exitTime, func() bool { return !s.jvm.Alive() })
 	}
-	if found && record.State == launcher.Loaded {
+	if found && record.State == launch.Loaded {
 		limit := checkTime
 		if s.byDigest {
-			limit = min(lastCheckTime, launcher.Timeout(s.Agent))
+			limit = min(lastCheckTime, launch.Timeout(s.Agent))
 		}
 		pollFor(ctx, limit, func() bool {
 			if again, ok := readRecord(s.jvm, work.record(s.Agent.Name)); ok {
 				record = again
 			}
 			check, _ := s.signs(record)
-			return check == "" || check == wire.CheckPassed || record.State != launcher.Loaded || !s.jvm.Alive()
+			return check == "" || check == wire.CheckPassed || record.State != launch.Loaded || !s.jvm.Alive()
 		})
 	}
 	switch {

@@ -11,6 +11,7 @@ import (
 	"remora.dev/remora/internal/incontainer/jvm/proc"
 	"remora.dev/remora/internal/incontainer/launcher"
 	"remora.dev/remora/internal/protocol/agentjar"
+	"remora.dev/remora/internal/protocol/launch"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -73,7 +74,7 @@ func (s *session) see(j jvm.JVM) wire.SeenJVM {
 	}
 	one.HasOurs = slices.ContainsFunc(s.recordFiles(j), func(name string) bool {
 		record, found := readRecord(j, name)
-		return found && record.State != launcher.Refused
+		return found && record.State != launch.Refused
 	})
 	return one
 }

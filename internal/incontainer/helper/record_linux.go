@@ -4,14 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"net/url"
 	"os"
 	"path"
 	"strings"
 	"time"
 
-	"remora.dev/remora/internal/incontainer/helper/volume"
 	"remora.dev/remora/internal/incontainer/jvm"
 	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/launch"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -21,12 +22,12 @@ import (
 const premainTime = time.Minute
 
 // recordOf returns the launcher's record of the agent in a JVM. One of a load outweighs one of a refusal.
-func (s *session) recordOf(j jvm.JVM) (refusal launcher.Record, found bool) {
+func (s *session) recordOf(j jvm.JVM) (refusal launch.Record, found bool) {
 	for _, name := range s.recordFiles(j) {
 		record, ok := readRecord(j, name)
 		switch {
 		case !ok || s.byDigest && record.SHA256 != s.Agent.SHA256:
-		case record.State != launcher.Refused:
+		case record.State != launch.Refused:
 			return record, true
 		default:
 			refusal, found = record, true
@@ -37,7 +38,7 @@ func (s *session) recordOf(j jvm.JVM) (refusal launcher.Record, found bool) {
 
 // settledRecord is recordOf the session's JVM. An attach that finds another one loading the agent waits for its outcome,
 // as it would have at the lock had it come a moment sooner.
-func (s *session) settledRecord(ctx context.Context) (record launcher.Record, found bool) {
+func (s *session) settledRecord(ctx context.Context) (record launch.Record, found bool) {
 	waits := s.Mode == wire.Attach && !s.DryRun
 	pollFor(ctx, lockTime, func() bool {
 		record, found = s.recordOf(s.jvm)
@@ -47,8 +48,8 @@ func (s *session) settledRecord(ctx context.Context) (record launcher.Record, fo
 }
 
 // isLoading reports whether the record may yet turn into an outcome.
-func (s *session) isLoading(record launcher.Record) bool {
-	return record.State == launcher.Loading && time.Now().Before(record.Deadline) && s.jvm.Alive()
+func (s *session) isLoading(record launch.Record) bool {
+	return record.State == launch.Loading && time.Now().Before(record.Deadline) && s.jvm.Alive()
 }
 
 func (s *session) recordFiles(j jvm.JVM) []string {
@@ -60,8 +61,8 @@ func (s *session) recordFiles(j jvm.JVM) []string {
 	}
 	var files []string
 	for _, home := range startHomes(j) {
-		for _, agent := range agentsIn(volume.Records(home, "")) {
-			files = append(files, path.Join(volume.Records(home, agent), j.Key()))
+		for _, agent := range agentsIn(launch.Records(home, "")) {
+			files = append(files, path.Join(launch.Records(home, agent), j.Key()))
 		}
 	}
 	work := workDirOf(j)
@@ -85,8 +86,8 @@ func startHomes(j jvm.JVM) []string {
 		return homes
 	}
 	// The option is in the environment, which only the JVM's user can read. A record's key tells whose it is.
-	for _, container := range entries(j.Path(volume.Home(settings.Dir, ""))) {
-		homes = append(homes, volume.Home(settings.Dir, container))
+	for _, container := range entries(j.Path(launch.Home(settings.Dir, ""))) {
+		homes = append(homes, launch.Home(settings.Dir, container))
 	}
 	return homes
 }
@@ -95,8 +96,11 @@ func startHomes(j jvm.JVM) []string {
 func (s *session) dueAtStart() bool {
 	for _, agent := range s.jvm.JavaAgents() {
 		if path.Base(agent.JAR) == launcher.JARName {
-			content, _ := os.ReadFile(s.jvm.Path(path.Join(agent.Args, launcher.SettingsName))) // No settings, no agent.
-			if s.jvm.Age() < time.Duration(launcher.Position(content, s.Agent.Name))*premainTime {
+			content, _ := os.ReadFile(s.jvm.Path(path.Join(agent.Args, launch.SettingsName))) // No settings, no agent.
+			if given, err := url.PathUnescape(os.Getenv(settings.EnvAgents)); err == nil && given != "" {
+				content = []byte(given)
+			}
+			if s.jvm.Age() < time.Duration(launch.Position(content, s.Agent.Name))*premainTime {
 				return true
 			}
 		}
@@ -105,12 +109,12 @@ func (s *session) dueAtStart() bool {
 }
 
 // readRecord passes over a record from before the process restarted itself by exec.
-func readRecord(j jvm.JVM, name string) (launcher.Record, bool) {
+func readRecord(j jvm.JVM, name string) (launch.Record, bool) {
 	content, _ := os.ReadFile(j.Path(name)) // A missing record has no state.
-	if record, found := launcher.ParseRecord(content); found && (record.Ticks == 0 || record.Ticks >= j.Born()) {
+	if record, found := launch.ParseRecord(content); found && (record.Ticks == 0 || record.Ticks >= j.Born()) {
 		return record, true
 	}
-	return launcher.Record{}, false
+	return launch.Record{}, false
 }
 
 func entries(dir string) []string {
@@ -123,22 +127,22 @@ func entries(dir string) []string {
 }
 
 // report turns a record into a result. loaded is the outcome for an agent that is in.
-func (s *session) report(record launcher.Record, loaded wire.Outcome) wire.Result {
+func (s *session) report(record launch.Record, loaded wire.Outcome) wire.Result {
 	s.jvm.Version = cmp.Or(record.Java, s.jvm.Version)
 	result := wire.Result{Outcome: loaded, Way: wire.Startup, SHA256: record.SHA256}
 	if record.Live {
 		result.Way = wire.Live
 	}
 	switch conflict := s.otherSettings(record); {
-	case record.State == launcher.Refused:
+	case record.State == launch.Refused:
 		return obstacle(record.Problem)
 	case conflict != nil:
 		return obstacle(conflict)
-	case record.State == launcher.Failed:
+	case record.State == launch.Failed:
 		result.Outcome, result.Problem = wire.Failed, record.Problem
-	case record.State == launcher.Loading && time.Now().Before(record.Deadline):
+	case record.State == launch.Loading && time.Now().Before(record.Deadline):
 		result.Outcome, result.Problem = wire.Retry, reason.AgentLoading.With("%v is loading the agent", s.jvm)
-	case record.State == launcher.Loading:
+	case record.State == launch.Loading:
 		result.Outcome, result.Problem = wire.Failed, reason.AgentHung.With("the agent has not finished starting in %v, and its time is up", s.jvm)
 	default:
 		result.LoadedCerts, result.CurrentCerts = record.Certs, s.certificates(record.SecretsDir)

@@ -9,7 +9,7 @@ import (
 	"remora.dev/remora/internal/incontainer/jvm"
 	"remora.dev/remora/internal/incontainer/jvm/attach"
 	"remora.dev/remora/internal/incontainer/jvm/proc"
-	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/launch"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -59,7 +59,7 @@ func (s *session) validate() *reason.Problem {
 		agent.Name = digestName(agent.SHA256)
 	}
 	for name := range s.Secrets {
-		if !launcher.IsFileName(name) {
+		if !launch.IsFileName(name) {
 			return invalid("the secret %q is not a plain file name", name)
 		}
 	}
@@ -79,7 +79,7 @@ func (s *session) validate() *reason.Problem {
 	case len(s.JAR.Tree) > 0 && (s.JAR.Tree.Size() != s.JAR.Size || s.JAR.Tree[0].SHA256 != agent.SHA256 || slices.ContainsFunc(s.JAR.Tree, isInvalid)):
 		return invalid("the list of the agent's files does not fit its stream, or leaves its directory")
 	default:
-		return launcher.Validate(agent)
+		return launch.Validate(agent)
 	}
 }
 
@@ -116,7 +116,7 @@ func (s *session) findProcesses() *reason.Problem {
 
 func (s *session) hasAgent(j jvm.JVM) bool {
 	record, found := s.recordOf(j)
-	return found && record.State != launcher.Refused
+	return found && record.State != launch.Refused
 }
 
 // inOtherJVM names a JVM of the container that has the agent, and with it the agent's port.
@@ -159,7 +159,7 @@ func (s *session) serve(ctx context.Context, switched bool) wire.Result {
 		return obstacle(problem)
 	}
 	record, found := s.settledRecord(ctx)
-	if found && record.State != launcher.Refused {
+	if found && record.State != launch.Refused {
 		return s.refresh(ctx, record)
 	}
 	switch elsewhere := s.inOtherJVM(); {
@@ -190,7 +190,7 @@ func (s *session) describeAsUser(ctx context.Context) *reason.Problem {
 
 // asOtherUser answers for a JVM of another user. What it loaded at start is on record for all to read.
 func (s *session) asOtherUser(mismatch *reason.Problem) wire.Result {
-	if record, found := s.recordOf(s.jvm); found && record.State != launcher.Refused {
+	if record, found := s.recordOf(s.jvm); found && record.State != launch.Refused {
 		return s.report(record, wire.AlreadyLoaded)
 	}
 	return obstacle(mismatch)

@@ -7,12 +7,12 @@ import (
 	"path"
 	"strings"
 
-	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/launch"
 	"remora.dev/remora/internal/protocol/wire"
 )
 
 // refresh reports on an agent that the JVM has, after renewing its secret files if we keep them.
-func (s *session) refresh(ctx context.Context, record launcher.Record) wire.Result {
+func (s *session) refresh(ctx context.Context, record launch.Record) wire.Result {
 	work := workDirOf(s.jvm)
 	if s.Mode == wire.Inspect || s.DryRun || len(s.Secrets) == 0 || record.SecretsDir != work.secrets(s.Agent.Name) {
 		return s.report(record, wire.AlreadyLoaded)

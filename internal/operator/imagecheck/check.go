@@ -4,6 +4,7 @@ package imagecheck
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -40,6 +41,8 @@ type Checker struct {
 	Client client.Client
 	Live   client.Reader
 	Images images.Set
+	// Slots, if set, bounds the pods.
+	Slots *Slots
 }
 
 // Run holds the check pods of one reconcile.
@@ -51,6 +54,8 @@ type Run struct {
 	owner   metav1.OwnerReference
 	labels  map[string]string
 	running []string
+	// Queued says that a pod has had no slot. Nothing tells when one is free.
+	Queued bool
 }
 
 // ForCarrier checks in a target namespace.
@@ -133,8 +138,9 @@ func (r *Run) ensure(ctx context.Context, pod *corev1.Pod) error {
 	key, existing := client.ObjectKeyFromObject(pod), &corev1.Pod{}
 	err := r.Client.Get(ctx, key, existing)
 	if apierrors.IsNotFound(err) {
-		if err = r.Client.Create(ctx, pod); err == nil {
-			return nil
+		if err = r.Slots.create(ctx, r.Client, pod); err == nil || errors.Is(err, ErrQueued) {
+			r.Queued = r.Queued || err != nil
+			return err
 		}
 		if !apierrors.IsAlreadyExists(err) {
 			return reason.CheckBlocked.With("%v", err)

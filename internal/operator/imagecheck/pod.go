@@ -67,8 +67,7 @@ func (c Checker) PodValues(ctx context.Context, carrier *v1alpha1.AgentCarrier) 
 }
 
 func (r *Run) pod(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull) (*corev1.Pod, error) {
-	carrier := r.carrier
-	values, err := r.PodValues(ctx, carrier)
+	values, err := r.PodValues(ctx, r.carrier)
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +88,12 @@ func (r *Run) pod(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull
 			checks[i].ImagePullPolicy = corev1.PullAlways
 		}
 	}
+	return r.podOf(values, wanted, corev1.PodSpec{Volumes: []corev1.Volume{patch.SharedVolume()}, InitContainers: []corev1.Container{install}, Containers: checks})
+}
+
+// podOf makes a pod of a spec's volumes and containers.
+func (r *Run) podOf(values PodValues, wanted v1alpha1.CheckedCarrier, parts corev1.PodSpec) (*corev1.Pod, error) {
+	carrier := r.carrier
 	nodeSelector := map[string]string{corev1.LabelOSStable: string(corev1.Linux)}
 	maps.Copy(nodeSelector, carrier.Spec.Attacher.NodeSelector)
 	maps.Copy(values.Labels, r.labels)
@@ -107,9 +112,9 @@ func (r *Run) pod(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull
 			NodeSelector:                  nodeSelector,
 			Tolerations:                   carrier.Spec.Attacher.Tolerations,
 			PriorityClassName:             carrier.Spec.Attacher.PriorityClassName,
-			Volumes:                       []corev1.Volume{patch.SharedVolume()},
-			InitContainers:                []corev1.Container{install},
-			Containers:                    checks,
+			Volumes:                       parts.Volumes,
+			InitContainers:                parts.InitContainers,
+			Containers:                    parts.Containers,
 		},
 	}
 	// A pod cannot be edited, so any change makes a new one.

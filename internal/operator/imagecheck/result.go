@@ -49,7 +49,7 @@ func checkResult(pod *corev1.Pod, wanted v1alpha1.CheckedCarrier) (*v1alpha1.Che
 	checked.Pinned = pin(wanted.Pinned, statuses[checkContainer].ImageID)
 	checked.HelperPinned = pin(cmp.Or(wanted.HelperPinned, wanted.HelperImage), statuses[patch.InstallContainer].ImageID)
 	checked.SHA256, checked.Size, checked.NoAgentClass = jar.SHA256, jar.Size, jar.AgentClass == ""
-	checked.JAR, checked.Tree, checked.TreeSize, checked.PremainClass = jar.Name, jar.Tree, jar.TreeSize, jar.PremainClass
+	checked.Root, checked.JAR, checked.Tree, checked.TreeSize, checked.PremainClass = jar.Root, jar.Name, jar.Tree, jar.TreeSize, jar.PremainClass
 	checked.ImagePullSecrets = pod.Spec.ImagePullSecrets
 	total := jar.TreeSize
 	for i := range checked.Files {
@@ -66,9 +66,9 @@ func checkResult(pod *corev1.Pod, wanted v1alpha1.CheckedCarrier) (*v1alpha1.Che
 	return checked, nil
 }
 
-// CannotPull reports whether a pod's init container waits in vain for one of the checked images.
+// CannotPull reports whether a pod waits in vain for one of the checked images.
 func CannotPull(pod *corev1.Pod, checked *v1alpha1.CheckedCarrier) bool {
-	return slices.ContainsFunc(pod.Status.InitContainerStatuses, func(status corev1.ContainerStatus) bool {
+	return cannotPullVolume(pod, checked) != "" || slices.ContainsFunc(pod.Status.InitContainerStatuses, func(status corev1.ContainerStatus) bool {
 		return status.State.Waiting != nil && slices.Contains(pullFailures, status.State.Waiting.Reason) &&
 			slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
 				return c.Name == status.Name && (c.Image == checked.HelperPinned || slices.Contains(slices.Collect(maps.Values(checked.Pins())), c.Image))

@@ -2,6 +2,7 @@ package restart
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,6 +28,9 @@ func Evict(ctx context.Context, c client.Client, pod client.ObjectKey, uid types
 // claimLength is how long a claim holds for a pod that has not gone. A webhook may have refused the eviction, and yet act on it.
 const claimLength = 2 * time.Minute
 
+// ErrTurn is the error of a Claim that has to wait.
+var ErrTurn = errors.New("it is the turn of another pod")
+
 // Claim records an eviction in the workload's report, which all agents and the guard share. It fails while another pod's claim holds,
 // and if one was made after the workload was inspected.
 func Claim(ctx context.Context, c client.Client, live client.Reader, w rollout.Workload, pod rollout.Pod, inspected time.Time) error {
@@ -43,7 +47,7 @@ func Claim(ctx context.Context, c client.Client, live client.Reader, w rollout.W
 		if err != nil {
 			return err
 		} else if (other != nil && other.GetUID() == last.UID) || !last.Time.Time.Before(inspected.Truncate(time.Second)) {
-			return fmt.Errorf("it is the turn of pod %s", last.Pod)
+			return fmt.Errorf("%w: %s", ErrTurn, last.Pod)
 		}
 	}
 	if report.Status.Eviction = (&v1alpha1.Eviction{Pod: pod.Name, UID: pod.UID, Time: metav1.Now()}); report.ResourceVersion == "" {

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"remora.dev/remora/internal/agent/patch"
 )
 
@@ -42,8 +44,13 @@ func (d DryRun) Refusal(ctx context.Context, pod *metav1.ObjectMeta, spec json.R
 	if err != nil {
 		return err
 	}
-	err = d.Core.Post().Namespace(pod.Namespace).Resource("pods").Param("dryRun", metav1.DryRunAll).
-		SetHeader("Content-Type", "application/json").WarningHandlerWithContext(rest.NoWarnings{}).MaxRetries(0).Body(body).Do(ctx).Error()
+	result := d.Core.Post().Namespace(pod.Namespace).Resource("pods").Param("dryRun", metav1.DryRunAll).
+		SetHeader("Content-Type", "application/json").WarningHandlerWithContext(rest.NoWarnings{}).MaxRetries(0).Body(body).Do(ctx)
+	// With its feature gate off, the API server drops an image volume in silence, and the JVM would lack the launcher.
+	var sent, admitted corev1.Pod
+	if err = result.Error(); err == nil && json.Unmarshal(body, &sent) == nil && patch.HasImageVolumes(&sent.Spec) && result.Into(&admitted) == nil && !patch.HasImageVolumes(&admitted.Spec) {
+		return errors.New("the API server drops image volumes")
+	}
 	// A name is found to be taken only after admission.
 	var answer apierrors.APIStatus
 	if !errors.As(err, &answer) || apierrors.IsAlreadyExists(err) || apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) {

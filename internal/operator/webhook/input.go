@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,6 +32,11 @@ func ReadInput(ctx context.Context, cache, live client.Reader, watched kube.Watc
 		return nil, err
 	}
 	if len(in.Carriers) > 0 {
+		var ranges corev1.LimitRangeList
+		if err := cache.List(ctx, &ranges, client.InNamespace(pod.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return nil, fmt.Errorf("list LimitRanges: %w", err)
+		}
+		in.LimitRanges = ranges.Items
 		in.Report, err = kube.Report(ctx, cache, pod.Namespace, in.Chain.Workload())
 	}
 	return in, err

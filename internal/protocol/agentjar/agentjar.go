@@ -29,12 +29,17 @@ func DescribeAs(path, name string) settings.JAR {
 }
 
 // DescribeFile gives the size and the digest of any regular file.
-func DescribeFile(path string) settings.JAR {
+func DescribeFile(path string) settings.JAR { return describeFile(path, true) }
+
+func describeFile(path string, hash bool) settings.JAR {
 	file, size, problem := Open(path, path)
 	if problem != nil {
 		return settings.JAR{Problem: problem}
 	}
 	defer file.Close() //nolint:errcheck // only read
+	if !hash {
+		return settings.JAR{Size: size}
+	}
 	return digested(file, path, settings.JAR{Size: size})
 }
 

@@ -19,20 +19,38 @@ const BuiltDir = "/remora-agent"
 // Scan lists an agent's files: all of dir, or with an empty dir the JAR and what its manifest names. Links are followed, and
 // only the JAR's own may lead out of the tree. If the agent is of no use, the result has a Problem.
 func Scan(jar, dir string) (settings.Tree, settings.JAR) {
-	info := Describe(jar)
+	return scanFrom(Describe(jar), jar, dir, true)
+}
+
+// ScanKnown is Scan for a JAR whose digest is known, since its image's is. Without hashOthers, the tree has no other digest.
+func ScanKnown(jar, dir, sha256 string, hashOthers bool) (settings.Tree, settings.JAR) {
+	file, size, problem := Open(jar, jar)
+	if problem != nil {
+		return nil, settings.JAR{Problem: problem}
+	}
+	defer file.Close() //nolint:errcheck // only read
+	info := Classes(file, size, jar)
+	info.SHA256 = sha256
+	return scanFrom(info, jar, dir, hashOthers)
+}
+
+func scanFrom(info settings.JAR, jar, dir string, hash bool) (settings.Tree, settings.JAR) {
 	if info.Problem != nil {
 		return nil, info
 	}
 	s, problem := newScan(jar, dir, info)
-	if problem == nil && s.whole {
+	if problem != nil {
+		return nil, settings.JAR{Problem: problem}
+	}
+	if s.hash = hash; s.whole {
 		problem = s.addDir(".")
-	} else if problem == nil {
+	} else {
 		problem = s.addNamed()
 	}
 	if problem != nil {
 		return nil, settings.JAR{Problem: problem}
 	}
-	info.Name, info.Tree, info.TreeSize = s.tree[0].Path, s.tree.Digest(), s.tree.Size()
+	info.Root, info.Name, info.Tree, info.TreeSize = s.root, s.tree[0].Path, s.tree.Digest(), s.tree.Size()
 	return s.tree, info
 }
 
@@ -40,6 +58,7 @@ type scan struct {
 	root string
 	// whole says that all of root travels.
 	whole bool
+	hash  bool
 	tree  settings.Tree
 	// seen holds the paths of files and directories.
 	seen map[string]bool
@@ -155,12 +174,16 @@ func (s *scan) add(name string) *reason.Problem {
 		return s.addDir(name)
 	}
 	var problem *reason.Problem
-	s.tree, problem = With(s.tree, name, source)
+	s.tree, problem = with(s.tree, name, source, s.hash)
 	return problem
 }
 
 // With returns a tree that has the file source at the path name, in place of any other but the JAR.
 func With(tree settings.Tree, name, source string) (settings.Tree, *reason.Problem) {
+	return with(tree, name, source, true)
+}
+
+func with(tree settings.Tree, name, source string, hash bool) (settings.Tree, *reason.Problem) {
 	if !settings.IsTreePath(name) || (len(tree) > 0 && tree[0].Path == name) {
 		return nil, reason.AgentTreeInvalid.With("%q is not a clean path inside the agent's directory, other than its JAR's", name)
 	}
@@ -169,7 +192,7 @@ func With(tree settings.Tree, name, source string) (settings.Tree, *reason.Probl
 	if err == nil && tree.Size()+info.Size() > settings.MaxTreeBytes {
 		return nil, reason.AgentTreeInvalid.With("with %s the agent's files are over the limit of %d MiB", source, settings.MaxTreeBytes>>20)
 	}
-	content := DescribeFile(source)
+	content := describeFile(source, hash)
 	if content.Problem != nil {
 		return nil, content.Problem
 	}

@@ -130,6 +130,8 @@ type JAR struct {
 	Name     string `json:"name,omitempty"`
 	Tree     string `json:"tree,omitempty"`
 	TreeSize int64  `json:"treeSize,omitempty"`
+	// Root is where the tree was found, with no link in its path.
+	Root string `json:"root,omitempty"`
 	// Problem says why the JAR is of no use.
 	Problem *reason.Problem `json:"problem,omitempty"`
 }
@@ -182,6 +184,19 @@ const (
 	// EnvSettings holds a Pod.
 	EnvSettings = "REMORA_SETTINGS"
 )
+
+// With image volumes, Remora's image is mounted at Dir.
+const (
+	// HomesDir is where an emptyDir is then mounted, inside that.
+	HomesDir = Dir + "/containers"
+	// EnvAgents gives an app's container what `remora-helper install` would have written.
+	EnvAgents = EnvPrefix + "AGENTS"
+	// EnvPrefix also comes before each variable of PodInfo there.
+	EnvPrefix = "REMORA_"
+)
+
+// ImageDir is where an agent's image is mounted.
+func ImageDir(agent string) string { return Dir + "-agents/" + agent }
 
 // JARPath is a link to an agent's JAR on the shared volume. Each container's tree lies beside it, under the container's name.
 func JARPath(agent string) string { return Dir + "/agents/" + agent + "/agent.jar" }

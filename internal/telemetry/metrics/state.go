@@ -106,7 +106,7 @@ var conditionTypes = []string{
 	v1alpha1.ConditionTLSReady, v1alpha1.ConditionDefault, v1alpha1.ConditionDeployed, v1alpha1.ConditionJavaAgentFound,
 	v1alpha1.ConditionDefaultRecorded, v1alpha1.ConditionImageChecked, v1alpha1.ConditionSecretsCopied,
 	v1alpha1.ConditionAttacherReady, v1alpha1.ConditionWebhookReachable, v1alpha1.ConditionUpToDate, v1alpha1.ConditionFilesCopied,
-	v1alpha1.ConditionRolledOut,
+	v1alpha1.ConditionRolledOut, v1alpha1.ConditionImageVolumes,
 }
 
 func exportConditions(of owner, home, target string, conditions []metav1.Condition) {

@@ -12,7 +12,7 @@ import (
 
 const qemu = "qemu-system-x86_64"
 
-//go:embed node
+//go:embed all:node
 var nodeFiles embed.FS
 
 func (m *machine) startNode() error {
@@ -37,7 +37,7 @@ func writeNodeDisk() error {
 	if err := os.CopyFS(".", nodeFiles); err != nil {
 		return err
 	}
-	err := command("cp", "--dereference", "kubelet", "kube-proxy", "machine",
+	err := command("cp", "--dereference", "kubelet", "kube-proxy", "containerd", "containerd-shim-runc-v2", "machine",
 		"ca.crt", "server.crt", "server.key", "admin.conf", "node.conf", "node/")
 	if err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"syscall"
 
 	"remora.dev/remora/internal/incontainer/helper/atomicfile"
-	"remora.dev/remora/internal/incontainer/launcher"
 	"remora.dev/remora/internal/protocol/agentjar"
+	"remora.dev/remora/internal/protocol/launch"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
 )
@@ -19,11 +19,12 @@ const OnlyTree = "files"
 
 // Copy fills each tree beside link with the agent at src and dir, and points link at its JAR. The digests that want has must
 // match. It leaves a receipt, which tells the launcher the JAR or the first problem of this agent's init containers.
-func Copy(src, dir, link string, want settings.JAR) error {
+// A pinned image has what its check found, so nothing of it is hashed.
+func Copy(src, dir, link string, want settings.JAR, pinned bool) error {
 	if problem := earlierProblem(link); problem != nil {
 		return problem
 	}
-	tree, jar := agentjar.Scan(src, dir)
+	tree, jar := scan(src, dir, want, pinned)
 	switch {
 	case want.SHA256 != "" && jar.Problem == nil && jar.SHA256 != want.SHA256:
 		return fail(link, reason.JARDigestMismatch.With("the JAR has the digest %s, not %s", jar.SHA256, want.SHA256))
@@ -40,7 +41,16 @@ func Copy(src, dir, link string, want settings.JAR) error {
 	if err != nil {
 		return fail(link, copyProblem(link, err))
 	}
-	return atomicfile.Write(launcher.ReceiptPath(link), launcher.Receipt(jar), 0o644)
+	return atomicfile.Write(launch.ReceiptPath(link), launch.Receipt(jar), 0o644)
+}
+
+func scan(src, dir string, want settings.JAR, pinned bool) (settings.Tree, settings.JAR) {
+	if !pinned {
+		return agentjar.Scan(src, dir)
+	}
+	tree, jar := agentjar.ScanKnown(src, dir, want.SHA256, false)
+	jar.Tree = want.Tree
+	return tree, jar
 }
 
 // Add puts one file, which must have this digest if it is set, at name in each tree beside link. It comes before Copy.
@@ -116,12 +126,12 @@ func copyProblem(link string, err error) *reason.Problem {
 }
 
 func earlierProblem(link string) *reason.Problem {
-	receipt, _ := os.ReadFile(launcher.ReceiptPath(link)) // No receipt, no problem.
-	return launcher.ReceiptProblem(receipt)
+	receipt, _ := os.ReadFile(launch.ReceiptPath(link)) // No receipt, no problem.
+	return launch.ReceiptProblem(receipt)
 }
 
 // fail leaves a problem where the launcher reports it.
 func fail(link string, problem *reason.Problem) error {
 	return errors.Join(problem, sharedDir(filepath.Dir(link)),
-		atomicfile.Write(launcher.ReceiptPath(link), launcher.Receipt(settings.JAR{Problem: problem}), 0o644))
+		atomicfile.Write(launch.ReceiptPath(link), launch.Receipt(settings.JAR{Problem: problem}), 0o644))
 }

@@ -15,6 +15,7 @@ import (
 
 	"remora.dev/remora/internal/incontainer/helper/atomicfile"
 	"remora.dev/remora/internal/incontainer/launcher"
+	"remora.dev/remora/internal/protocol/launch"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
 )
@@ -38,13 +39,7 @@ func Install(dir, self, podJSON string, info settings.PodInfo) error {
 	)
 }
 
-// Home is the directory of a container's settings and records, which settings.JavaOption names.
-func Home(dir, container string) string { return filepath.Join(dir, "containers", container) }
-
-// Records is the directory under a Home that holds an agent's records, one for each JVM.
-func Records(home, agent string) string { return filepath.Join(home, "records", agent) }
-
-// JAR is the link to an agent's JAR on the volume that holds a Home.
+// JAR is the link to an agent's JAR on the volume that holds a launch.Home.
 func JAR(home, agent string) string {
 	return under(filepath.Dir(filepath.Dir(home)), settings.JARPath(agent))
 }
@@ -69,7 +64,7 @@ func installSettings(dir, podJSON string, info settings.PodInfo) error {
 		return fmt.Errorf("%s is not valid: %w", settings.EnvSettings, err)
 	}
 	// What failed in an earlier run of the init containers may work in this one.
-	receipts, err := filepath.Glob(launcher.ReceiptPath(under(dir, settings.JARPath("*"))))
+	receipts, err := filepath.Glob(launch.ReceiptPath(under(dir, settings.JARPath("*"))))
 	errs := []error{err}
 	for _, receipt := range receipts {
 		errs = append(errs, os.Remove(receipt))
@@ -83,24 +78,24 @@ func installSettings(dir, podJSON string, info settings.PodInfo) error {
 }
 
 func installContainer(dir, container string, agents []settings.Agent, info settings.PodInfo) error {
-	if !launcher.IsFileName(container) {
+	if !launch.IsFileName(container) {
 		return errors.New("the name is not a plain file name")
 	}
-	home := Home(dir, container)
+	home := launch.Home(dir, container)
 	errs := []error{sharedDir(home)}
 	var content []byte
 	for _, agent := range agents {
-		if problem := launcher.Validate(agent); problem != nil {
+		if problem := launch.Validate(agent); problem != nil {
 			errs = append(errs, problem)
 			continue
 		}
 		jar := JAR(home, agent.Name)
-		entry := launcher.Entry{
-			Agent: agent, PodInfo: info, JAR: jar, Receipt: launcher.ReceiptPath(jar), Records: Records(home, agent.Name),
+		entry := launch.Entry{
+			Agent: agent, PodInfo: info, JAR: jar, Receipt: launch.ReceiptPath(jar), Records: launch.Records(home, agent.Name),
 			Off: filepath.Join(under(dir, settings.OffDir), agent.Name),
 			Dirs: settings.Dirs{
 				Agent:   filepath.Join(filepath.Dir(jar), container),
-				Work:    filepath.Join(home, "work", agent.Name),
+				Work:    launch.Work(home, agent.Name),
 				Secrets: under(dir, settings.SecretsDir(agent.Name)),
 			},
 		}
@@ -112,12 +107,12 @@ func installContainer(dir, container string, agents []settings.Agent, info setti
 			content = append(content, entry.Encode()...)
 		}
 	}
-	return errors.Join(append(errs, atomicfile.Write(filepath.Join(home, launcher.SettingsName), content, 0o644))...)
+	return errors.Join(append(errs, atomicfile.Write(filepath.Join(home, launch.SettingsName), content, 0o644))...)
 }
 
 // installFiles writes an agent's text files ahead of its tree, which then leaves them alone. It reads those of ConfigMaps from
 // mounted into the entry. A copy of each stays, since a pod may outlive the revision's ConfigMap.
-func installFiles(entry launcher.Entry, mounted string) error {
+func installFiles(entry launch.Entry, mounted string) error {
 	for i := range entry.Agent.Files {
 		file := &entry.Agent.Files[i]
 		if file.Key != "" {

@@ -19,7 +19,11 @@ final class Fields {
 
     /** Splits a file into one map for each "name" field. */
     static List<Map<String, String>> agents(File file) throws IOException {
-        String[] parts = read(file).split("\0", -1);
+        return agents(read(file));
+    }
+
+    static List<Map<String, String>> agents(String text) {
+        String[] parts = text.split("\0", -1);
         List<Map<String, String>> agents = new ArrayList<>();
         Map<String, String> agent = null;
         for (int i = 0; i + 2 < parts.length; i += 2) {

@@ -6,7 +6,8 @@ import java.lang.instrument.Instrumentation;
 import java.util.Map;
 
 /**
- * The agent that the JVM loads. Its argument is a directory with a settings file, which names the real agents.
+ * The agent that the JVM loads. Its argument is a directory with a settings file, which names the real agents
+ * unless a variable does.
  *
  * <p>An exception from premain would abort the JVM's start, so none leaves this class. Every start pays for this
  * package, in the interpreter: it uses no lambda, regular expression, logging or hashing.
@@ -22,7 +23,8 @@ public final class Launcher {
     public static void premain(String home, Instrumentation instrumentation) {
         try {
             boolean tool = Command.isTool();
-            for (Map<String, String> agent : Fields.agents(new File(home, "settings"))) {
+            String given = System.getenv(Variables.AGENTS);
+            for (Map<String, String> agent : given != null ? Variables.agents(given) : Fields.agents(new File(home, "settings"))) {
                 if (!tool && (Load.isOff(agent) || Command.matches(agent.get("mainClass")))) {
                     new Claim(home, agent, instrumentation).loadIfFirst();
                 } else if (Load.isOff(agent)) {

@@ -5,14 +5,18 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/operator/helmctl"
 	"remora.dev/remora/internal/operator/imagecheck"
 	"remora.dev/remora/internal/reason"
 )
@@ -34,8 +38,14 @@ func (h *hooks) check(ctx context.Context, carrier *v1alpha1.AgentCarrier) error
 		problem := reason.Of(previousErr)
 		err = &reason.Problem{Code: problem.Code, Detail: "for the previous revision, " + problem.Detail}
 	}
+	if c.Queued {
+		helmctl.RequeueAfter(ctx, wait.Jitter(queuePeriod, 1))
+	}
 	return cmp.Or(c.Clean(ctx), err)
 }
+
+// queuePeriod is how soon a check asks again for a slot.
+const queuePeriod = 5 * time.Second
 
 // inRollout reports whether workloads still get the previous revision as a matter of course.
 func inRollout(carrier *v1alpha1.AgentCarrier) bool {
@@ -59,7 +69,7 @@ func (c *checks) keep(ctx context.Context, spec v1alpha1.AgentCarrierSpec, fallb
 	if checked = cmp.Or(checked, last); checked != nil && !fresh && !reason.Checking.Is(err) {
 		err = cmp.Or(err, c.recheck(ctx, checked))
 	}
-	return checked, err
+	return checked, cmp.Or(err, c.checkVolumes(ctx, checked))
 }
 
 // advance reports whether a check has just passed. A revision with the images of the last needs none.

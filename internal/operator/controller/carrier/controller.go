@@ -45,6 +45,8 @@ type Options struct {
 	Namespace  string
 	Images     images.Set
 	LiveAttach bool
+	// Delivery is for carriers that name none.
+	Delivery string
 	// Env is what attachers inherit from the operator, beside Tracing's variables.
 	Env     []corev1.EnvVar
 	Tracing *tracing.Provider
@@ -64,6 +66,8 @@ type hooks struct {
 	policy       *accountPolicy
 	// lookedForStuck maps a carrier's key to when its namespace's pending pods were last read.
 	lookedForStuck sync.Map
+	// idleSince maps a carrier's key to when its attacher was first found with nothing to do.
+	idleSince sync.Map
 	// podLists maps a namespace to its podList.
 	podLists *cache.Expiring
 	// outlived maps a version of a pod that retains an agent to whether its JVMs have since been replaced.
@@ -79,7 +83,7 @@ func Setup(mgr manager.Manager, options Options) (helmctl.Extension, error) {
 	if err := h.setUpHeartbeat(mgr); err != nil {
 		return nil, err
 	}
-	h.checker = imagecheck.Checker{Client: h.client, Live: h.live, Images: options.Images}
+	h.checker = imagecheck.Checker{Client: h.client, Live: h.live, Images: options.Images, Slots: &imagecheck.Slots{}}
 	options.Tracing.OnEnvChange(h.reconcileAll)
 	options.Tracing.AdmitToRelay(newAttachers(h.client).authenticate)
 	prober, err := newProber(mgr, options.Core, h.reconcileAll)
@@ -99,6 +103,7 @@ func Setup(mgr manager.Manager, options Options) (helmctl.Extension, error) {
 		Gone: func(key client.ObjectKey) {
 			metrics.ForgetCarrier(key)
 			h.lookedForStuck.Delete(key)
+			h.idleSince.Delete(key)
 		},
 		Watches: h.watches,
 	}, nil
@@ -114,6 +119,7 @@ func (h *hooks) forReconcile(prober *prober) helmctl.Hooks[*v1alpha1.AgentCarrie
 			{Name: "default agent", Condition: v1alpha1.ConditionDefaultRecorded, Run: h.recordDefault},
 			{Name: "files", Condition: v1alpha1.ConditionFilesCopied, Run: h.copyFiles},
 			{Name: "check", Condition: v1alpha1.ConditionImageChecked, Run: h.check},
+			{Name: "image volumes", Condition: v1alpha1.ConditionImageVolumes, Advisory: true, Run: h.reportVolumes},
 			{Name: "certificates", Condition: v1alpha1.ConditionSecretsCopied, Run: h.certificates},
 		},
 		Runtime: attacher.runtime,

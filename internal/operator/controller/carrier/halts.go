@@ -60,7 +60,7 @@ func (h *hooks) summarizeHalts(ctx context.Context, carrier *v1alpha1.AgentCarri
 	if carrier.Status.Halts = nil; len(all) == 0 {
 		return nil
 	}
-	resumes, err := request.Resumes(ctx, kube.Lookup(h.client), carrier.Namespace, pods)
+	resumes, err := request.Resumes(ctx, kube.Lookup(h.client), carrier.Namespace, slices.Values(pods))
 	for _, halt := range all {
 		gone := halt.Agent == "" && len(resumes[halt.Workload]) == 0 && h.isGone(ctx, carrier.Namespace, halt)
 		if plan.InForce(halt, carrier) && !plan.Resumed(halt, resumes[halt.Workload]) && !gone {

@@ -34,6 +34,11 @@ const (
 // recheck asks the registry for the images in use, past the node's cache. While they cannot be had, new pods get no agent.
 // A check that cannot run, as under a full quota, is reported and stops nothing.
 func (c *checks) recheck(ctx context.Context, checked *v1alpha1.CheckedCarrier) error {
+	if c.pending == nil {
+		if err := c.readPending(ctx, time.Since(checked.Time.Time).Abs()); err != nil {
+			return err
+		}
+	}
 	if due, err := c.recheckDue(ctx, checked); err != nil || !due {
 		return err
 	}
@@ -65,9 +70,7 @@ func (c *checks) recheckDue(ctx context.Context, checked *v1alpha1.CheckedCarrie
 		return err == nil, err
 	}
 	if c.pending == nil {
-		if err := c.readPending(ctx, age); err != nil || c.pending == nil {
-			return false, err
-		}
+		return false, nil
 	}
 	return age >= stuckPeriod && slices.ContainsFunc(c.pending.Items, func(pod corev1.Pod) bool { return imagecheck.CannotPull(&pod, checked) }), nil
 }

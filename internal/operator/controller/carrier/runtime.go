@@ -3,6 +3,7 @@ package carrier
 import (
 	"context"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -10,9 +11,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/operator/helmctl"
 	"remora.dev/remora/internal/operator/imagecheck"
 )
 
@@ -35,6 +40,8 @@ type carrierValues struct {
 	SHA256 string                 `json:"sha256"`
 	Dir    string                 `json:"dir,omitempty"`
 	Files  []v1alpha1.CheckedFile `json:"files,omitempty"`
+	// Trusted says that the image has a digest, so that its files need no hash.
+	Trusted bool `json:"trusted,omitempty"`
 	// Text names the ConfigMap with the revision's text.
 	Text string `json:"text,omitempty"`
 	// Content tells the attacher which files it has.
@@ -72,14 +79,47 @@ func (h *attacherHooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarr
 		}
 	}
 	d, err := h.readDemand(ctx, carrier)
-	if err == nil && h.needsAttacher(carrier, d) {
-		values.Replicas = 1
+	if err != nil {
+		return nil, err
 	}
+	values.Replicas, err = h.replicas(ctx, carrier, h.needsAttacher(carrier, d))
 	return values, err
+}
+
+// defaultLinger outlasts the gaps between a CronJob's pods, each of which would cost two Helm upgrades and an attacher's start.
+const defaultLinger = 10 * time.Minute
+
+// replicas keeps an attacher that runs for a while after it was last needed. An operator that restarts begins that time anew.
+func (h *hooks) replicas(ctx context.Context, carrier *v1alpha1.AgentCarrier, needed bool) (int, error) {
+	key, linger := client.ObjectKeyFromObject(carrier), ptr.Deref(carrier.Spec.Attacher.Linger, metav1.Duration{Duration: defaultLinger}).Duration
+	if needed {
+		h.idleSince.Store(key, time.Time{})
+		return 1, nil
+	}
+	stored, known := h.idleSince.Load(key)
+	since, _ := stored.(time.Time)
+	if since.IsZero() {
+		since = time.Now()
+	}
+	if !known {
+		var attacher appsv1.Deployment
+		if err := h.client.Get(ctx, client.ObjectKey{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}, &attacher); client.IgnoreNotFound(err) != nil {
+			return 0, err
+		} else if ptr.Deref(attacher.Spec.Replicas, 0) == 0 {
+			since = time.Unix(0, 0)
+		}
+	}
+	h.idleSince.Store(key, since)
+	if left := linger - time.Since(since); left > 0 {
+		helmctl.RequeueAfter(ctx, left)
+		return 1, nil
+	}
+	return 0, nil
 }
 
 func valuesOf(carrier *v1alpha1.AgentCarrier, checked *v1alpha1.CheckedCarrier) *carrierValues {
 	values := &carrierValues{Pinned: checked.Pinned, Path: checked.Path, SHA256: checked.SHA256, Dir: checked.Dir, Files: checked.Files, Content: plan.Content(checked)}
+	values.Trusted = images.Split(checked.Pinned).Digest != ""
 	if checked.Revision.Text != "" {
 		values.Text = names.Files(carrier.Name, checked.Revision.Text)
 	}

@@ -116,6 +116,7 @@ func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent, ca
 	unready := summarize(agent, append(problems, r.syncCarriers(ctx, agent, spec, namespaces, maps.Clone(carriers))...))
 	set(agent, v1alpha1.ConditionTargetsReady, unready)
 	reportDefault(agent, carriers)
+	reportVolumes(agent, carriers)
 
 	certificates := r.certificates(ctx, agent, namespaces, unreadable)
 	again, err = r.rollOut(ctx, r.newFleet(ctx, agent, namespaces, certificates.Restart), newest, spec, carriers)

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/request"
@@ -100,7 +102,7 @@ func join(problems []problem) error {
 		return nil
 	}
 	rank := func(p problem) int {
-		return slices.Index([]string{reason.AttacherUnavailable.Code, reason.Checking.Code, reason.CarrierPending.Code}, p.Code)
+		return slices.Index([]string{reason.AttacherUnavailable.Code, reason.Checking.Code, reason.CarrierPending.Code, reason.NotChecked.Code}, p.Code)
 	}
 	slices.SortFunc(problems, func(a, b problem) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a.namespace, b.namespace)) })
 	var parts []string
@@ -133,4 +135,18 @@ func reportDefault(agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.Agen
 		return
 	}
 	set(agent, v1alpha1.ConditionDefault, summarize(agent, problems))
+}
+
+// reportVolumes says where pods get init containers in place of the image volumes that were asked for.
+func reportVolumes(agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) {
+	verdict := v1alpha1.ErrNotApplicable
+	var problems []problem
+	for namespace, carrier := range carriers {
+		if condition := meta.FindStatusCondition(carrier.Status.Conditions, v1alpha1.ConditionImageVolumes); condition != nil {
+			if verdict = nil; condition.Status != metav1.ConditionTrue {
+				problems = append(problems, problem{namespace, reason.Parse(condition.Reason, condition.Message).Clipped()})
+			}
+		}
+	}
+	set(agent, v1alpha1.ConditionImageVolumes, cmp.Or(join(problems), verdict))
 }

@@ -81,7 +81,9 @@ func (r *reconciler) Reconcile(ctx context.Context, seen item) (reconcile.Result
 		// So every pod of the workload gives the same text, and one Event.
 		in.Chain[0].Name = pod.GenerateName
 	}
+	// The webhook falls back on init containers, so only their refusal leaves a pod unchanged.
 	in.Pod, in.Options = pod, r.Patch
+	in.Options.InitContainers = true
 	problems, err := r.problems(ctx, in)
 	for _, problem := range problems {
 		err = errors.Join(err, r.Events.Refuse(ctx, workload.Reference(pod.Namespace), problem))

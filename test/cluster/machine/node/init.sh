@@ -1,6 +1,6 @@
 # The node's first process. What it and its children print ends up in QEMU's log.
 set -e
-export PATH=/usr/sbin:/usr/bin
+export PATH=/node:/usr/sbin:/usr/bin
 
 mount -t proc proc /proc
 mount -t sysfs sys /sys

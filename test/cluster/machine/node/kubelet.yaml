@@ -3,6 +3,7 @@ kind: KubeletConfiguration
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 cgroupDriver: cgroupfs
 failSwapOn: false
+featureGates: {ImageVolume: true}
 clusterDNS: [10.250.0.1]
 clusterDomain: cluster.local
 tlsCertFile: /node/server.crt

@@ -1,9 +1,11 @@
-package launcher
+package launch
 
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,7 +20,9 @@ import (
 type Entry struct {
 	Agent   settings.Agent
 	PodInfo settings.PodInfo
-	Dirs    settings.Dirs
+	// NoPodInfo leaves those placeholders to the launcher, which reads them from its variables.
+	NoPodInfo bool
+	Dirs      settings.Dirs
 	// JAR is the agent's JAR. At start, the receipt gives its place in Dirs.Agent.
 	JAR string
 	// InPlace says that Dirs.Agent is not a copy, and may also hold the app's files.
@@ -106,13 +110,17 @@ func (e Entry) Encode() []byte {
 
 func (e Entry) encodeOptions(f *fields) {
 	values := e.PodInfo.Placeholders(e.Dirs)
-	f.addIfSet("args", expand(e.Agent.Args, values))
-	for key, value := range e.Agent.Properties {
-		f.add("property:"+key, expand(value, values))
+	if e.NoPodInfo {
+		maps.DeleteFunc(values, func(name, _ string) bool { return !strings.HasSuffix(name, ".dir") })
+		f.add("work", e.Dirs.Work)
 	}
-	for condition, properties := range e.Agent.When {
-		for key, value := range properties {
-			f.add("when:"+condition+"="+key, expand(value, values))
+	f.addIfSet("args", expand(e.Agent.Args, values))
+	for _, key := range slices.Sorted(maps.Keys(e.Agent.Properties)) {
+		f.add("property:"+key, expand(e.Agent.Properties[key], values))
+	}
+	for _, condition := range slices.Sorted(maps.Keys(e.Agent.When)) {
+		for _, key := range slices.Sorted(maps.Keys(e.Agent.When[condition])) {
+			f.add("when:"+condition+"="+key, expand(e.Agent.When[condition][key], values))
 		}
 	}
 	f.addAll("merge:", e.Agent.Merge)
@@ -163,6 +171,7 @@ func Fingerprints(agent settings.Agent, tree settings.Tree) (all []string) {
 	if len(tree) > 1 {
 		add("files", tree[1:].Digest())
 	}
+	slices.Sort(all)
 	return all
 }
 
@@ -241,3 +250,26 @@ func Position(content []byte, agent string) int {
 	}
 	return 1 + strings.Count(before, "\x00timeoutMillis\x00")
 }
+
+// Variable turns a settings file into the value of settings.EnvAgents. That is ASCII, which a JVM reads alike in every locale, and has
+// no $ for the kubelet to expand. url.PathUnescape undoes it.
+func Variable(content []byte) string {
+	var text strings.Builder
+	for _, b := range content {
+		if b < ' ' || b > '~' || b == '%' || b == '$' {
+			fmt.Fprintf(&text, "%%%02X", b)
+		} else {
+			text.WriteByte(b)
+		}
+	}
+	return text.String()
+}
+
+// Home is the directory of a container's settings and records under dir, which settings.JavaOption names.
+func Home(dir, container string) string { return path.Join(dir, "containers", container) }
+
+// Records is the directory under a Home that holds an agent's records, one for each JVM.
+func Records(home, agent string) string { return path.Join(home, "records", agent) }
+
+// Work is an agent's writable directory under a Home.
+func Work(home, agent string) string { return path.Join(home, "work", agent) }
