@@ -33,6 +33,7 @@ func typicalPod(t testing.TB, namespace string) *corev1.Pod {
 	pod := &corev1.Pod{}
 	require.NoError(t, yaml.UnmarshalStrict(text, pod))
 	pod.Namespace, pod.Name, pod.GenerateName = namespace, "typical", ""
+	pod.Spec.ServiceAccountName = ""
 	return pod
 }
 
