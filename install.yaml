@@ -391,6 +391,13 @@ spec:
                       right: pods get the agent at start only, with no report and
                       no guard.'
                     type: boolean
+                  linger:
+                    description: Linger is how long the attacher stays after the last
+                      thing that needed it. The default is 10m.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 10m
+                      rule: duration(self) >= duration('0s')
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -513,6 +520,13 @@ spec:
                     type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              delivery:
+                description: 'Delivery is how a new pod gets the agent''s files: InitContainer
+                  or ImageVolume. The default is the operator''s, which is InitContainer.'
+                enum:
+                - InitContainer
+                - ImageVolume
+                type: string
               imagePullSecrets:
                 description: ImagePullSecrets name Secrets in the target namespace
                   for pulling the carrier image.
@@ -1389,6 +1403,25 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     type: array
+                  imageVolumes:
+                    description: ImageVolumes is the outcome of trying the images
+                      as volumes. It is absent until then, and with delivery by init
+                      containers.
+                    properties:
+                      failure:
+                        description: Failure says why pods get init containers. Without
+                          one they get image volumes.
+                        type: string
+                      final:
+                        description: Final says that another check would prove nothing,
+                          as when only some nodes lack support.
+                        type: boolean
+                      time:
+                        description: Time is when that was found.
+                        format: date-time
+                        pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                        type: string
+                    type: object
                   jar:
                     description: JAR is the JAR's path in the agent's directory.
                     type: string
@@ -1427,6 +1460,10 @@ spec:
                           ConfigMaps.
                         type: string
                     type: object
+                  root:
+                    description: Root is that directory's path in the image, with
+                      no link in it.
+                    type: string
                   sha256:
                     description: SHA256 is the JAR's hex digest.
                     type: string
@@ -2012,6 +2049,25 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     type: array
+                  imageVolumes:
+                    description: ImageVolumes is the outcome of trying the images
+                      as volumes. It is absent until then, and with delivery by init
+                      containers.
+                    properties:
+                      failure:
+                        description: Failure says why pods get init containers. Without
+                          one they get image volumes.
+                        type: string
+                      final:
+                        description: Final says that another check would prove nothing,
+                          as when only some nodes lack support.
+                        type: boolean
+                      time:
+                        description: Time is when that was found.
+                        format: date-time
+                        pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                        type: string
+                    type: object
                   jar:
                     description: JAR is the JAR's path in the agent's directory.
                     type: string
@@ -2050,6 +2106,10 @@ spec:
                           ConfigMaps.
                         type: string
                     type: object
+                  root:
+                    description: Root is that directory's path in the image, with
+                      no link in it.
+                    type: string
                   sha256:
                     description: SHA256 is the JAR's hex digest.
                     type: string
@@ -2506,6 +2566,13 @@ spec:
                           exec right: pods get the agent at start only, with no report
                           and no guard.'
                         type: boolean
+                      linger:
+                        description: Linger is how long the attacher stays after the
+                          last thing that needed it. The default is 10m.
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 10m
+                          rule: duration(self) >= duration('0s')
                       nodeSelector:
                         additionalProperties:
                           type: string
@@ -2629,6 +2696,14 @@ spec:
                         type: array
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  delivery:
+                    description: 'Delivery is how a new pod gets the agent''s files:
+                      InitContainer or ImageVolume. The default is the operator''s,
+                      which is InitContainer.'
+                    enum:
+                    - InitContainer
+                    - ImageVolume
+                    type: string
                   imagePullSecrets:
                     description: ImagePullSecrets name Secrets in the target namespace
                       for pulling the carrier image.
@@ -2986,7 +3061,7 @@ spec:
               conditions:
                 description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
                   UpToDate, Default with spec.default, RolledOut with spec.rollout,
-                  and Paused with spec.paused.
+                  ImageVolumes with that delivery, and Paused with spec.paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -4984,6 +5059,20 @@ rules:
   - watch
 - apiGroups:
   - ""
+  resources:
+  - limitranges
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
+- apiGroups:
+  - ""
   - events.k8s.io
   resources:
   - events
@@ -5216,6 +5305,8 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: status.hostIP
+        - name: DELIVERY
+          value: InitContainer
         - name: LIVE_ATTACH
           value: "true"
         - name: LOG_LEVEL

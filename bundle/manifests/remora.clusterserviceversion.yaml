@@ -152,6 +152,10 @@ spec:
         path: attacher
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: 'Delivery is how a new pod gets the agent''s files: InitContainer
+          or ImageVolume. The default is the operator''s, which is InitContainer.'
+        displayName: Delivery
+        path: delivery
       - description: ImagePullSecrets name Secrets in the target namespace for pulling
           the carrier image.
         displayName: Image Pull Secrets
@@ -469,8 +473,8 @@ spec:
         path: tls.settleTime
       statusDescriptors:
       - description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
-          UpToDate, Default with spec.default, RolledOut with spec.rollout, and Paused
-          with spec.paused.
+          UpToDate, Default with spec.default, RolledOut with spec.rollout, ImageVolumes
+          with that delivery, and Paused with spec.paused.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -776,6 +780,8 @@ spec:
                   valueFrom:
                     fieldRef:
                       fieldPath: status.hostIP
+                - name: DELIVERY
+                  value: InitContainer
                 - name: LIVE_ATTACH
                   value: "true"
                 - name: LOG_LEVEL
@@ -1011,6 +1017,20 @@ spec:
           - get
           - list
           - watch
+        - apiGroups:
+          - ""
+          resources:
+          - limitranges
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - events
+          verbs:
+          - list
         - apiGroups:
           - ""
           - events.k8s.io

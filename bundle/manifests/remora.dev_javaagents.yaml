@@ -398,6 +398,13 @@ spec:
                           exec right: pods get the agent at start only, with no report
                           and no guard.'
                         type: boolean
+                      linger:
+                        description: Linger is how long the attacher stays after the
+                          last thing that needed it. The default is 10m.
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 10m
+                          rule: duration(self) >= duration('0s')
                       nodeSelector:
                         additionalProperties:
                           type: string
@@ -521,6 +528,14 @@ spec:
                         type: array
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  delivery:
+                    description: 'Delivery is how a new pod gets the agent''s files:
+                      InitContainer or ImageVolume. The default is the operator''s,
+                      which is InitContainer.'
+                    enum:
+                    - InitContainer
+                    - ImageVolume
+                    type: string
                   imagePullSecrets:
                     description: ImagePullSecrets name Secrets in the target namespace
                       for pulling the carrier image.
@@ -878,7 +893,7 @@ spec:
               conditions:
                 description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
                   UpToDate, Default with spec.default, RolledOut with spec.rollout,
-                  and Paused with spec.paused.
+                  ImageVolumes with that delivery, and Paused with spec.paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -58,6 +58,8 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: status.hostIP
+        - name: DELIVERY
+          value: InitContainer
         - name: LIVE_ATTACH
           value: "true"
         - name: LOG_LEVEL

@@ -85,6 +85,10 @@ spec:
         path: attacher
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
+      - description: 'Delivery is how a new pod gets the agent''s files: InitContainer
+          or ImageVolume. The default is the operator''s, which is InitContainer.'
+        displayName: Delivery
+        path: delivery
       - description: ImagePullSecrets name Secrets in the target namespace for pulling
           the carrier image.
         displayName: Image Pull Secrets
@@ -402,8 +406,8 @@ spec:
         path: tls.settleTime
       statusDescriptors:
       - description: Conditions are Ready, AgentResolved, TargetsReady, TLSReady,
-          UpToDate, Default with spec.default, RolledOut with spec.rollout, and Paused
-          with spec.paused.
+          UpToDate, Default with spec.default, RolledOut with spec.rollout, ImageVolumes
+          with that delivery, and Paused with spec.paused.
         displayName: Conditions
         path: conditions
         x-descriptors:

@@ -219,6 +219,20 @@ rules:
   - watch
 - apiGroups:
   - ""
+  resources:
+  - limitranges
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
+- apiGroups:
+  - ""
   - events.k8s.io
   resources:
   - events

@@ -279,10 +279,10 @@ func TestInitContainersFollowLoweredRequests(t *testing.T) {
 	s.pod, _ = s.admit(t)
 	_, out := s.admit(t)
 	assert.Empty(t, out.Operations)
-	s.app().Resources.Requests[corev1.ResourceCPU] = resource.MustParse("200m")
+	s.app().Resources.Requests[corev1.ResourceCPU] = resource.MustParse("5m")
 	pod, _ := s.admit(t)
 	require.Len(t, pod.Spec.InitContainers, 3)
 	for _, container := range pod.Spec.InitContainers {
-		assert.Equal(t, "200m", container.Resources.Requests.Cpu().String(), container.Name)
+		assert.Equal(t, "5m", container.Resources.Requests.Cpu().String(), container.Name)
 	}
 }

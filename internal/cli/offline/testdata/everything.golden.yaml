@@ -110,6 +110,8 @@ spec:
     resources:
       limits:
         memory: 1Gi
+      requests:
+        memory: 16Mi
     securityContext:
       allowPrivilegeEscalation: false
       capabilities:
@@ -135,6 +137,8 @@ spec:
     resources:
       limits:
         memory: 1Gi
+      requests:
+        memory: 16Mi
     securityContext:
       allowPrivilegeEscalation: false
       capabilities:
@@ -160,6 +164,8 @@ spec:
     resources:
       limits:
         memory: 1Gi
+      requests:
+        memory: 16Mi
     securityContext:
       allowPrivilegeEscalation: false
       capabilities:
@@ -192,6 +198,8 @@ spec:
     resources:
       limits:
         memory: 1Gi
+      requests:
+        memory: 16Mi
     securityContext:
       allowPrivilegeEscalation: false
       capabilities:
@@ -221,6 +229,8 @@ spec:
     resources:
       limits:
         memory: 1Gi
+      requests:
+        memory: 16Mi
     securityContext:
       allowPrivilegeEscalation: false
       capabilities:
