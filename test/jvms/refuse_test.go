@@ -86,6 +86,7 @@ func TestBadRequestsLeaveTheJVMAlone(t *testing.T) {
 		{"not an agent", byPath(jvms.App(t)), wire.Refused, reason.JARInvalid, "neither"},
 		{"damaged on the way", func(c *call) { c.jar[40]++ }, wire.Retry, reason.JARDigestMismatch, "digest"},
 		{"cut short", func(c *call) { c.jar = c.jar[:100] }, wire.Retry, reason.JARDigestMismatch, "100 bytes"},
+		{"cut short, with an offer", func(c *call) { c.jar, c.JAR.Offer = c.jar[:100], &wire.Offer{IP: []byte{127, 0, 0, 1}} }, wire.Retry, reason.JARDigestMismatch, "100 bytes"},
 		{"another file in place", func(c *call) { c.JAR = wire.JAR{Path: premainOnly} }, wire.Retry, reason.JARDigestMismatch, premainOnly},
 		{"too large", func(c *call) { c.JAR.Size = settings.MaxTreeBytes + 1 }, wire.Refused, reason.JARTooLarge, "512 MiB"},
 		{"too new", func(c *call) { c.Agent.MinJava = 11 }, wire.Refused, reason.JavaTooOld, "1.8"},

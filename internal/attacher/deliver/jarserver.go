@@ -2,7 +2,6 @@ package deliver
 
 import (
 	"context"
-	"crypto/cipher"
 	"crypto/rand"
 	"io"
 	"net/http"
@@ -31,9 +30,8 @@ type JARServer struct {
 
 type offer struct {
 	session context.Context
-	jar     io.ReaderAt
+	sealed  io.Reader
 	size    int64
-	cipher  cipher.Stream
 	// released is closed once the session's OnPhase has returned for the copy.
 	released chan struct{}
 }
@@ -50,11 +48,11 @@ func (j *JARServer) offerTo(ctx context.Context, s Session) Session {
 	}
 	terms := &wire.Offer{IP: j.address.Addr().AsSlice(), Port: int(j.address.Port()), Path: JARPath + rand.Text(), Key: make([]byte, wire.KeyBytes)}
 	_, _ = rand.Read(terms.Key) // It never fails.
-	stream, err := terms.Cipher()
+	sealed, size, err := terms.Seal(io.NewSectionReader(s.JAR, 0, s.Request.JAR.Size), s.Request.JAR.Size)
 	if err != nil {
 		return s
 	}
-	o := &offer{session: ctx, jar: s.JAR, size: s.Request.JAR.Size, cipher: stream, released: make(chan struct{})}
+	o := &offer{session: ctx, sealed: sealed, size: size, released: make(chan struct{})}
 	j.offers.Store(terms.Path, o)
 	context.AfterFunc(ctx, func() { j.offers.Delete(terms.Path) })
 	s.Request.JAR.Offer = terms
@@ -84,13 +82,12 @@ func (j *JARServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.FormatInt(o.size, 10))
 	// The helper asks over exec for what it lacks, so an error here needs no report.
-	encrypted := cipher.StreamReader{S: o.cipher, R: io.NewSectionReader(o.jar, 0, o.size)}
-	if _, err := io.CopyN(w, encrypted, o.size-1); err == nil && control.Flush() == nil && o.await() {
-		_, _ = io.CopyN(w, encrypted, 1)
+	if _, err := io.CopyN(w, o.sealed, o.size-1); err == nil && control.Flush() == nil && o.await() {
+		_, _ = io.CopyN(w, o.sealed, 1)
 	}
 }
 
-// await reports whether the session goes on after OnPhase. Only the JAR's last byte waits for that.
+// await reports whether the session goes on after OnPhase. Only the answer's last byte waits for that.
 func (o *offer) await() bool {
 	select {
 	case <-o.released:

@@ -93,56 +93,67 @@ func sessionOf(jar []byte, jarServer *JARServer) Session {
 func TestTheJARArrivesWholeOnAnyNetwork(t *testing.T) {
 	t.Parallel()
 	const size = 3 << 20
-	// proxy stands between the helper and the JAR server, and answers in its place.
-	proxy := func(answer func(w http.ResponseWriter, r *http.Request, jar []byte)) func(*testing.T, *JARServer, []byte) netip.AddrPort {
-		return func(t *testing.T, _ *JARServer, jar []byte) netip.AddrPort {
-			return serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { answer(w, r, jar) }))
-		}
-	}
-	// sendPart passes on the start of the JAR server's answer, and then hangs up or stalls.
-	sendPart := func(stall bool) func(*testing.T, *JARServer, []byte) netip.AddrPort {
-		return func(t *testing.T, jarServer *JARServer, jar []byte) netip.AddrPort {
+	// proxy stands between the helper and the JAR server, whose answer it is handed.
+	proxy := func(answer func(w http.ResponseWriter, r *http.Request, sealed []byte)) func(*testing.T, *JARServer) netip.AddrPort {
+		return func(t *testing.T, jarServer *JARServer) netip.AddrPort {
 			return serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				whole := httptest.NewRecorder()
 				jarServer.ServeHTTP(whole, r)
-				w.Header().Set("Content-Length", fmt.Sprint(len(jar)))
-				_, _ = w.Write(whole.Body.Bytes()[:1_000_001])
-				if stall {
-					<-r.Context().Done()
-				}
+				w.Header().Set("Content-Length", fmt.Sprint(whole.Body.Len()))
+				answer(w, r, whole.Body.Bytes())
 			}))
 		}
 	}
-	zeros := func(status int) func(http.ResponseWriter, *http.Request, []byte) {
-		return func(w http.ResponseWriter, _ *http.Request, jar []byte) {
-			w.Header().Set("Content-Length", fmt.Sprint(len(jar)))
-			w.WriteHeader(status)
-			_, _ = w.Write(make([]byte, len(jar)))
+	// sendPart passes on the start of the answer, and then hangs up or stalls.
+	sendPart := func(stall bool) func(http.ResponseWriter, *http.Request, []byte) {
+		return func(w http.ResponseWriter, r *http.Request, sealed []byte) {
+			_, _ = w.Write(sealed[:1_000_001])
+			if stall {
+				<-r.Context().Done()
+			}
 		}
 	}
-	open := func(t *testing.T, jarServer *JARServer, _ []byte) netip.AddrPort { return serving(t, jarServer) }
+	zeros := func(status int) func(http.ResponseWriter, *http.Request, []byte) {
+		return func(w http.ResponseWriter, _ *http.Request, sealed []byte) {
+			w.WriteHeader(status)
+			_, _ = w.Write(make([]byte, len(sealed)))
+		}
+	}
+	altered := func(change func(sealed []byte)) func(http.ResponseWriter, *http.Request, []byte) {
+		return func(w http.ResponseWriter, _ *http.Request, sealed []byte) {
+			change(sealed)
+			_, _ = w.Write(sealed)
+		}
+	}
+	welcome := func(w http.ResponseWriter, _ *http.Request, _ []byte) {
+		w.Header().Del("Content-Length")
+		_, _ = io.WriteString(w, "Welcome")
+	}
+	open := func(t *testing.T, jarServer *JARServer) netip.AddrPort { return serving(t, jarServer) }
 	for _, test := range []struct {
 		name    string
 		size    int
-		network func(*testing.T, *JARServer, []byte) netip.AddrPort
+		network func(*testing.T, *JARServer) netip.AddrPort
 		direct  bool
-		// copies is how many sessions it takes.
-		copies int
 	}{
-		{"open", size, open, true, 1},
-		{"open, for a small JAR", minOfferedBytes - 1, open, false, 1},
-		{"refused", size, func(t *testing.T, _ *JARServer, _ []byte) netip.AddrPort { _, address := closed(t); return address }, false, 1},
-		{"dropped", size, func(t *testing.T, _ *JARServer, _ []byte) netip.AddrPort { return dropping(t) }, false, 1},
-		{"an error page as long as the JAR", size, proxy(zeros(http.StatusBadGateway)), false, 1},
-		{"a welcome page", size, proxy(func(w http.ResponseWriter, _ *http.Request, _ []byte) { _, _ = io.WriteString(w, "Welcome") }), false, 1},
-		{"altered", size, proxy(zeros(http.StatusOK)), false, 2},
-		{"cut off", size, sendPart(false), false, 1},
-		{"stalled", size, sendPart(true), false, 1},
+		{"open", size, open, true},
+		{"open, for a small JAR", minOfferedBytes - 1, open, false},
+		{"refused", size, func(t *testing.T, _ *JARServer) netip.AddrPort { _, address := closed(t); return address }, false},
+		{"dropped", size, func(t *testing.T, _ *JARServer) netip.AddrPort { return dropping(t) }, false},
+		{"an error page as long as the JAR", size, proxy(zeros(http.StatusBadGateway)), false},
+		{"a welcome page", size, proxy(welcome), false},
+		{"passed on", size, proxy(altered(func([]byte) {})), true},
+		{"replaced", size, proxy(zeros(http.StatusOK)), false},
+		{"one bit altered", size, proxy(altered(func(sealed []byte) { sealed[1_000_001] ^= 1 })), false},
+		{"the last bit altered", size, proxy(altered(func(sealed []byte) { sealed[len(sealed)-1] ^= 1 })), false},
+		{"a part sent twice", size, proxy(altered(func(sealed []byte) { copy(sealed[len(sealed)/2:], sealed) })), false},
+		{"cut off", size, proxy(sendPart(false)), false},
+		{"stalled", size, proxy(sendPart(true)), false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
 			jar, jarServer := newJAR(t, test.size)
-			jarServer.address = test.network(t, jarServer, jar)
+			jarServer.address = test.network(t, jarServer)
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			s, copies := sessionOf(jar, jarServer), 0
@@ -150,24 +161,9 @@ func TestTheJARArrivesWholeOnAnyNetwork(t *testing.T) {
 			result, err := taking(jar).Run(ctx, s)
 			require.NoError(t, err)
 			assert.Equal(t, wire.Loaded, result.Outcome, "%v", result.Problem)
-			assert.Equal(t, test.copies, copies)
+			assert.Equal(t, 1, copies, "sessions")
 			assert.Equal(t, test.direct, result.Direct)
 		})
-	}
-}
-
-func TestAWrongDigestIsTriedAgainOnlyIfThePodNetworkMayHaveCausedIt(t *testing.T) {
-	t.Parallel()
-	jar, jarServer := newJAR(t, minOfferedBytes)
-	_, refusing := closed(t)
-	for address, want := range map[netip.AddrPort]int{serving(t, jarServer): 2, refusing: 1} {
-		jarServer.address = address
-		s, copies := sessionOf(jar, jarServer), 0
-		s.OnPhase = func(wire.Phase) { copies++ }
-		result, err := taking([]byte("another JAR")).Run(t.Context(), s)
-		require.NoError(t, err)
-		assert.True(t, reason.JARDigestMismatch.Is(result.Problem))
-		assert.Equal(t, want, copies)
 	}
 }
 
@@ -185,7 +181,7 @@ func TestTheJARIsNotWholeBeforeOnPhaseAgrees(t *testing.T) {
 	response, err := http.Get("http://" + jarServer.address.String() + s.Request.JAR.Offer.Path)
 	require.NoError(t, err)
 	defer response.Body.Close() //nolint:errcheck // It is only read.
-	_, err = io.CopyN(io.Discard, response.Body, int64(len(jar)-1))
+	_, err = io.CopyN(io.Discard, response.Body, response.ContentLength-1)
 	require.NoError(t, err)
 	s.OnPhase(wire.PhaseCopy)
 	rest, err := io.ReadAll(response.Body)
@@ -236,9 +232,9 @@ func TestThePodNetworkSeesNothingOfTheJAR(t *testing.T) {
 		require.True(t, result.Direct)
 	}
 	first, second := <-tapped, <-tapped
-	require.Len(t, first, len(jar))
-	for at := 0; at < len(jar); at += 16 {
-		require.NotEqual(t, jar[at:at+16], first[at:at+16], "plain text at %d", at)
-		require.NotEqual(t, second[at:at+16], first[at:at+16], "the key was used twice")
+	require.GreaterOrEqual(t, len(first), len(jar))
+	for at := 0; at < len(jar); at += 16 << 10 {
+		require.False(t, bytes.Contains(first, jar[at:at+16]), "plain text of %d", at)
+		require.NotEqual(t, second[at:at+64], first[at:at+64], "the key was used twice")
 	}
 }

@@ -66,16 +66,6 @@ type Result struct {
 // Run carries out a session. Its errors are reason.Problems, and mean that the helper gave no answer.
 func (r *Runner) Run(ctx context.Context, s Session) (Result, error) {
 	s.Request.Storage = storageOf(s.Pod, look.Container(s.Pod, s.Container))
-	result, err := r.run(ctx, s)
-	if result.Downloaded && reason.JARDigestMismatch.Is(result.Problem) {
-		// Whatever altered the JAR on the pod network would do so again.
-		s.JARServer = nil
-		return r.run(ctx, s)
-	}
-	return result, err
-}
-
-func (r *Runner) run(ctx context.Context, s Session) (Result, error) {
 	if RunningID(s.Pod, s.Container) == "" {
 		return Result{}, reason.ContainerNotRunning.With("container %s of pod %s is not running", s.Container, s.Pod.Name)
 	}

@@ -130,6 +130,9 @@ func (s *session) place(src source) (jar, dir string, err error) {
 		if file.Executable {
 			mode = 0o500
 		}
+		if s.JAR.Offer != nil && src.name == "" {
+			file.SHA256 = ""
+		}
 		if err := s.write(path.Join(dir, file.Path), io.LimitReader(from, file.Size), mode, file.SHA256); err != nil {
 			return "", "", err
 		}

@@ -36,7 +36,7 @@ func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result
 	if err := writeLine(stdin, req); err != nil {
 		return Result{}, fmt.Errorf("sending the request: %w", err)
 	}
-	for resumed := false; ; {
+	for {
 		var m message
 		line, err := readLine(from)
 		if err == nil {
@@ -46,10 +46,8 @@ func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result
 		case err != nil:
 			return Result{}, fmt.Errorf("reading the helper's answer: %w", err)
 		case m.Result != nil:
-			m.Result.Downloaded = m.Result.Direct || resumed
 			return *m.Result, nil
 		case m.SendJAR:
-			resumed = m.Offset > 0
 			if err := sendJAR(stdin, caller.JAR, m.Offset, req.JAR.Size); err != nil {
 				return Result{}, fmt.Errorf("sending the JAR: %w", err)
 			}

@@ -10,8 +10,6 @@ package wire
 
 import (
 	"cmp"
-	"crypto/aes"
-	"crypto/cipher"
 
 	"remora.dev/remora/internal/protocol/settings"
 )
@@ -96,29 +94,7 @@ type JAR struct {
 	Size int64 `json:"size,omitempty"`
 	// Tree lists the files that the stream holds, one after another. Without it, the stream is the JAR alone.
 	Tree settings.Tree `json:"tree,omitempty"`
-	// Offer, if set, is tried before the stream. A helper from before encryption knows it by another name, and so ignores it.
-	Offer *Offer `json:"encryptedOffer,omitempty"`
-}
-
-// Offer is where the helper can get the JAR by one HTTP request, which spares the API server and the kubelet its bytes.
-type Offer struct {
-	// IP has 4 or 16 bytes.
-	IP   []byte `json:"ip"`
-	Port int    `json:"port"`
-	Path string `json:"path"`
-	// Key encrypts this one answer, and travels only over the exec stream.
-	Key []byte `json:"key"`
-}
-
-// KeyBytes is the length of an Offer's Key.
-const KeyBytes = 32
-
-// Cipher is AES-256 in counter mode. A key is used once, so the counter starts at zero. The digest that came with the key
-// authenticates the JAR before it is loaded, and a stream cipher lets exec take over at any byte.
-func (o Offer) Cipher() (cipher.Stream, error) {
-	block, err := aes.NewCipher(o.Key)
-	if err != nil {
-		return nil, err
-	}
-	return cipher.NewCTR(block, make([]byte, aes.BlockSize)), nil
+	// Offer, if set, is tried before the stream. Its name changes with its encryption, so that an older helper ignores it.
+	// A caller that offers has files that cannot change, and both ways authenticate their bytes, so the helper does not hash them.
+	Offer *Offer `json:"sealedOffer,omitempty"`
 }

@@ -65,8 +65,6 @@ type Result struct {
 	Check  Check  `json:"check,omitempty"`
 	// Direct is set if the JAR came from the Offer alone.
 	Direct bool `json:"direct,omitempty"`
-	// Downloaded is set by Call if any of the JAR came from the Offer.
-	Downloaded bool `json:"-"`
 	// LoadedCerts and CurrentCerts map each *.crt of the secrets directory to its PEM text,
 	// as it was when the agent loaded and as it is now.
 	LoadedCerts  map[string]string `json:"loadedCerts,omitempty"`

@@ -3,8 +3,11 @@ package wire
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+
+	"remora.dev/remora/internal/reason"
 )
 
 // Serve is the helper's side of Call. The JAR that handle gets fetches its bytes on the first read.
@@ -40,7 +43,7 @@ type remoteJAR struct {
 
 	download io.ReadCloser
 	fetched  int64
-	streamed io.Reader
+	streamed *io.LimitedReader
 }
 
 func (j *remoteJAR) Read(p []byte) (int, error) {
@@ -52,21 +55,29 @@ func (j *remoteJAR) Read(p []byte) (int, error) {
 			j.fetched += int64(n)
 			return n, nil
 		}
-		j.streamed = io.LimitReader(j.stdin, j.Size-j.fetched)
+		j.streamed = &io.LimitedReader{R: j.stdin, N: j.Size - j.fetched}
 		if err := writeLine(j.stdout, message{SendJAR: true, Offset: j.fetched}); err != nil {
 			return 0, err
 		}
 	}
-	return j.streamed.Read(p)
+	n, err := j.streamed.Read(p)
+	if errors.Is(err, io.EOF) && j.streamed.N > 0 {
+		err = reason.JARDigestMismatch.With("the agent's files ended after %d bytes, of %d", j.Size-j.streamed.N, j.Size)
+	}
+	return n, err
 }
 
-// readOffer returns 0 if the offer cannot be had. The cause does not matter: stdin works in any case.
+// readOffer returns 0 once the offer has failed. The cause does not matter: stdin works in any case.
 func (j *remoteJAR) readOffer(p []byte) (n int) {
+	var err error
 	if j.Offer != nil && j.download == nil {
-		j.download, _ = j.Offer.fetch(j.Size)
+		j.download, err = j.Offer.fetch(j.Size)
 	}
-	if j.download != nil {
-		n, _ = j.download.Read(p)
+	if j.Offer != nil && err == nil {
+		n, err = j.download.Read(p)
+	}
+	if err != nil {
+		j.Offer = nil
 	}
 	return n
 }
