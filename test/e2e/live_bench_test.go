@@ -100,18 +100,7 @@ func BenchmarkLiveAttach(b *testing.B) {
 
 	r.Kubectl("exec", "-n", ns, hung.Name, "--", "touch", "/tmp/go")
 	waitWitness(b, r, hung, "the soak", survived)
-	// The two parts of an attach that no tuning removes: one exec, and the JAR's digest.
-	ratio.Compare(b, "digest-", "s", pairs,
-		timeShell(r, hung, "/tmp/.remora-helper-* check /tmp/.remora-jvm-*/agents/*/jar-*/agent.jar"), timeShell(r, hung, "true"))
 	b.ReportMetric(attacherMetric(b, r, ns, scrape.Series{Name: "process_resident_memory_bytes"})/(1<<20), "attacher-MiB")
-}
-
-func timeShell(r *rig.Rig, pod corev1.Pod, script string) func() float64 {
-	return func() float64 {
-		began := time.Now()
-		r.Kubectl("exec", "-n", pod.Namespace, pod.Name, "--", "sh", "-c", script)
-		return time.Since(began).Seconds()
-	}
 }
 
 // hang returns once the agent's start has begun in the pod, and will not end.
