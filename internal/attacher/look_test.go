@@ -85,6 +85,21 @@ func TestALookAddsAnEphemeralContainerOnlyToChooseWhereToAttach(t *testing.T) {
 	assert.Empty(t, container, "with one container, the attach goes first")
 }
 
+func TestAStartingContainerIsLeftAloneUntilItIsReady(t *testing.T) {
+	for name, test := range map[string]struct {
+		changes []change
+		wait    time.Duration
+	}{
+		"starting":    {[]change{injected, runs("run1", 3*time.Second)}, 7 * time.Second},
+		"ready":       {[]change{injected, runs("run1", 3*time.Second), ready}, 0},
+		"never ready": {[]change{injected, runs("run1", time.Minute)}, 0},
+	} {
+		step := newWorld(test.changes...).view().steps()[0]
+		assert.Equal(t, wire.Inspect, step.mode, name)
+		assert.Equal(t, test.wait, step.wait, name)
+	}
+}
+
 func TestAJVMThatCanLoseItsAgentIsInspectedAgain(t *testing.T) {
 	atStart := answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Startup}, nil)
 	for name, test := range map[string]struct {

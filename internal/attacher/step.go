@@ -21,6 +21,8 @@ const (
 	grace = 30 * time.Second
 	// retryWindow is how long Remora goes on checking for it.
 	retryWindow = 10 * time.Minute
+	// headStart is how long a container that is not ready yet has its CPU to itself, before its agent's start is inspected.
+	headStart = 10 * time.Second
 )
 
 // step is what one container needs next.
@@ -103,6 +105,9 @@ func (v *view) running(name string, record podstatus.Container) step {
 		}
 		if v.mayChange(name, s.record) {
 			s.mode = wire.Inspect
+		}
+		if !deliver.StatusOf(v.pod, name).Ready {
+			s.wait = max(headStart-v.age(name), 0)
 		}
 	default:
 		return v.attachStep(name, record)

@@ -14,9 +14,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -76,14 +75,16 @@ func podStart(b *testing.B, r *rig.Rig, d *appsv1.Deployment, agents ...string) 
 		require.NoError(b, r.Client.Patch(b.Context(), d, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas))))
 	}
 	measure := func() float64 {
-		watch, err := r.Clientset.CoreV1().Pods(d.Namespace).Watch(b.Context(), metav1.ListOptions{LabelSelector: "app=" + d.Name})
+		watch, err := r.Clientset.CoreV1().Pods(d.Namespace).Watch(b.Context(), metav1.ListOptions{LabelSelector: "app=" + d.Name, ResourceVersion: "0"})
 		require.NoError(b, err)
 		defer watch.Stop()
 		began := time.Now()
 		scale(1)
 		pod := &corev1.Pod{}
 		for pod.Status.PodIP == "" {
-			pod = (<-watch.ResultChan()).Object.(*corev1.Pod)
+			event := <-watch.ResultChan()
+			require.IsType(b, pod, event.Object, "the watch ended with %v", event.Object)
+			pod = event.Object.(*corev1.Pod)
 		}
 		for tick := time.Tick(100 * time.Millisecond); ; <-tick {
 			if _, err := r.Get(fmt.Sprintf("http://%s:%d/", pod.Status.PodIP, rig.AppPort)); err == nil {
