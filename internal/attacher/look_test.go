@@ -85,14 +85,22 @@ func TestALookAddsAnEphemeralContainerOnlyToChooseWhereToAttach(t *testing.T) {
 	assert.Empty(t, container, "with one container, the attach goes first")
 }
 
-func TestAStartingContainerIsLeftAloneUntilItIsReady(t *testing.T) {
+func TestAStartingContainerIsLeftAlone(t *testing.T) {
+	readyFor := func(d time.Duration) change {
+		return func(w *world) {
+			w.pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: ago(d)}}
+		}
+	}
+	young := runs("run1", 4*time.Second)
 	for name, test := range map[string]struct {
 		changes []change
 		wait    time.Duration
 	}{
-		"starting":    {[]change{injected, runs("run1", 3*time.Second)}, 7 * time.Second},
-		"ready":       {[]change{injected, runs("run1", 3*time.Second), ready}, 0},
-		"never ready": {[]change{injected, runs("run1", time.Minute)}, 0},
+		"starting":          {[]change{injected, young}, 6 * time.Second},
+		"just ready":        {[]change{injected, young, readyFor(time.Second)}, 2 * time.Second},
+		"ready for a while": {[]change{injected, young, readyFor(4 * time.Second)}, 0},
+		"never ready":       {[]change{injected, runs("run1", time.Minute)}, 0},
+		"a Job":             {[]change{injected, ofJob, young}, 0},
 	} {
 		step := newWorld(test.changes...).view().steps()[0]
 		assert.Equal(t, wire.Inspect, step.mode, name)

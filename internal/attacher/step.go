@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/plan"
@@ -21,8 +23,6 @@ const (
 	grace = 30 * time.Second
 	// retryWindow is how long Remora goes on checking for it.
 	retryWindow = 10 * time.Minute
-	// headStart is how long a container that is not ready yet has its CPU to itself, before its agent's start is inspected.
-	headStart = 10 * time.Second
 )
 
 // step is what one container needs next.
@@ -104,15 +104,26 @@ func (v *view) running(name string, record podstatus.Container) step {
 			s.record.State = podstatus.Injected
 		}
 		if v.mayChange(name, s.record) {
-			s.mode = wire.Inspect
-		}
-		if !deliver.StatusOf(v.pod, name).Ready {
-			s.wait = max(headStart-v.age(name), 0)
+			s.mode, s.wait = wire.Inspect, v.headStart(name)
 		}
 	default:
 		return v.attachStep(name, record)
 	}
 	return s
+}
+
+// headStart is how much longer a starting container has its CPU to itself, before it is inspected. One that is meant to end may not
+// last that long.
+func (v *view) headStart(name string) time.Duration {
+	const longest, firstRequests = 10 * time.Second, 3 * time.Second
+	if look.Finite(v.pod, name) {
+		return 0
+	}
+	left := longest - v.age(name)
+	if podstatus.Ready(v.pod) {
+		left = min(left, v.condition(corev1.PodReady).LastTransitionTime.Add(firstRequests).Sub(v.now))
+	}
+	return max(left, 0)
 }
 
 func (v *view) attachStep(name string, record podstatus.Container) step {
