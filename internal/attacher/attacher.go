@@ -113,10 +113,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 func newAttacher(options Options) *attacher {
-	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](200*time.Millisecond, time.Minute))
+	queue, addAhead := newQueue()
 	return &attacher{
 		Options: options, resolve: net.DefaultResolver.LookupHost,
-		queue: queue, canaries: canary.NewTracker(queue.Add), attachSlots: newSlots(queue.Add), inspectSlots: newSlots(queue.Add), looks: newLookLog(),
+		queue: queue, canaries: canary.NewTracker(queue.Add), attachSlots: newSlots(addAhead), inspectSlots: newSlots(addAhead), looks: newLookLog(),
 		waitingWrites: rate.NewLimiter(waitingRate, waitingBurst),
 	}
 }

@@ -66,3 +66,20 @@ func TestBackoffDoublesUpToItsLimit(t *testing.T) {
 	}
 	assert.Zero(t, m.due("other", now))
 }
+
+func TestAFreedSlotGoesToThePodThatHasWaitedLongest(t *testing.T) {
+	queue, addAhead := newQueue()
+	defer queue.ShutDown()
+	s := newSlots(addAhead)
+	release := s.take("first", "a", 1)
+	assert.Nil(t, s.take("second", "b", 1))
+	for _, pod := range []string{"newcomer", "another", "second"} {
+		queue.Add(pod)
+	}
+	release()
+	assert.Nil(t, s.take("newcomer", "c", 1), "the slot is kept")
+	next, _ := queue.Get()
+	assert.Equal(t, "second", next)
+	assert.Equal(t, 2, queue.Len())
+	assert.NotNil(t, s.take("second", "b", 1))
+}

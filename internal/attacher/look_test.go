@@ -86,11 +86,7 @@ func TestALookAddsAnEphemeralContainerOnlyToChooseWhereToAttach(t *testing.T) {
 }
 
 func TestAStartingContainerIsLeftAlone(t *testing.T) {
-	readyFor := func(d time.Duration) change {
-		return func(w *world) {
-			w.pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: ago(d)}}
-		}
-	}
+	readyFor := func(d time.Duration) change { return condition(corev1.PodReady, corev1.ConditionTrue, d) }
 	young := runs("run1", 4*time.Second)
 	for name, test := range map[string]struct {
 		changes []change

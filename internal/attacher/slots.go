@@ -12,7 +12,7 @@ const (
 )
 
 // slots bounds the sessions that run at a time. One workload never takes the last slot, and a session that
-// stalls gives its slot up, so hung JVMs hold back only their own workload. A pod that gets none waits as a name in a list.
+// stalls gives its slot up, so hung JVMs hold back only their own workload. A pod that gets none waits its turn, as a name in a list.
 type slots struct {
 	stalledAfter time.Duration
 	// wake has a pod try again, and must not block.
@@ -42,10 +42,14 @@ func (s *slots) hasRoom(workload string) bool {
 func (s *slots) take(pod, workload string, limit int) (release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	place := len(s.waiting)
+	if s.woken[pod] {
+		place = 0
+	}
 	delete(s.woken, pod)
-	if s.limit = limit; !s.hasRoom(workload) {
+	if s.limit = limit; !s.hasRoom(workload) || s.active+len(s.woken) >= limit {
 		if !s.listed[pod] {
-			s.waiting, s.listed[pod] = append(s.waiting, waiter{pod, workload}), true
+			s.waiting, s.listed[pod] = slices.Insert(s.waiting, place, waiter{pod, workload}), true
 		}
 		s.wakeNext()
 		return nil

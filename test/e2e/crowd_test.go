@@ -52,7 +52,7 @@ func crowd(t testing.TB, r *rig.Rig, like *corev1.Pod, n int) {
 	for i := range n {
 		group.Go(func() error {
 			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("crowd-%05d", i), Labels: like.Labels, Annotations: like.Annotations}, Spec: like.Spec}
-			pod.Spec.NodeName = like.Namespace
+			pod.Spec.NodeName, pod.Spec.Tolerations = like.Namespace, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 			pod, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
 			if err != nil {
 				return err
