@@ -5,7 +5,7 @@
 //
 //	helper: ready    caller: Request    helper: phase, ...    [helper: sendJAR    caller: the JAR's bytes]    helper: Result
 //
-// The helper links this package, so it imports only the standard library.
+// The helper links this package, so it imports only the standard library and one small one, for encryption.
 package wire
 
 import (
