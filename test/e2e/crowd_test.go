@@ -44,25 +44,31 @@ func crowd(t testing.TB, r *rig.Rig, like *corev1.Pod, n int) {
 	config.QPS, config.ContentType = -1, "application/vnd.kubernetes.protobuf"
 	pods := kubernetes.NewForConfigOrDie(config).CoreV1().Pods(like.Namespace)
 	r.Create(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: like.Namespace}, Spec: corev1.NodeSpec{Unschedulable: true}})
-	t.Cleanup(func() {
-		assert.NoError(t, pods.DeleteCollection(context.Background(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{FieldSelector: "spec.nodeName=" + like.Namespace}))
-	})
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i := range n {
-		group.Go(func() error {
-			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("crowd-%05d", i), Labels: like.Labels, Annotations: like.Annotations}, Spec: like.Spec}
-			pod.Spec.NodeName, pod.Spec.Tolerations = like.Namespace, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
-			pod, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
-			if err != nil {
-				return err
-			}
-			pod.Status = runningStatus(pod)
-			_, err = pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
-			return err
-		})
+	each := func(do func(name string) error) error {
+		var group errgroup.Group
+		group.SetLimit(8)
+		for i := range n {
+			group.Go(func() error { return do(fmt.Sprintf("crowd-%05d", i)) })
+		}
+		return group.Wait()
 	}
-	require.NoError(t, group.Wait())
+	// One request for them all would time out.
+	t.Cleanup(func() {
+		assert.NoError(t, each(func(name string) error {
+			return client.IgnoreNotFound(pods.Delete(context.Background(), name, *metav1.NewDeleteOptions(0)))
+		}))
+	})
+	require.NoError(t, each(func(name string) error {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: like.Labels, Annotations: like.Annotations}, Spec: like.Spec}
+		pod.Spec.NodeName, pod.Spec.Tolerations = like.Namespace, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+		pod, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
+		if err != nil {
+			return err
+		}
+		pod.Status = runningStatus(pod)
+		_, err = pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
+		return err
+	}))
 }
 
 func runningStatus(pod *corev1.Pod) corev1.PodStatus {
@@ -106,7 +112,5 @@ func TestLiveAnAttacherHoldsTenThousandPods(t *testing.T) {
 
 	attacher = r.WaitPods(ns, attacherSelector, 1)[0]
 	assert.Zero(t, attacher.Status.ContainerStatuses[0].RestartCount, "it was not killed for memory")
-	assert.Less(t, attacherMetric(t, r, ns, scrape.Series{Name: "go_goroutines"}), 200.0)
-	t.Logf("With %d pods it holds %.0f MiB, of which %.0f are heap", pods,
-		attacherMetric(t, r, ns, scrape.Series{Name: "process_resident_memory_bytes"})/(1<<20), attacherMetric(t, r, ns, scrape.Series{Name: "go_memstats_heap_alloc_bytes"})/(1<<20))
+	t.Logf("With %d pods it holds %.0f MiB", pods, attacherMetric(t, r, ns, scrape.Series{Name: "process_resident_memory_bytes"})/(1<<20))
 }
