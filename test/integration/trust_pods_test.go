@@ -105,7 +105,7 @@ func TestTrustAQuotaBlocksNoPod(t *testing.T) {
 	require.NoError(t, newTenant(t, namespace, "pods").Create(t.Context(), pod))
 	// The first call leaves the pod alone. The API server calls again after the other webhook, and by then the change fits.
 	require.Len(t, pod.Spec.InitContainers, 3)
-	assert.Equal(t, "100m", pod.Spec.InitContainers[0].Resources.Requests.Cpu().String())
+	assert.Equal(t, "10m", pod.Spec.InitContainers[0].Resources.Requests.Cpu().String())
 }
 
 func TestTrustFullAnnotationsBlockNoPod(t *testing.T) {

@@ -1,14 +1,14 @@
 package helper
 
 import (
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"io/fs"
 
 	"remora.dev/remora/internal/incontainer/helper/atomicfile"
 	"remora.dev/remora/internal/incontainer/helper/volume"
@@ -130,15 +130,30 @@ func (s *session) place(src source) (jar, dir string, err error) {
 		if file.Executable {
 			mode = 0o500
 		}
+		// An offer's bytes are authenticated as they come.
 		if s.JAR.Offer != nil && src.name == "" {
 			file.SHA256 = ""
 		}
-		if err := s.write(path.Join(dir, file.Path), io.LimitReader(from, file.Size), mode, file.SHA256); err != nil {
+		if err := s.write(path.Join(dir, file.Path), &wholeFile{io.LimitedReader{R: from, N: file.Size}, file}, mode, file.SHA256); err != nil {
 			return "", "", err
 		}
 	}
 	jar = path.Join(dir, tree[0].Path)
 	return jar, dir, loadsLive(s.jvm.Path(jar))
+}
+
+// wholeFile reads one file of a stream, and fails if that ends first.
+type wholeFile struct {
+	rest io.LimitedReader
+	file settings.TreeFile
+}
+
+func (w *wholeFile) Read(p []byte) (int, error) {
+	n, err := w.rest.Read(p)
+	if errors.Is(err, io.EOF) && w.rest.N > 0 {
+		err = reason.JARDigestMismatch.With("%s ended after %d bytes, of %d", w.file.Path, w.file.Size-w.rest.N, w.file.Size)
+	}
+	return n, err
 }
 
 // write makes a file of the JVM's, with its directories.

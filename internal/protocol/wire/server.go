@@ -3,11 +3,8 @@ package wire
 import (
 	"bufio"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-
-	"remora.dev/remora/internal/reason"
 )
 
 // Serve is the helper's side of Call. The JAR that handle gets fetches its bytes on the first read.
@@ -60,11 +57,7 @@ func (j *remoteJAR) Read(p []byte) (int, error) {
 			return 0, err
 		}
 	}
-	n, err := j.streamed.Read(p)
-	if errors.Is(err, io.EOF) && j.streamed.N > 0 {
-		err = reason.JARDigestMismatch.With("the agent's files ended after %d bytes, of %d", j.Size-j.streamed.N, j.Size)
-	}
-	return n, err
+	return j.streamed.Read(p)
 }
 
 // readOffer returns 0 once the offer has failed. The cause does not matter: stdin works in any case.
