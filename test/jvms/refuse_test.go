@@ -85,6 +85,7 @@ func TestBadRequestsLeaveTheJVMAlone(t *testing.T) {
 		{"a directory", byPath("/etc"), wire.Refused, reason.JARInvalid, "/etc"},
 		{"not an agent", byPath(jvms.App(t)), wire.Refused, reason.JARInvalid, "neither"},
 		{"damaged on the way", func(c *call) { c.jar[40]++ }, wire.Retry, reason.JARDigestMismatch, "digest"},
+		{"damaged, after an offer that failed", func(c *call) { c.jar[40]++; c.JAR.Offer = &wire.Offer{IP: []byte{127, 0, 0, 1}} }, wire.Retry, reason.JARDigestMismatch, "digest"},
 		{"cut short", func(c *call) { c.jar = c.jar[:100] }, wire.Retry, reason.JARDigestMismatch, "100 bytes"},
 		{"cut short, with an offer", func(c *call) { c.jar, c.JAR.Offer = c.jar[:100], &wire.Offer{IP: []byte{127, 0, 0, 1}} }, wire.Retry, reason.JARDigestMismatch, "100 bytes"},
 		{"another file in place", func(c *call) { c.JAR = wire.JAR{Path: premainOnly} }, wire.Retry, reason.JARDigestMismatch, premainOnly},

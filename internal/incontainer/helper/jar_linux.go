@@ -112,14 +112,14 @@ func (s *session) place(src source) (jar, dir string, err error) {
 		return src.name, path.Dir(src.name), nil
 	}
 	s.enter(wire.PhaseCopy)
-	from := s.caller.JAR
+	from, sealed := s.caller.JAR, s.caller.Sealed
 	if src.name != "" {
 		file, err := os.Open(s.jvm.Path(src.name))
 		if err != nil {
 			return "", "", err
 		}
 		defer file.Close() //nolint:errcheck // only read
-		from = file
+		from, sealed = file, nil
 	}
 	if from == nil {
 		return "", "", reason.JARMissing.With("the JVM cannot read the JAR, and the caller has none to send")
@@ -130,11 +130,7 @@ func (s *session) place(src source) (jar, dir string, err error) {
 		if file.Executable {
 			mode = 0o500
 		}
-		// An offer's bytes are authenticated as they come.
-		if s.JAR.Offer != nil && src.name == "" {
-			file.SHA256 = ""
-		}
-		if err := s.write(path.Join(dir, file.Path), &wholeFile{io.LimitedReader{R: from, N: file.Size}, file}, mode, file.SHA256); err != nil {
+		if err := s.write(path.Join(dir, file.Path), &wholeFile{io.LimitedReader{R: from, N: file.Size}, file}, mode, file.SHA256, sealed); err != nil {
 			return "", "", err
 		}
 	}
@@ -156,10 +152,13 @@ func (w *wholeFile) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// write makes a file of the JVM's, with its directories.
-func (s *session) write(name string, from io.Reader, mode fs.FileMode, sha256 string) error {
+// write makes a file of the JVM's, with its directories. Bytes that came sealed need no hash.
+func (s *session) write(name string, from io.Reader, mode fs.FileMode, sha256 string, sealed func() bool) error {
 	if err := os.MkdirAll(s.jvm.Path(path.Dir(name)), 0o700); err != nil {
 		return err
+	}
+	if sealed != nil {
+		return atomicfile.CopyUnlessVouched(s.jvm.Path(name), from, mode, sha256, sealed)
 	}
 	return atomicfile.Copy(s.jvm.Path(name), from, mode, sha256)
 }

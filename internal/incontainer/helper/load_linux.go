@@ -126,7 +126,7 @@ func (s *session) layOut(work workDir, src source, id string) error {
 	}
 	errs := []error{os.MkdirAll(s.jvm.Path(entry.Dirs.Work), 0o700), writeSecrets(home, s.Secrets)}
 	for _, file := range s.Agent.Files {
-		errs = append(errs, s.write(entry.TextPath(file), bytes.NewReader(entry.Text(file)), 0o400, ""))
+		errs = append(errs, s.write(entry.TextPath(file), bytes.NewReader(entry.Text(file)), 0o400, "", nil))
 	}
 	return errors.Join(append(errs, atomicfile.Write(path.Join(home, launch.SettingsName), entry.Encode(), 0o400))...)
 }

@@ -13,6 +13,8 @@ import (
 type Caller struct {
 	// JAR yields Request.JAR.Size bytes. It is read only if the helper asks.
 	JAR io.Reader
+	// Sealed, which only Serve sets, reports whether every byte of JAR so far was authenticated as it came.
+	Sealed func() bool
 	// OnPhase is called as each phase begins.
 	OnPhase func(Phase)
 }

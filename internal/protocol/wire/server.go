@@ -23,12 +23,12 @@ func Serve(stdin io.Reader, stdout io.Writer, handle func(Request, Caller) Resul
 	}
 	jar := &remoteJAR{JAR: req.JAR, stdin: from, stdout: stdout}
 	result := handle(req, Caller{
-		JAR: jar,
+		JAR: jar, Sealed: jar.sealed,
 		// A caller that has gone shows when the result is written.
 		OnPhase: func(p Phase) { _ = writeLine(stdout, message{Phase: p}) },
 	})
 	jar.finish()
-	result.Direct = jar.fetched > 0 && jar.streamed == nil
+	result.Direct = jar.sealed()
 	return writeLine(stdout, message{Result: &result})
 }
 
@@ -59,6 +59,8 @@ func (j *remoteJAR) Read(p []byte) (int, error) {
 	}
 	return j.streamed.Read(p)
 }
+
+func (j *remoteJAR) sealed() bool { return j.fetched > 0 && j.streamed == nil }
 
 // readOffer returns 0 once the offer has failed. The cause does not matter: stdin works in any case.
 func (j *remoteJAR) readOffer(p []byte) (n int) {

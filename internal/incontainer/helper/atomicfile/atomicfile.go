@@ -16,7 +16,7 @@ import (
 
 // Write replaces path with content. The mode is exact, whatever the umask.
 func Write(path string, content []byte, mode fs.FileMode) error {
-	return fill(path, mode, func(w io.Writer) error {
+	return fill(path, mode, func(w *os.File) error {
 		_, err := io.Copy(w, bytes.NewReader(content))
 		return err
 	})
@@ -24,27 +24,41 @@ func Write(path string, content []byte, mode fs.FileMode) error {
 
 // Copy replaces path with all of from. If want is set and is not its hex SHA-256, path is left alone.
 func Copy(path string, from io.Reader, mode fs.FileMode, want string) error {
-	return fill(path, mode, func(w io.Writer) error {
+	return fill(path, mode, func(w *os.File) error {
 		if want == "" {
 			_, err := io.Copy(w, from)
 			return err
 		}
-		hash := sha256.New()
-		// Hiding from's own WriteTo makes the copy use this buffer.
-		size, err := io.CopyBuffer(io.MultiWriter(w, hash), struct{ io.Reader }{from}, make([]byte, 256<<10))
-		if digest := hex.EncodeToString(hash.Sum(nil)); err == nil && digest != want {
-			return reason.JARDigestMismatch.With("the %d bytes of %s have the digest %s, not %s", size, filepath.Base(path), digest, want)
-		}
-		return err
+		return check(path, io.TeeReader(from, w), want)
 	})
+}
+
+// CopyUnlessVouched is Copy, but hashes what it wrote only if vouched then reports false.
+func CopyUnlessVouched(path string, from io.Reader, mode fs.FileMode, want string, vouched func() bool) error {
+	return fill(path, mode, func(w *os.File) error {
+		size, err := io.Copy(w, from)
+		if err != nil || want == "" || vouched() {
+			return err
+		}
+		return check(path, io.NewSectionReader(w, 0, size), want)
+	})
+}
+
+func check(path string, content io.Reader, want string) error {
+	hash := sha256.New()
+	size, err := io.CopyBuffer(hash, content, make([]byte, 256<<10))
+	if digest := hex.EncodeToString(hash.Sum(nil)); err == nil && digest != want {
+		return reason.JARDigestMismatch.With("the %d bytes of %s have the digest %s, not %s", size, filepath.Base(path), digest, want)
+	}
+	return err
 }
 
 // fill uses a fixed name for the draft, so that the next attempt clears what a killed one left.
 // Callers see to it that a path has one writer at a time.
-func fill(path string, mode fs.FileMode, write func(io.Writer) error) error {
+func fill(path string, mode fs.FileMode, write func(*os.File) error) error {
 	draft := path + ".remora-part"
 	_ = os.Remove(draft) // If it stays, opening fails.
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := os.OpenFile(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
