@@ -1,7 +1,6 @@
 package attacher
 
 import (
-	"bytes"
 	"context"
 
 	"remora.dev/remora/internal/agent/podstatus"
@@ -23,8 +22,7 @@ func (v *view) canaryState(status podstatus.Status) canary.State {
 // restoreCanaries reads every pod's status, before any attach starts.
 func (a *attacher) restoreCanaries(ctx context.Context) {
 	for _, pod := range a.pods.list() {
-		// Most pods have had no attach, and are not worth unpacking.
-		if !bytes.Contains(pod.data, []byte(`"touched"`)) {
+		if !pod.attached {
 			continue
 		}
 		if v, err := a.observe(ctx, pod.Name); err == nil && v != nil {

@@ -3,7 +3,6 @@
 package canary
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -33,9 +32,15 @@ type Tracker struct {
 	wake func(pod string)
 
 	mu sync.Mutex
-	// workloadOf has the pods that count in one of workloads.
-	workloadOf map[string]string
-	workloads  map[string]*workload
+	// members has only the pods that are first, have survived or wait. Most pods do none of that.
+	members   map[string]member
+	workloads map[string]*workload
+}
+
+type member struct {
+	State
+
+	waiting bool
 }
 
 // workload holds pods by their names.
@@ -46,7 +51,7 @@ type workload struct {
 
 // NewTracker returns a Tracker that calls wake, which must not block, for a pod that may try Enter again.
 func NewTracker(wake func(pod string)) *Tracker {
-	return &Tracker{wake: wake, workloadOf: map[string]string{}, workloads: map[string]*workload{}}
+	return &Tracker{wake: wake, members: map[string]member{}, workloads: map[string]*workload{}}
 }
 
 // Turn is the answer to a pod that asks to be attached.
@@ -66,18 +71,23 @@ const (
 func (t *Tracker) Enter(pod string, own State, now time.Time) Turn {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	w := t.put(pod, own)
-	delete(w.waiting, pod)
-	if len(w.survived) > 0 {
+	t.take(pod)
+	turn := t.turn(own, now)
+	if turn == First {
+		own.Until = now.Add(Timeout)
+	}
+	t.put(pod, member{own, turn == Wait})
+	return turn
+}
+
+func (t *Tracker) turn(own State, now time.Time) Turn {
+	others := t.workloads[own.Workload]
+	if own.Survived || (others != nil && len(others.survived) > 0) {
 		return Follow
 	}
-	for _, until := range w.until {
-		if until.After(now) {
-			w.waiting[pod] = true
-			return Wait
-		}
+	if own.Until.After(now) || (others != nil && slices.ContainsFunc(slices.Collect(maps.Values(others.until)), now.Before)) {
+		return Wait
 	}
-	w.until[pod] = now.Add(Timeout)
 	return First
 }
 
@@ -85,49 +95,58 @@ func (t *Tracker) Enter(pod string, own State, now time.Time) Turn {
 func (t *Tracker) Update(pod string, state State) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	name := cmp.Or(t.workloadOf[pod], state.Workload)
-	if name == "" {
+	was := t.take(pod)
+	stays := was.Workload == state.Workload
+	t.put(pod, member{state, was.waiting && stays})
+	ended, survived := !was.Until.IsZero() && (!stays || state.Until.IsZero()), state.Survived && (!stays || !was.Survived)
+	if ended {
+		t.wakeAll(was.Workload)
+	}
+	if survived && (!ended || !stays) {
+		t.wakeAll(state.Workload)
+	}
+}
+
+func (t *Tracker) wakeAll(name string) {
+	if w := t.workloads[name]; w != nil {
+		for _, pod := range slices.Sorted(maps.Keys(w.waiting)) {
+			t.wake(pod)
+		}
+	}
+}
+
+// take forgets a pod, and returns what was known of it.
+func (t *Tracker) take(pod string) member {
+	m, known := t.members[pod]
+	if known {
+		w := t.workloads[m.Workload]
+		delete(t.members, pod)
+		delete(w.until, pod)
+		delete(w.survived, pod)
+		delete(w.waiting, pod)
+		if len(w.until)+len(w.survived)+len(w.waiting) == 0 {
+			delete(t.workloads, m.Workload)
+		}
+	}
+	return m
+}
+
+func (t *Tracker) put(pod string, m member) {
+	if m.Until.IsZero() && !m.Survived && !m.waiting {
 		return
 	}
-	w := t.workload(name)
-	wasFirst, hadSurvived := !w.until[pod].IsZero(), w.survived[pod]
-	if t.put(pod, state); (wasFirst && w.until[pod].IsZero()) || (!hadSurvived && w.survived[pod]) {
-		for _, waiting := range slices.Sorted(maps.Keys(w.waiting)) {
-			t.wake(waiting)
-		}
+	w := t.workloads[m.Workload]
+	if w == nil {
+		w = &workload{until: map[string]time.Time{}, survived: map[string]bool{}, waiting: map[string]bool{}}
 	}
-	if now := t.workload(state.Workload); now.until[pod].IsZero() && !now.survived[pod] && !now.waiting[pod] {
-		delete(t.workloadOf, pod)
+	t.members[pod], t.workloads[m.Workload] = m, w
+	if !m.Until.IsZero() {
+		w.until[pod] = m.Until
 	}
-	for _, name := range []string{name, state.Workload} {
-		if w := t.workload(name); len(w.until)+len(w.survived)+len(w.waiting) == 0 {
-			delete(t.workloads, name)
-		}
-	}
-}
-
-func (t *Tracker) workload(name string) *workload {
-	if t.workloads[name] == nil {
-		t.workloads[name] = &workload{until: map[string]time.Time{}, survived: map[string]bool{}, waiting: map[string]bool{}}
-	}
-	return t.workloads[name]
-}
-
-// put keeps a pod waiting while its workload stays the same.
-func (t *Tracker) put(pod string, state State) *workload {
-	if was, known := t.workloadOf[pod]; known {
-		w := t.workload(was)
-		delete(w.until, pod)
-		if delete(w.survived, pod); was != state.Workload {
-			delete(w.waiting, pod)
-		}
-	}
-	w := t.workload(state.Workload)
-	if t.workloadOf[pod] = state.Workload; !state.Until.IsZero() {
-		w.until[pod] = state.Until
-	}
-	if state.Survived {
+	if m.Survived {
 		w.survived[pod] = true
 	}
-	return w
+	if m.waiting {
+		w.waiting[pod] = true
+	}
 }
