@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"remora.dev/remora/internal/agent/admission"
 	"remora.dev/remora/internal/agent/patch"
 )
 
@@ -22,9 +23,9 @@ type DryRun struct {
 	Core rest.Interface
 }
 
-// Refusal returns why the API server refuses a pod with these changes. It is nil if it admits the pod, or gives no
+// Refusal returns why the API server refuses a pod with this change. It is nil if it admits the pod, or gives no
 // answer in time. The spec is JSON, so that fields newer than Remora count.
-func (d DryRun) Refusal(ctx context.Context, pod *metav1.ObjectMeta, spec json.RawMessage, operations []patch.Operation) error {
+func (d DryRun) Refusal(ctx context.Context, pod *metav1.ObjectMeta, spec json.RawMessage, change admission.Outcome) error {
 	metadata := metav1.ObjectMeta{
 		Name: pod.Name, GenerateName: pod.GenerateName, Namespace: pod.Namespace,
 		Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: slices.Clone(pod.OwnerReferences),
@@ -39,7 +40,7 @@ func (d DryRun) Refusal(ctx context.Context, pod *metav1.ObjectMeta, spec json.R
 		Spec     json.RawMessage   `json:"spec"`
 	}{metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, metadata, spec})
 	if err == nil {
-		body, err = patch.Apply(body, operations)
+		body, err = patch.Apply(body, change.Operations)
 	}
 	if err != nil {
 		return err
@@ -47,8 +48,8 @@ func (d DryRun) Refusal(ctx context.Context, pod *metav1.ObjectMeta, spec json.R
 	result := d.Core.Post().Namespace(pod.Namespace).Resource("pods").Param("dryRun", metav1.DryRunAll).
 		SetHeader("Content-Type", "application/json").WarningHandlerWithContext(rest.NoWarnings{}).MaxRetries(0).Body(body).Do(ctx)
 	// With its feature gate off, the API server drops an image volume in silence, and the JVM would lack the launcher.
-	var sent, admitted corev1.Pod
-	if err = result.Error(); err == nil && json.Unmarshal(body, &sent) == nil && patch.HasImageVolumes(&sent.Spec) && result.Into(&admitted) == nil && !patch.HasImageVolumes(&admitted.Spec) {
+	var admitted corev1.Pod
+	if err = result.Error(); err == nil && change.ImageVolumes && result.Into(&admitted) == nil && !patch.HasImageVolumes(&admitted.Spec) {
 		return errors.New("the API server drops image volumes")
 	}
 	// A name is found to be taken only after admission.

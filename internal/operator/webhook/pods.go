@@ -109,12 +109,12 @@ func (p *Pods) admit(ctx context.Context, req *podRequest, timeout time.Duration
 	ctx, span := tracing.Start(ctx, "admit pod", storedNames(in.Chain)...)
 	in.Options.TraceID, in.Options.SpanID = tracing.IDs(ctx)
 	out := admission.Admit(ctx, *in)
-	harms := len(out.Operations) > 0 && p.Preflight.harms(ctx, timeout, pod, req.Object.Spec, out.Operations)
+	harms := p.Preflight.harms(ctx, timeout, pod, req.Object.Spec, out)
 	if harms && out.ImageVolumes {
 		in.Options.InitContainers = true
 		out = admission.Admit(ctx, *in)
 		out.Warnings = append(out.Warnings, reason.ImageVolumesUnusable.With("this pod would be refused with image volumes, or lose them"))
-		harms = len(out.Operations) > 0 && p.Preflight.harms(ctx, timeout/2, pod, req.Object.Spec, out.Operations)
+		harms = p.Preflight.harms(ctx, timeout/2, pod, req.Object.Spec, out)
 	}
 	if harms {
 		// The policy's own words are for those who may read the namespace's Events.

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 
+	"remora.dev/remora/internal/agent/admission"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/names"
 )
@@ -42,8 +43,11 @@ func NewPreflight(d DryRun) *Preflight {
 
 // harms reports whether the API server refuses a pod with the changes and not without. It takes at most half of
 // timeout, if that is set, and with no answer by then it reports false.
-func (p *Preflight) harms(ctx context.Context, timeout time.Duration, pod *corev1.Pod, spec json.RawMessage, operations []patch.Operation) bool {
-	key := preflightKey(pod, spec, operations)
+func (p *Preflight) harms(ctx context.Context, timeout time.Duration, pod *corev1.Pod, spec json.RawMessage, change admission.Outcome) bool {
+	if len(change.Operations) == 0 {
+		return false
+	}
+	key := preflightKey(pod, spec, change.Operations)
 	if _, passed := p.passed.Get(key); passed {
 		return false
 	}
@@ -58,7 +62,7 @@ func (p *Preflight) harms(ctx context.Context, timeout time.Duration, pod *corev
 			return false, nil
 		}
 		defer p.slots.Release(1)
-		if p.dryRun.Refusal(ctx, &pod.ObjectMeta, spec, operations) != nil && p.dryRun.Refusal(ctx, &pod.ObjectMeta, spec, nil) == nil {
+		if p.dryRun.Refusal(ctx, &pod.ObjectMeta, spec, change) != nil && p.dryRun.Refusal(ctx, &pod.ObjectMeta, spec, admission.Outcome{}) == nil {
 			// A refusal is never remembered: anyone who reaches the webhook can ask in the name of any owner.
 			return true, nil
 		}

@@ -103,7 +103,7 @@ func (r *reconciler) problems(ctx context.Context, in *admission.Input) ([]*reas
 	if err != nil {
 		return out.Problems, err
 	}
-	if refusal := r.DryRun.Refusal(ctx, &in.Pod.ObjectMeta, spec, out.Operations); refusal != nil {
+	if refusal := r.DryRun.Refusal(ctx, &in.Pod.ObjectMeta, spec, out); refusal != nil {
 		cause := strings.ReplaceAll(refusal.Error(), in.Pod.Name, in.Chain[0].Name)
 		return append(out.Problems, reason.InjectionRefused.With("a pod with Remora's changes is refused: %s", cause)), nil
 	}
