@@ -16,6 +16,9 @@ func Split(image string) Reference {
 	return r
 }
 
+// HasDigest reports whether an image's name vouches for its content.
+func HasDigest(image string) bool { return Split(image).Digest != "" }
+
 func (r Reference) bare() bool { return r.Tag == "" && r.Digest == "" }
 
 // in names the same version in another repository.

@@ -97,7 +97,7 @@ func (s Sandbox) Copies(name string, checked *v1alpha1.CheckedCarrier, link stri
 		containers = append(containers, s.InCarrier(names.Label(name+"-"+strconv.Itoa(i+1)+".file"), file.Pinned, words("add", Flag("as", file.Path), file.From, link, file.SHA256)...))
 	}
 	pinned := ""
-	if currentHelper && images.Split(checked.Pinned).Digest != "" {
+	if currentHelper && images.HasDigest(checked.Pinned) {
 		pinned = "--pinned"
 	}
 	return append(containers, s.InCarrier(name, checked.Pinned, words("copy", Flag("dir", checked.Dir), Flag("tree", checked.Tree), pinned, checked.Path, link, checked.SHA256)...))

@@ -2,6 +2,7 @@ package patch
 
 import (
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -33,14 +34,10 @@ func resourcesBeside(app corev1.ResourceRequirements, ranges []corev1.LimitRange
 		if fixed {
 			wanted = enough[name]
 		}
-		for _, limits := range ranges {
-			for _, item := range limits.Spec.Limits {
-				if item.Type == corev1.LimitTypeContainer {
-					wanted = larger(wanted, item.Min[name])
-				}
-				if ratio := item.MaxLimitRequestRatio[name]; item.Type == corev1.LimitTypeContainer && ratio.Sign() > 0 && !fixed {
-					wanted = larger(wanted, *resource.NewMilliQuantity(roundedUp(name, limit.AsApproximateFloat64()/ratio.AsApproximateFloat64()), limit.Format))
-				}
+		for _, item := range containerLimits(ranges) {
+			wanted = larger(wanted, item.Min[name])
+			if ratio := item.MaxLimitRequestRatio[name]; ratio.Sign() > 0 && !fixed {
+				wanted = larger(wanted, *resource.NewMilliQuantity(roundedUp(name, limit.AsApproximateFloat64()/ratio.AsApproximateFloat64()), limit.Format))
 			}
 		}
 		if own.Requests[name] = smaller(wanted, request); fixed {
@@ -50,6 +47,13 @@ func resourcesBeside(app corev1.ResourceRequirements, ranges []corev1.LimitRange
 		}
 	}
 	return own
+}
+
+func containerLimits(ranges []corev1.LimitRange) (items []corev1.LimitRangeItem) {
+	for _, limits := range ranges {
+		items = append(items, limits.Spec.Limits...)
+	}
+	return slices.DeleteFunc(items, func(item corev1.LimitRangeItem) bool { return item.Type != corev1.LimitTypeContainer })
 }
 
 // roundedUp gives thousandths of a CPU, or of a whole number of bytes.

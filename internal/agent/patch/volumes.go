@@ -19,8 +19,11 @@ const (
 	agentVolumePrefix = "remora-image-"
 )
 
-// ImageVolumes are Remora's image with an emptyDir inside it, and the agents' images by the agents' names, each with its mount.
-func ImageVolumes(remora string, agents ...[2]string) (volumes []corev1.Volume, mounts []corev1.VolumeMount) {
+// AgentImage is the image of the agent with that name.
+type AgentImage struct{ Name, Image string }
+
+// ImageVolumes are Remora's image with an emptyDir inside it, and the agents' images, each with its mount.
+func ImageVolumes(remora string, agents ...AgentImage) (volumes []corev1.Volume, mounts []corev1.VolumeMount) {
 	image := func(name, reference, dir string) {
 		source := &corev1.ImageVolumeSource{Reference: reference, PullPolicy: corev1.PullIfNotPresent}
 		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Image: source}})
@@ -31,7 +34,7 @@ func ImageVolumes(remora string, agents ...[2]string) (volumes []corev1.Volume, 
 	homes.Name = homesVolume
 	volumes, mounts = append(volumes, homes), append(mounts, corev1.VolumeMount{Name: homesVolume, MountPath: settings.HomesDir})
 	for _, agent := range agents {
-		image(names.Label(agentVolumePrefix+agent[0]), agent[1], settings.ImageDir(agent[0]))
+		image(names.Label(agentVolumePrefix+agent.Name), agent.Image, settings.ImageDir(agent.Name))
 	}
 	return volumes, mounts
 }
@@ -55,9 +58,9 @@ func mountable(agent plan.Agent) bool {
 
 // mountImages gives the agents by image volumes. It changes nothing and returns false if one of them needs an init container.
 func (a *additions) mountImages(planned plan.Plan, targets []target, remora string) bool {
-	var images [][2]string
+	var images []AgentImage
 	for _, agent := range planned.Agents {
-		if images = append(images, [2]string{agent.Carrier.Name, agent.Carrier.Status.Checked.Pinned}); !mountable(agent) {
+		if images = append(images, AgentImage{Name: agent.Carrier.Name, Image: agent.Carrier.Status.Checked.Pinned}); !mountable(agent) {
 			return false
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"net/url"
 	"os"
 	"path"
 	"strings"
@@ -97,8 +96,8 @@ func (s *session) dueAtStart() bool {
 	for _, agent := range s.jvm.JavaAgents() {
 		if path.Base(agent.JAR) == launcher.JARName {
 			content, _ := os.ReadFile(s.jvm.Path(path.Join(agent.Args, launch.SettingsName))) // No settings, no agent.
-			if given, err := url.PathUnescape(os.Getenv(settings.EnvAgents)); err == nil && given != "" {
-				content = []byte(given)
+			if given := launch.FromVariable(os.Getenv(settings.EnvAgents)); len(given) > 0 {
+				content = given
 			}
 			if s.jvm.Age() < time.Duration(launch.Position(content, s.Agent.Name))*premainTime {
 				return true

@@ -79,7 +79,7 @@ func (r *Run) pod(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull
 	}
 	install := sandbox.Install(cmp.Or(wanted.HelperPinned, wanted.HelperImage))
 	// An image that was loaded onto the nodes has no digest, and no registry to ask.
-	pinned := func(c corev1.Container) bool { return pull == PullPinned && images.Split(c.Image).Digest != "" }
+	pinned := func(c corev1.Container) bool { return pull == PullPinned && images.HasDigest(c.Image) }
 	if pinned(install) {
 		install.ImagePullPolicy = corev1.PullAlways
 	}

@@ -108,7 +108,7 @@ func pending(pod *corev1.Pod, wanted v1alpha1.CheckedCarrier) *reason.Problem {
 // and keeps its name; the JAR's own digest still guards it.
 func pin(image, imageID string) string {
 	named, err := reference.ParseNormalizedNamed(image)
-	if err != nil || images.Split(image).Digest != "" {
+	if err != nil || images.HasDigest(image) {
 		return image
 	}
 	pulled, err := reference.ParseNormalizedNamed(strings.TrimPrefix(imageID, "docker-pullable://"))
@@ -127,7 +127,7 @@ func pinAnyway(checked v1alpha1.CheckedCarrier, pod *corev1.Pod) (_ v1alpha1.Che
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		digest := images.Split(status.ImageID).Digest
-		if image := pinned[status.Name]; digest != "" && image != nil && images.Split(*image).Digest == "" {
+		if image := pinned[status.Name]; digest != "" && image != nil && !images.HasDigest(*image) {
 			*image, changed = *image+"@"+digest, true
 		}
 	}

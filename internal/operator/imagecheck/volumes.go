@@ -35,7 +35,7 @@ func (r *Run) Mount(ctx context.Context, checked v1alpha1.CheckedCarrier) (*v1al
 
 func (r *Run) mount(ctx context.Context, checked v1alpha1.CheckedCarrier) (failure string, err error) {
 	for _, image := range []string{checked.Pinned, checked.HelperPinned} {
-		if images.Split(image).Digest == "" {
+		if !images.HasDigest(image) {
 			return "image " + image + " has no digest in a registry, so nothing would vouch for its files", nil
 		}
 	}
@@ -48,7 +48,7 @@ func (r *Run) mount(ctx context.Context, checked v1alpha1.CheckedCarrier) (failu
 		dir = ""
 	}
 	container := patch.Sandbox{Resources: values.Resources, SecurityContext: values.SecurityContext}.InCarrier(checkContainer, checked.HelperPinned, "check", "--dir="+dir, jar)
-	volumes, mounts := patch.ImageVolumes(checked.HelperPinned, [2]string{r.carrier.Name, checked.Pinned})
+	volumes, mounts := patch.ImageVolumes(checked.HelperPinned, patch.AgentImage{Name: r.carrier.Name, Image: checked.Pinned})
 	// The time makes another pod for each try, and none for a recheck of the images.
 	if container.VolumeMounts, checked.Time, checked.Revision.Name = mounts, (metav1.Time{}), ""; checked.ImageVolumes != nil {
 		checked.Time = checked.ImageVolumes.Time
@@ -71,10 +71,11 @@ func (r *Run) mount(ctx context.Context, checked v1alpha1.CheckedCarrier) (failu
 
 func (r *Run) mountResult(ctx context.Context, pod *corev1.Pod, checked *v1alpha1.CheckedCarrier) (failure string, err error) {
 	for _, status := range pod.Status.ContainerStatuses {
+		if problem := stuck(pod, status); problem != nil {
+			return problem.Detail, nil
+		}
 		var found settings.JAR
 		switch ended := status.State.Terminated; {
-		case stuck(pod, status) != nil:
-			return stuck(pod, status).Detail, nil
 		case ended == nil:
 		case json.Unmarshal([]byte(ended.Message), &found) != nil:
 			return "pod " + pod.Name + " left no result", nil
@@ -127,8 +128,11 @@ func (c Checker) Stuck(ctx context.Context, pod *corev1.Pod, checked *v1alpha1.C
 var runtimeSigns = []string{`failed to mkdir ""`, "image volume", "image mount", settings.Dir}
 
 func cannotPullVolume(pod *corev1.Pod, checked *v1alpha1.CheckedCarrier) (message string) {
+	if !patch.HasImageVolumes(&pod.Spec) {
+		return ""
+	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if waiting := status.State.Waiting; waiting != nil && patch.HasImageVolumes(&pod.Spec) && slices.Contains(pullFailures, waiting.Reason) &&
+		if waiting := status.State.Waiting; waiting != nil && slices.Contains(pullFailures, waiting.Reason) &&
 			slices.ContainsFunc([]string{checked.Pinned, checked.HelperPinned}, func(image string) bool {
 				digest := images.Split(image).Digest
 				return digest != "" && strings.Contains(waiting.Message, digest)

@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"maps"
 	"path"
 	"slices"
@@ -252,7 +253,7 @@ func Position(content []byte, agent string) int {
 }
 
 // Variable turns a settings file into the value of settings.EnvAgents. That is ASCII, which a JVM reads alike in every locale, and has
-// no $ for the kubelet to expand. url.PathUnescape undoes it.
+// no $ for the kubelet to expand.
 func Variable(content []byte) string {
 	var text strings.Builder
 	for _, b := range content {
@@ -263,6 +264,12 @@ func Variable(content []byte) string {
 		}
 	}
 	return text.String()
+}
+
+// FromVariable undoes Variable. A value that it cannot have made gives nothing.
+func FromVariable(value string) []byte {
+	content, _ := url.PathUnescape(value)
+	return []byte(content)
 }
 
 // Home is the directory of a container's settings and records under dir, which settings.JavaOption names.

@@ -112,7 +112,7 @@ func (c *checks) wanted(spec *v1alpha1.AgentCarrierSpec, last *v1alpha1.CheckedC
 
 // pin looks past the node's cache after a refresh, unless the images are only there.
 func (c *checks) pin(ctx context.Context, wanted v1alpha1.CheckedCarrier, last *v1alpha1.CheckedCarrier) (*v1alpha1.CheckedCarrier, error) {
-	if last != nil && last.Refresh() != wanted.Refresh() && images.Split(last.Pinned).Digest != "" {
+	if last != nil && last.Refresh() != wanted.Refresh() && images.HasDigest(last.Pinned) {
 		return c.Pin(ctx, wanted, imagecheck.PullTags)
 	}
 	return c.Pin(ctx, wanted, imagecheck.PullDefault)

@@ -66,8 +66,8 @@ type hooks struct {
 	policy       *accountPolicy
 	// lookedForStuck maps a carrier's key to when its namespace's pending pods were last read.
 	lookedForStuck sync.Map
-	// idleSince maps a carrier's key to when its attacher was first found with nothing to do.
-	idleSince sync.Map
+	// usage maps a carrier's key to its attacher's usage.
+	usage sync.Map
 	// podLists maps a namespace to its podList.
 	podLists *cache.Expiring
 	// outlived maps a version of a pod that retains an agent to whether its JVMs have since been replaced.
@@ -103,7 +103,7 @@ func Setup(mgr manager.Manager, options Options) (helmctl.Extension, error) {
 		Gone: func(key client.ObjectKey) {
 			metrics.ForgetCarrier(key)
 			h.lookedForStuck.Delete(key)
-			h.idleSince.Delete(key)
+			h.usage.Delete(key)
 		},
 		Watches: h.watches,
 	}, nil

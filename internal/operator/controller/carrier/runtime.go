@@ -89,28 +89,34 @@ func (h *attacherHooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarr
 // defaultLinger outlasts the gaps between a CronJob's pods, each of which would cost two Helm upgrades and an attacher's start.
 const defaultLinger = 10 * time.Minute
 
+// usage is what the last reconcile found of an attacher.
+type usage struct {
+	needed bool
+	// idleSince is zero for one that was never needed.
+	idleSince time.Time
+}
+
 // replicas keeps an attacher that runs for a while after it was last needed. An operator that restarts begins that time anew.
 func (h *hooks) replicas(ctx context.Context, carrier *v1alpha1.AgentCarrier, needed bool) (int, error) {
 	key, linger := client.ObjectKeyFromObject(carrier), ptr.Deref(carrier.Spec.Attacher.Linger, metav1.Duration{Duration: defaultLinger}).Duration
-	if needed {
-		h.idleSince.Store(key, time.Time{})
-		return 1, nil
-	}
-	stored, known := h.idleSince.Load(key)
-	since, _ := stored.(time.Time)
-	if since.IsZero() {
-		since = time.Now()
-	}
-	if !known {
+	stored, known := h.usage.Load(key)
+	last, _ := stored.(usage)
+	if !known && !needed {
 		var attacher appsv1.Deployment
 		if err := h.client.Get(ctx, client.ObjectKey{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}, &attacher); client.IgnoreNotFound(err) != nil {
 			return 0, err
-		} else if ptr.Deref(attacher.Spec.Replicas, 0) == 0 {
-			since = time.Unix(0, 0)
 		}
+		last.needed = ptr.Deref(attacher.Spec.Replicas, 0) > 0
 	}
-	h.idleSince.Store(key, since)
-	if left := linger - time.Since(since); left > 0 {
+	now := usage{needed: needed, idleSince: last.idleSince}
+	if last.needed {
+		now.idleSince = time.Now()
+	}
+	h.usage.Store(key, now)
+	if needed {
+		return 1, nil
+	}
+	if left := linger - time.Since(now.idleSince); left > 0 {
 		helmctl.RequeueAfter(ctx, left)
 		return 1, nil
 	}
@@ -119,7 +125,7 @@ func (h *hooks) replicas(ctx context.Context, carrier *v1alpha1.AgentCarrier, ne
 
 func valuesOf(carrier *v1alpha1.AgentCarrier, checked *v1alpha1.CheckedCarrier) *carrierValues {
 	values := &carrierValues{Pinned: checked.Pinned, Path: checked.Path, SHA256: checked.SHA256, Dir: checked.Dir, Files: checked.Files, Content: plan.Content(checked)}
-	values.Trusted = images.Split(checked.Pinned).Digest != ""
+	values.Trusted = images.HasDigest(checked.Pinned)
 	if checked.Revision.Text != "" {
 		values.Text = names.Files(carrier.Name, checked.Revision.Text)
 	}

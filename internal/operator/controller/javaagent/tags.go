@@ -78,7 +78,7 @@ func checkOf(carrier *v1alpha1.AgentCarrier, spec *v1alpha1.AgentCarrierSpec) (*
 func tagsOf(wanted v1alpha1.CheckedCarrier, record v1alpha1.Snapshot, inherited bool) (tags []v1alpha1.Tag) {
 	for _, image := range slices.Sorted(maps.Keys(wanted.Pins())) {
 		switch i := slices.IndexFunc(record.Tags, func(tag v1alpha1.Tag) bool { return tag.Image == image }); {
-		case images.Split(image).Digest != "":
+		case images.HasDigest(image):
 		case i >= 0 && record.Refresh == wanted.Refresh():
 			tags = append(tags, record.Tags[i])
 		default:
@@ -99,7 +99,7 @@ func note(tags []v1alpha1.Tag, found *v1alpha1.CheckedCarrier, err error) {
 		switch latest := found.Pins()[tag.Image]; {
 		case err != nil:
 			tag.Unknown = reason.Of(err).Clipped().Detail
-		case images.Split(latest).Digest == "":
+		case !images.HasDigest(latest):
 			tag.Unknown = "the node reports no digest"
 		default:
 			tag.Latest = latest
