@@ -111,32 +111,39 @@ func hang(r *rig.Rig, pod corev1.Pod) {
 
 // timeAnnotation runs from the start of kubectl annotate until a watch shows the status Loaded.
 func timeAnnotation(b *testing.B, r *rig.Rig, pod corev1.Pod, object string) time.Duration {
-	watch, err := r.Clientset.CoreV1().Pods(pod.Namespace).Watch(b.Context(), metav1.ListOptions{
-		FieldSelector: "metadata.name=" + pod.Name, ResourceVersion: "0", TimeoutSeconds: new(int64(rig.Patience.Seconds())),
-	})
-	require.NoError(b, err)
-	defer watch.Stop()
+	await := watchPods(b, r, pod.Namespace, metav1.ListOptions{FieldSelector: "metadata.name=" + pod.Name})
 	began := time.Now()
 	var copying time.Duration
 	annotateLive(r, pod.Namespace, object, "inject-agent=true")
-	for event := range watch.ResultChan() {
-		seen, ok := event.Object.(*corev1.Pod)
-		if !ok {
-			continue
-		}
-		switch status, _ := podstatus.Get(seen.Annotations, witness); {
-		case status.Reason == reason.AgentLoading.Code:
+	await(func(seen *corev1.Pod) bool {
+		status, _ := podstatus.Get(seen.Annotations, witness)
+		if status.Reason == reason.AgentLoading.Code {
 			copying = time.Since(began)
-		case status.State == podstatus.Loaded:
-			took := time.Since(began)
-			log.Printf("annotation: copying after %.2f s, loaded after %.2f s", copying.Seconds(), took.Seconds())
-			// The look that ends the soak must not fall into the next measurement.
-			waitWitness(b, r, pod, "the soak", survived)
-			return took
 		}
+		return status.State == podstatus.Loaded
+	})
+	took := time.Since(began)
+	log.Printf("annotation: copying after %.2f s, loaded after %.2f s", copying.Seconds(), took.Seconds())
+	// The look that ends the soak must not fall into the next measurement.
+	waitWitness(b, r, pod, "the soak", survived)
+	return took
+}
+
+// watchPods begins a watch, which sees a change sooner than polls would. Call await once, for the first pod that is done.
+func watchPods(b *testing.B, r *rig.Rig, namespace string, which metav1.ListOptions) (await func(done func(*corev1.Pod) bool) *corev1.Pod) {
+	which.ResourceVersion, which.TimeoutSeconds = "0", new(int64(rig.Patience.Seconds()))
+	watch, err := r.Clientset.CoreV1().Pods(namespace).Watch(b.Context(), which)
+	require.NoError(b, err)
+	return func(done func(*corev1.Pod) bool) *corev1.Pod {
+		defer watch.Stop()
+		for event := range watch.ResultChan() {
+			if pod, ok := event.Object.(*corev1.Pod); ok && done(pod) {
+				return pod
+			}
+		}
+		b.Fatalf("no pod of %s%s got there", which.FieldSelector, which.LabelSelector)
+		return nil
 	}
-	b.Fatalf("%s did not get the agent", pod.Name)
-	return 0
 }
 
 // attachAPILayer holds the smallest runtime that has the JDK's attach API, and a program that calls it.

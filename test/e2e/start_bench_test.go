@@ -75,17 +75,11 @@ func podStart(b *testing.B, r *rig.Rig, d *appsv1.Deployment, agents ...string) 
 		require.NoError(b, r.Client.Patch(b.Context(), d, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas))))
 	}
 	measure := func() float64 {
-		watch, err := r.Clientset.CoreV1().Pods(d.Namespace).Watch(b.Context(), metav1.ListOptions{LabelSelector: "app=" + d.Name, ResourceVersion: "0"})
-		require.NoError(b, err)
-		defer watch.Stop()
+		await := watchPods(b, r, d.Namespace, metav1.ListOptions{LabelSelector: "app=" + d.Name})
 		began := time.Now()
 		scale(1)
-		pod := &corev1.Pod{}
-		for pod.Status.PodIP == "" {
-			event := <-watch.ResultChan()
-			require.IsType(b, pod, event.Object, "the watch ended with %v", event.Object)
-			pod = event.Object.(*corev1.Pod)
-		}
+		pod := await(func(pod *corev1.Pod) bool { return pod.Status.PodIP != "" })
+		addressed := time.Since(began).Seconds()
 		for tick := time.Tick(100 * time.Millisecond); ; <-tick {
 			if _, err := r.Get(fmt.Sprintf("http://%s:%d/", pod.Status.PodIP, rig.AppPort)); err == nil {
 				break
@@ -93,7 +87,7 @@ func podStart(b *testing.B, r *rig.Rig, d *appsv1.Deployment, agents ...string) 
 			require.Less(b, time.Since(began), rig.Patience)
 		}
 		took := time.Since(began).Seconds()
-		log.Printf("%s, with %d init containers: %.2f s", d.Name, len(pod.Spec.InitContainers), took)
+		log.Printf("%s, with %d init containers: an address after %.2f s, an answer after %.2f s", d.Name, len(pod.Spec.InitContainers), addressed, took)
 		for _, agent := range agents {
 			if require.Equal(b, "premain", r.Ask(*pod, "/property/"+agent)); d.Annotations[v1alpha1.AnnotationInjectAgent] != "" {
 				r.WaitStatus(*pod, agent, podstatus.Loaded)
