@@ -3,8 +3,8 @@ package launch
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"maps"
+	"net/url"
 	"path"
 	"slices"
 	"strconv"
