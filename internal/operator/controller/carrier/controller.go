@@ -149,16 +149,28 @@ func (h *hooks) watches(b *builder.Builder) {
 		return h.requests(ctx, kube.NamespaceOf(object))
 	})
 	for _, kind := range request.SourceKinds() {
-		b.WatchesRawSource(kube.Watch(h.cache, kind, inNamespace, annotationsChange))
+		b.WatchesRawSource(kube.Watch(h.cache, kind, kube.OnEvent(h.enqueueForSource), annotationsChange))
 	}
 	// Carriers share their namespace's default agent.
-	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace)
+	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace, builder.WithPredicates(kube.CarrierChanges(false)))
 	b.Watches(&v1alpha1.JavaAgent{}, handler.EnqueueRequestsFromMapFunc(h.forAgent), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	b.Watches(&v1alpha1.JVMReport{}, inNamespace, builder.WithPredicates(haltsChange))
 	b.Owns(&corev1.Pod{})
 	b.Owns(&corev1.ConfigMap{})
 	b.Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(h.forSecret))
 	b.WatchesRawSource(source.Channel(h.everyCarrier, inNamespace))
+}
+
+// enqueueForSource starts an attacher at once. For one that runs, a reconcile mostly counts pods, and so takes their events in batches.
+func (h *hooks) enqueueForSource(ctx context.Context, q kube.Queue, object client.Object) {
+	for _, carrier := range h.requests(ctx, kube.NamespaceOf(object)) {
+		stored, _ := h.usage.Load(carrier.NamespacedName)
+		if last, _ := stored.(usage); last.needed {
+			q.AddAfter(carrier, kube.BatchPeriod)
+		} else {
+			q.Add(carrier)
+		}
+	}
 }
 
 var annotationsChange = predicate.Funcs{

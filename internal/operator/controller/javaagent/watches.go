@@ -6,12 +6,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -42,7 +39,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	b := builder.ControllerManagedBy(mgr).
 		For(newRaw()).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
-		Watches(&v1alpha1.AgentCarrier{}, batched(byLabels), builder.WithPredicates(moreThanAHeartbeat)).
+		Watches(&v1alpha1.AgentCarrier{}, batched(byLabels), builder.WithPredicates(kube.CarrierChanges(true))).
 		Watches(&corev1.Secret{}, batched(byLabels)).
 		Watches(&corev1.ConfigMap{}, batched(byLabels)).
 		Watches(&corev1.Pod{}, batched(byLabels)).
@@ -54,31 +51,12 @@ func Setup(mgr manager.Manager, options Options) error {
 	return b.Complete(r)
 }
 
-var moreThanAHeartbeat = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-	before, after := *e.ObjectOld.(*v1alpha1.AgentCarrier), e.ObjectNew.(*v1alpha1.AgentCarrier)
-	before.ResourceVersion, before.Status.Heartbeat = after.ResourceVersion, after.Status.Heartbeat
-	return !equality.Semantic.DeepEqual(&before, after)
-}}
-
-// batchPeriod gathers events: a reconcile visits every target, so one for each target's event would be quadratic.
-const batchPeriod = 500 * time.Millisecond
-
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
 func batched(agentsOf func(context.Context, client.Object) []client.ObjectKey) handler.EventHandler {
-	enqueue := func(ctx context.Context, q queue, object client.Object) {
+	return kube.OnEvent(func(ctx context.Context, q kube.Queue, object client.Object) {
 		for _, key := range agentsOf(ctx, object) {
-			q.AddAfter(reconcile.Request{NamespacedName: key}, batchPeriod)
+			q.AddAfter(reconcile.Request{NamespacedName: key}, kube.BatchPeriod)
 		}
-	}
-	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { enqueue(ctx, q, e.Object) },
-		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
-			enqueue(ctx, q, e.ObjectOld)
-			enqueue(ctx, q, e.ObjectNew)
-		},
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { enqueue(ctx, q, e.Object) },
-	}
+	})
 }
 
 func byLabels(_ context.Context, object client.Object) []client.ObjectKey {
