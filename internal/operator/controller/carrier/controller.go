@@ -164,8 +164,7 @@ func (h *hooks) watches(b *builder.Builder) {
 // enqueueForSource starts an attacher at once. For one that runs, a reconcile mostly counts pods, and so takes their events in batches.
 func (h *hooks) enqueueForSource(ctx context.Context, q kube.Queue, object client.Object) {
 	for _, carrier := range h.requests(ctx, kube.NamespaceOf(object)) {
-		stored, _ := h.usage.Load(carrier.NamespacedName)
-		if last, _ := stored.(usage); last.needed {
+		if last, _ := h.lastUsage(carrier.NamespacedName); last.needed {
 			q.AddAfter(carrier, kube.BatchPeriod)
 		} else {
 			q.Add(carrier)

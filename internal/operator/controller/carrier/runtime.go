@@ -3,7 +3,6 @@ package carrier
 import (
 	"context"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -11,13 +10,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/operator/helmctl"
 	"remora.dev/remora/internal/operator/imagecheck"
 )
 
@@ -84,43 +80,6 @@ func (h *attacherHooks) runtime(ctx context.Context, carrier *v1alpha1.AgentCarr
 	}
 	values.Replicas, err = h.replicas(ctx, carrier, h.needsAttacher(carrier, d))
 	return values, err
-}
-
-// defaultLinger outlasts the gaps between a CronJob's pods, each of which would cost two Helm upgrades and an attacher's start.
-const defaultLinger = 10 * time.Minute
-
-// usage is what the last reconcile found of an attacher.
-type usage struct {
-	needed bool
-	// idleSince is zero for one that was never needed.
-	idleSince time.Time
-}
-
-// replicas keeps an attacher that runs for a while after it was last needed. An operator that restarts begins that time anew.
-func (h *hooks) replicas(ctx context.Context, carrier *v1alpha1.AgentCarrier, needed bool) (int, error) {
-	key, linger := client.ObjectKeyFromObject(carrier), ptr.Deref(carrier.Spec.Attacher.Linger, metav1.Duration{Duration: defaultLinger}).Duration
-	stored, known := h.usage.Load(key)
-	last, _ := stored.(usage)
-	if !known && !needed {
-		var attacher appsv1.Deployment
-		if err := h.client.Get(ctx, client.ObjectKey{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}, &attacher); client.IgnoreNotFound(err) != nil {
-			return 0, err
-		}
-		last.needed = ptr.Deref(attacher.Spec.Replicas, 0) > 0
-	}
-	now := usage{needed: needed, idleSince: last.idleSince}
-	if last.needed {
-		now.idleSince = time.Now()
-	}
-	h.usage.Store(key, now)
-	if needed {
-		return 1, nil
-	}
-	if left := linger - time.Since(now.idleSince); left > 0 {
-		helmctl.RequeueAfter(ctx, left)
-		return 1, nil
-	}
-	return 0, nil
 }
 
 func valuesOf(carrier *v1alpha1.AgentCarrier, checked *v1alpha1.CheckedCarrier) *carrierValues {
