@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/telemetry/events"
@@ -51,6 +52,20 @@ func (r *reconciler[T]) newRaw() *unstructured.Unstructured {
 	return raw
 }
 
+// managed returns nil for a resource to leave alone. Owner references remove what a deleted one made, a namespace
+// that is being deleted refuses new objects, and one that the selector leaves out keeps its release and status.
+func (r *reconciler[T]) managed(ctx context.Context, key types.NamespacedName) (*unstructured.Unstructured, error) {
+	raw := r.newRaw()
+	if err := r.cache.Get(ctx, key, raw); err != nil || raw.GetDeletionTimestamp() != nil || !r.watch.selector.Matches(labels.Set(raw.GetLabels())) {
+		return nil, err
+	}
+	namespace, err := kube.Lookup(r.cache)(ctx, request.KindNamespace, "", key.Namespace)
+	if err != nil || (namespace != nil && namespace.GetDeletionTimestamp() != nil) {
+		return nil, err
+	}
+	return raw, nil
+}
+
 // Reconcile runs the hooks and the release of one resource.
 func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (result reconcile.Result, err error) {
 	ctx, finish := tracing.Reconcile(ctx, r.watch.Kind, req.Namespace, req.Name)
@@ -60,9 +75,8 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (r
 	}
 	ctx = context.WithValue(ctx, resultKey{}, &result)
 
-	// Owner references remove what a deleted resource made. One that the selector leaves out keeps its release and status.
-	raw := r.newRaw()
-	if err := r.cache.Get(ctx, req.NamespacedName, raw); err != nil || raw.GetDeletionTimestamp() != nil || !r.watch.selector.Matches(labels.Set(raw.GetLabels())) {
+	raw, err := r.managed(ctx, req.NamespacedName)
+	if raw == nil {
 		r.releases.forget(req.NamespacedName)
 		if r.kind.Gone != nil {
 			r.kind.Gone(req.NamespacedName)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -43,7 +44,7 @@ var key = types.NamespacedName{Namespace: "ops", Name: "traces"}
 
 func newFixture(t *testing.T, watchFields string) *fixture {
 	scheme := runtime.NewScheme()
-	require.NoError(t, v1alpha1.AddToScheme(scheme))
+	require.NoError(t, errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme)))
 	stored := &instance{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, Labels: map[string]string{"team": "a"}}}
 	stored.Spec.ExposeQuery = true
 	c := fake.NewClientBuilder().WithScheme(scheme).WithObjects(stored).WithStatusSubresource(stored).Build()
@@ -117,6 +118,22 @@ func TestAnAdvisoryConditionStaysOutOfReadyAndARepeatWritesNothing(t *testing.T)
 	_, _, err = f.run(t)
 	require.NoError(t, err)
 	assert.Equal(t, first.ResourceVersion, f.stored(t).ResourceVersion)
+}
+
+func TestANamespaceThatIsBeingDeletedIsLeftAlone(t *testing.T) {
+	f := newFixture(t, "reconcilePeriod: 1h")
+	f.hooks.Before = []Hook[*instance]{f.hook("Checked", nil)}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace, Finalizers: []string{"example.com/hold"}}}
+	require.NoError(t, f.client.Create(t.Context(), namespace))
+	_, _, err := f.run(t)
+	require.NoError(t, err)
+	require.Len(t, f.calls, 2)
+
+	require.NoError(t, f.client.Delete(t.Context(), namespace))
+	_, result, err := f.run(t)
+	require.NoError(t, err)
+	assert.Len(t, f.calls, 2)
+	assert.Zero(t, result)
 }
 
 func TestAFailedReleaseIsRetriedWithBackoff(t *testing.T) {

@@ -131,7 +131,8 @@ func (r *Recorder) create(ctx context.Context, event Event) error {
 		object.Type = corev1.EventTypeWarning
 	}
 	err := r.core.Post().Namespace(object.Namespace).Resource("events").Timeout(writeTimeout).Body(object).Do(ctx).Error()
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+	// In a namespace that is gone or going, no one will read it.
+	if err != nil && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		r.sent.Remove(object.Name)
 		return fmt.Errorf("record an Event on %s/%s: %w", event.About.Kind, event.About.Name, err)
 	}
