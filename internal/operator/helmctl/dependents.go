@@ -6,7 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -17,6 +16,8 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"remora.dev/remora/internal/operator/kube"
 )
 
 // dependents holds every kind that a chart may render. Each such object must carry v1alpha1.LabelComponent.
@@ -39,12 +40,10 @@ func Dependents() []client.Object {
 	return objects
 }
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
 // dependentHandler reconciles the owner of a rendered object, and has its release repaired if the object was
 // edited or deleted.
 func dependentHandler(kind schema.GroupVersionKind, releases *releases) handler.EventHandler {
-	enqueue := func(q queue, object client.Object, drifted bool) {
+	enqueue := func(q kube.Queue, object client.Object, drifted bool) {
 		owner := metav1.GetControllerOfNoCopy(object)
 		if owner == nil || !isOurs(*owner, kind) {
 			return
@@ -56,11 +55,11 @@ func dependentHandler(kind schema.GroupVersionKind, releases *releases) handler.
 		q.Add(reconcile.Request{NamespacedName: key})
 	}
 	return handler.Funcs{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { enqueue(q, e.Object, false) },
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
+		CreateFunc: func(_ context.Context, e event.CreateEvent, q kube.Queue) { enqueue(q, e.Object, false) },
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q kube.Queue) {
 			enqueue(q, e.ObjectOld, edited(e.ObjectOld, e.ObjectNew))
 		},
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { enqueue(q, e.Object, true) },
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q kube.Queue) { enqueue(q, e.Object, true) },
 	}
 }
 

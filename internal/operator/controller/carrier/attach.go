@@ -14,7 +14,6 @@ import (
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
-	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
@@ -113,8 +112,8 @@ func (h *hooks) attacherProblem(ctx context.Context, carrier *v1alpha1.AgentCarr
 	if !h.needsAttacher(carrier, d) {
 		return nil
 	}
-	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}}
-	if err := h.client.Get(ctx, client.ObjectKeyFromObject(deployment), deployment); client.IgnoreNotFound(err) != nil {
+	deployment, err := h.attacherOf(ctx, carrier)
+	if err != nil {
 		return err
 	}
 	return unavailable(deployment)

@@ -7,8 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	appsv1 "k8s.io/api/apps/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
@@ -96,9 +94,8 @@ func (h *hooks) attacherHasFiles(ctx context.Context, carrier *v1alpha1.AgentCar
 	if !h.LiveAttach || plan.Unavailable(carrier) == nil {
 		return h.LiveAttach, nil
 	}
-	var attacher appsv1.Deployment
-	err := h.client.Get(ctx, client.ObjectKey{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}, &attacher)
-	return attacher.Status.AvailableReplicas > 0 && len(attacher.Spec.Template.Spec.InitContainers) > 0, client.IgnoreNotFound(err)
+	attacher, err := h.attacherOf(ctx, carrier)
+	return attacher.Status.AvailableReplicas > 0 && len(attacher.Spec.Template.Spec.InitContainers) > 0, err
 }
 
 func hasAttacher(carrier *v1alpha1.AgentCarrier) bool {

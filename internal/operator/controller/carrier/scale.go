@@ -31,10 +31,16 @@ func (h *hooks) lastUsage(carrier client.ObjectKey) (last usage, known bool) {
 	return last, known
 }
 
+// attacherOf returns a carrier's Deployment, with only its name if there is none.
+func (h *hooks) attacherOf(ctx context.Context, carrier *v1alpha1.AgentCarrier) (*appsv1.Deployment, error) {
+	attacher := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}}
+	return attacher, client.IgnoreNotFound(h.client.Get(ctx, client.ObjectKeyFromObject(attacher), attacher))
+}
+
 // replicas keeps an attacher that runs for a while after it was last needed. An operator that restarts begins that time anew.
 func (h *hooks) replicas(ctx context.Context, carrier *v1alpha1.AgentCarrier, needed bool) (int, error) {
-	var attacher appsv1.Deployment
-	if err := h.client.Get(ctx, client.ObjectKey{Namespace: carrier.Namespace, Name: names.Carrier(carrier.Name)}, &attacher); client.IgnoreNotFound(err) != nil {
+	attacher, err := h.attacherOf(ctx, carrier)
+	if err != nil {
 		return 0, err
 	}
 	key, runs := client.ObjectKeyFromObject(carrier), ptr.Deref(attacher.Spec.Replicas, 0) > 0
@@ -44,9 +50,9 @@ func (h *hooks) replicas(ctx context.Context, carrier *v1alpha1.AgentCarrier, ne
 	}
 	h.usage.Store(key, usage{needed: needed, idleSince: last.idleSince})
 	if needed {
-		if !runs && !last.needed && metav1.IsControlledBy(&attacher, carrier) {
+		if !runs && !last.needed && metav1.IsControlledBy(attacher, carrier) {
 			// A user waits for this pod, so it starts while Helm records the same change. Helm's attempt reports any refusal.
-			_ = h.client.Patch(ctx, &attacher, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":1}}`)))
+			_ = h.client.Patch(ctx, attacher, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":1}}`)))
 		}
 		return 1, nil
 	}
