@@ -157,10 +157,7 @@ func (s *session) write(name string, from io.Reader, mode fs.FileMode, sha256 st
 	if err := os.MkdirAll(s.jvm.Path(path.Dir(name)), 0o700); err != nil {
 		return err
 	}
-	if sealed != nil {
-		return atomicfile.CopyUnlessVouched(s.jvm.Path(name), from, mode, sha256, sealed)
-	}
-	return atomicfile.Copy(s.jvm.Path(name), from, mode, sha256)
+	return atomicfile.Copy(s.jvm.Path(name), from, mode, sha256, sealed)
 }
 
 func loadsLive(file string) error {

@@ -16,28 +16,15 @@ import (
 
 // Write replaces path with content. The mode is exact, whatever the umask.
 func Write(path string, content []byte, mode fs.FileMode) error {
-	return fill(path, mode, func(w *os.File) error {
-		_, err := io.Copy(w, bytes.NewReader(content))
-		return err
-	})
+	return Copy(path, bytes.NewReader(content), mode, "", nil)
 }
 
 // Copy replaces path with all of from. If want is set and is not its hex SHA-256, path is left alone.
-func Copy(path string, from io.Reader, mode fs.FileMode, want string) error {
-	return fill(path, mode, func(w *os.File) error {
-		if want == "" {
-			_, err := io.Copy(w, from)
-			return err
-		}
-		return check(path, io.TeeReader(from, w), want)
-	})
-}
-
-// CopyUnlessVouched is Copy, but hashes what it wrote only if vouched then reports false.
-func CopyUnlessVouched(path string, from io.Reader, mode fs.FileMode, want string, vouched func() bool) error {
+// The hash is spared if vouched is set, and reports true once from has been read.
+func Copy(path string, from io.Reader, mode fs.FileMode, want string, vouched func() bool) error {
 	return fill(path, mode, func(w *os.File) error {
 		size, err := io.Copy(w, from)
-		if err != nil || want == "" || vouched() {
+		if err != nil || want == "" || (vouched != nil && vouched()) {
 			return err
 		}
 		return check(path, io.NewSectionReader(w, 0, size), want)

@@ -112,7 +112,7 @@ func copyFile(file settings.TreeFile, name string) error {
 	if file.Executable {
 		mode = 0o755
 	}
-	return atomicfile.Copy(name, from, mode, "")
+	return atomicfile.Copy(name, from, mode, "", nil)
 }
 
 func copyProblem(link string, err error) *reason.Problem {
