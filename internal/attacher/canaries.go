@@ -3,6 +3,8 @@ package attacher
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/attacher/canary"
 )
@@ -19,10 +21,21 @@ func (v *view) canaryState(status podstatus.Status) canary.State {
 	return state
 }
 
+func attachBegun(pod *corev1.Pod) bool {
+	for _, status := range podstatus.All(pod.Annotations) {
+		for _, record := range status.Containers {
+			if !record.AttachTime.IsZero() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // restoreCanaries reads every pod's status, before any attach starts.
 func (a *attacher) restoreCanaries(ctx context.Context) {
-	for _, pod := range a.pods.list() {
-		if !pod.attached {
+	for pod := range a.eachPod() {
+		if !attachBegun(pod) {
 			continue
 		}
 		if v, err := a.observe(ctx, pod.Name); err == nil && v != nil {

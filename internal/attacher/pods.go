@@ -20,8 +20,6 @@ type packedPod struct {
 	// These spare a search among the pods the unpacking of each.
 	controller types.UID
 	ready      bool
-	// attached says that an attach of any agent has begun in the pod.
-	attached bool
 }
 
 // DeepCopyObject shares the data, which never changes.
@@ -37,11 +35,6 @@ func pack(item runtime.Object) *packedPod {
 	packed := &packedPod{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion}, data: data, ready: podstatus.Ready(pod)}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		packed.controller = owner.UID
-	}
-	for _, status := range podstatus.All(pod.Annotations) {
-		for _, record := range status.Containers {
-			packed.attached = packed.attached || !record.AttachTime.IsZero()
-		}
 	}
 	return packed
 }

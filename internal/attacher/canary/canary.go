@@ -32,8 +32,8 @@ type Tracker struct {
 	wake func(pod string)
 
 	mu sync.Mutex
-	// members has only the pods that are first, have survived or wait. Most pods do none of that.
-	members   map[string]member
+	// members names the workload of each pod that is first, has survived or waits. Most pods do none of that.
+	members   map[string]string
 	workloads map[string]*workload
 }
 
@@ -49,9 +49,18 @@ type workload struct {
 	survived, waiting map[string]bool
 }
 
+func (w *workload) hasCanary(now time.Time) bool {
+	for _, until := range w.until {
+		if until.After(now) {
+			return true
+		}
+	}
+	return false
+}
+
 // NewTracker returns a Tracker that calls wake, which must not block, for a pod that may try Enter again.
 func NewTracker(wake func(pod string)) *Tracker {
-	return &Tracker{wake: wake, members: map[string]member{}, workloads: map[string]*workload{}}
+	return &Tracker{wake: wake, members: map[string]string{}, workloads: map[string]*workload{}}
 }
 
 // Turn is the answer to a pod that asks to be attached.
@@ -85,7 +94,7 @@ func (t *Tracker) turn(own State, now time.Time) Turn {
 	if own.Survived || (others != nil && len(others.survived) > 0) {
 		return Follow
 	}
-	if own.Until.After(now) || (others != nil && slices.ContainsFunc(slices.Collect(maps.Values(others.until)), now.Before)) {
+	if own.Until.After(now) || (others != nil && others.hasCanary(now)) {
 		return Wait
 	}
 	return First
@@ -96,13 +105,15 @@ func (t *Tracker) Update(pod string, state State) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	was := t.take(pod)
-	stays := was.Workload == state.Workload
-	t.put(pod, member{state, was.waiting && stays})
-	ended, survived := !was.Until.IsZero() && (!stays || state.Until.IsZero()), state.Survived && (!stays || !was.Survived)
-	if ended {
-		t.wakeAll(was.Workload)
+	if was.Workload != state.Workload {
+		if !was.Until.IsZero() {
+			t.wakeAll(was.Workload)
+		}
+		was = member{}
 	}
-	if survived && (!ended || !stays) {
+	t.put(pod, member{state, was.waiting})
+	ended, survived := !was.Until.IsZero() && state.Until.IsZero(), !was.Survived && state.Survived
+	if ended || survived {
 		t.wakeAll(state.Workload)
 	}
 }
@@ -117,18 +128,20 @@ func (t *Tracker) wakeAll(name string) {
 
 // take forgets a pod, and returns what was known of it.
 func (t *Tracker) take(pod string) member {
-	m, known := t.members[pod]
-	if known {
-		w := t.workloads[m.Workload]
-		delete(t.members, pod)
-		delete(w.until, pod)
-		delete(w.survived, pod)
-		delete(w.waiting, pod)
-		if len(w.until)+len(w.survived)+len(w.waiting) == 0 {
-			delete(t.workloads, m.Workload)
-		}
+	name, known := t.members[pod]
+	if !known {
+		return member{}
 	}
-	return m
+	w := t.workloads[name]
+	was := member{State{Workload: name, Until: w.until[pod], Survived: w.survived[pod]}, w.waiting[pod]}
+	delete(t.members, pod)
+	delete(w.until, pod)
+	delete(w.survived, pod)
+	delete(w.waiting, pod)
+	if len(w.until)+len(w.survived)+len(w.waiting) == 0 {
+		delete(t.workloads, name)
+	}
+	return was
 }
 
 func (t *Tracker) put(pod string, m member) {
@@ -139,7 +152,7 @@ func (t *Tracker) put(pod string, m member) {
 	if w == nil {
 		w = &workload{until: map[string]time.Time{}, survived: map[string]bool{}, waiting: map[string]bool{}}
 	}
-	t.members[pod], t.workloads[m.Workload] = m, w
+	t.members[pod], t.workloads[m.Workload] = m.Workload, w
 	if !m.Until.IsZero() {
 		w.until[pod] = m.Until
 	}
