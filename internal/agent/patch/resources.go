@@ -21,6 +21,7 @@ var (
 // when the app is resized.
 func resourcesBeside(app corev1.ResourceRequirements, ranges []corev1.LimitRange) corev1.ResourceRequirements {
 	own := corev1.ResourceRequirements{Requests: corev1.ResourceList{}, Limits: corev1.ResourceList{}}
+	items := containerLimits(ranges)
 	for name, wanted := range little {
 		limit, limited := app.Limits[name]
 		request, requested := app.Requests[name]
@@ -34,7 +35,7 @@ func resourcesBeside(app corev1.ResourceRequirements, ranges []corev1.LimitRange
 		if fixed {
 			wanted = enough[name]
 		}
-		for _, item := range containerLimits(ranges) {
+		for _, item := range items {
 			wanted = larger(wanted, item.Min[name])
 			if ratio := item.MaxLimitRequestRatio[name]; ratio.Sign() > 0 && !fixed {
 				wanted = larger(wanted, *resource.NewMilliQuantity(roundedUp(name, limit.AsApproximateFloat64()/ratio.AsApproximateFloat64()), limit.Format))
