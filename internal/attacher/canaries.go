@@ -21,7 +21,7 @@ func (v *view) canaryState(status podstatus.Status) canary.State {
 	return state
 }
 
-func attachBegun(pod *corev1.Pod) bool {
+func wasAttached(pod *corev1.Pod) bool {
 	for _, status := range podstatus.All(pod.Annotations) {
 		for _, record := range status.Containers {
 			if !record.AttachTime.IsZero() {
@@ -35,7 +35,7 @@ func attachBegun(pod *corev1.Pod) bool {
 // restoreCanaries reads every pod's status, before any attach starts.
 func (a *attacher) restoreCanaries(ctx context.Context) {
 	for pod := range a.eachPod() {
-		if !attachBegun(pod) {
+		if !wasAttached(pod) {
 			continue
 		}
 		if v, err := a.observe(ctx, pod.Name); err == nil && v != nil {
