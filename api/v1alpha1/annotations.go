@@ -46,6 +46,8 @@ const (
 	StatusAnnotationPrefix = "status.remora.dev/"
 	// OffAnnotationPrefix, followed by an agent's name, keeps that agent out of the JVMs that start in a pod.
 	OffAnnotationPrefix = "off.remora.dev/"
+	// AttachedAnnotationPrefix, with a hash, holds on a pod what `remora attach` did to one of its containers.
+	AttachedAnnotationPrefix = "attached.remora.dev/"
 	// ReportAnnotationPrefix, followed by an agent's name, holds for a pod with no workload what a JVMReport would.
 	ReportAnnotationPrefix = "report.remora.dev/"
 	// AnnotationInputs holds the ContainerReport.Inputs that an injected pod's containers had before the injection.

@@ -28,6 +28,7 @@ const usage = `usage: remora-helper COMMAND
                                      tell which variables the image sets, and what stands against -javaagent;
                                      with --hold, fail if the app would be harmed; with --mount, it gets no -javaagent
   session                            serve one request on stdin and stdout
+  record                             do that for a session that asks for a recording
   idle [CONTAINER_ID]                wait until the target container's processes are gone`
 
 const terminationLog = "/dev/termination-log"
@@ -70,6 +71,8 @@ func run(args []string) error {
 		return look(volume.Look(os.Environ(), flags.Args(), strings.Split(*added, ","), *appended), *hold, *mount)
 	case command == wire.SessionCommand && n == 0:
 		return session()
+	case command == recordCommand && n == 0:
+		return record()
 	case command == wire.IdleCommand && n <= 1:
 		return idle(flags.Arg(0))
 	default:

@@ -21,6 +21,9 @@ func session() error {
 		os.Exit(1)
 	}}
 	return wire.Serve(stdin, os.Stdout, func(req wire.Request, caller wire.Caller) wire.Result {
+		if req.Mode == wire.Profile {
+			return viaRecorder(req, caller)
+		}
 		return helper.Run(context.Background(), req, caller)
 	})
 }

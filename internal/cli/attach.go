@@ -14,9 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/incontainer/helper"
@@ -28,12 +26,12 @@ import (
 func init() { register(newAttachCommand) }
 
 type attachOptions struct {
-	kube *genericclioptions.ConfigFlags
+	jvmFlags
 
-	jar, dir, args, mainClass, container, memory, image string
-	properties, files                                   []string
-	timeout                                             time.Duration
-	inContainer, dryRun                                 bool
+	jar, dir, args, memory     string
+	properties, files          []string
+	timeout                    time.Duration
+	inContainer, dryRun, again bool
 }
 
 func newAttachCommand() *cobra.Command {
@@ -45,7 +43,8 @@ func newAttachCommand() *cobra.Command {
 
 TARGET is pod/NAME, a workload such as deployment/NAME, or pid/N for a JVM on this machine.
 In a workload one pod goes first, and the others follow only if its JVM survives.
-No JVM gets the same JAR twice. The exit code is 0 only if every JVM has the agent, with these settings.
+Without --again, no JVM gets the same JAR twice. The exit code is 0 only if every JVM has the agent,
+with these settings.
 
 The JAR travels with what its manifest names, or with all of --dir. In --args and --property,
 ${agent.dir} is that directory in the container, and ${work.dir} is one that the agent may write to.
@@ -54,12 +53,7 @@ A preset's agent is known by its manifest, and has to pass that preset's check.`
   remora attach pod/shop-0 --jar jmx_exporter.jar --file rules.yaml --args '9404:${agent.dir}/rules.yaml'
   remora attach pod/shop-0 -c app --jar /opt/agents/profiler.jar --in-container
   remora attach pid/4711 --jar byteman.jar --dry-run`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("name one target, such as pod/NAME, deployment/NAME or pid/N")
-			}
-			return nil
-		},
+		Args: oneTarget,
 		RunE: func(command *cobra.Command, args []string) error { return o.run(command, args[0]) },
 	}
 	flags := command.Flags()
@@ -69,21 +63,17 @@ A preset's agent is known by its manifest, and has to pass that preset's check.`
 	flags.BoolVar(&o.inContainer, "in-container", false, "take --jar as a path in the JVM's container, and copy nothing")
 	flags.StringVar(&o.args, "args", "", "the agent's option string")
 	flags.StringArrayVar(&o.properties, "property", nil, "a system property to set first, as KEY=VALUE (repeats)")
-	flags.StringVarP(&o.container, "container", "c", "", "the container (default: the pod's default one, never a known sidecar)")
-	flags.StringVar(&o.mainClass, "main-class", "", "the main class or JAR that picks among several JVMs")
+	flags.BoolVar(&o.again, "again", false, "call the agent even if the JVM has had it, as to give a profiler its stop")
 	flags.StringVar(&o.memory, "memory", "", "the memory that the container must have to spare (default: what the agent's preset needs)")
 	flags.DurationVar(&o.timeout, "timeout", settings.DefaultTimeoutSeconds*time.Second, "how long the agent's start may take")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "say whether the attach would work, and leave the JVM alone")
-	flags.StringVar(&o.image, "image", images.FromEnv().Remora(), "Remora's image, for a container that has no shell")
-	o.kube = addKubeFlags(command)
-	command.ValidArgsFunction = completeTarget(o.kube, "pid/")
+	o.addTo(command)
 	cobra.CheckErr(command.MarkFlagFilename("jar", "jar"))
-	cobra.CheckErr(command.RegisterFlagCompletionFunc("container", o.completeContainer))
 	return command
 }
 
 func (o *attachOptions) run(command *cobra.Command, name string) error {
-	target, err := parseTarget(name)
+	target, err := o.parse(name)
 	if err != nil {
 		return err
 	}
@@ -106,7 +96,7 @@ func (o *attachOptions) run(command *cobra.Command, name string) error {
 
 // request leaves the agent unnamed, so that it is known by its digest even if the operator loaded it.
 func (o *attachOptions) request() (wire.Request, error) {
-	request := wire.Request{Mode: wire.Attach, DryRun: o.dryRun, Known: preset.Known()}
+	request := wire.Request{Mode: wire.Attach, DryRun: o.dryRun, Again: o.again, Known: preset.Known()}
 	memory, err := resource.ParseQuantity(cmp.Or(o.memory, "0"))
 	switch {
 	case o.jar == "":
@@ -173,15 +163,12 @@ func jarIn(dir, jar string) string {
 }
 
 func (o *attachOptions) attachLocal(ctx context.Context, out io.Writer, pid int, request wire.Request, jar io.ReaderAt) error {
-	if o.container != "" {
-		return errors.New("--container is for pods, and the target is a process")
-	}
 	request.PID = pid
 	var caller wire.Caller
 	if jar != nil {
 		request.JAR.Path, caller.JAR = request.JAR.Tree[0].Source, io.NewSectionReader(jar, 0, request.JAR.Size)
 	}
-	text, err := describeAttach(deliver.Result{Result: helper.Run(ctx, request, caller)})
+	text, err := describeAttach(deliver.Result{Result: helper.Run(ctx, request, caller)}, nil, "")
 	if err != nil {
 		return fmt.Errorf("pid/%d: %w", pid, err)
 	}

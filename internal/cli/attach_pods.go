@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,6 +16,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"k8s.io/cli-runtime/pkg/printers"
 
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/attacher/canary"
@@ -31,7 +34,11 @@ type podAttach struct {
 	container string
 	request   wire.Request
 	jar       io.ReaderAt
-	progress  *attachProgress
+	progress  *progress
+	// out gets the pods that have the agent, and errOut the others.
+	out, errOut io.Writer
+	// notes is nil in a dry run.
+	notes *attachNotes
 
 	loaded atomic.Int32
 	// harmed stops the attaches that have not begun.
@@ -51,7 +58,10 @@ func (o *attachOptions) attachPods(command *cobra.Command, target target, reques
 	runner := deliver.NewRunner(cluster.config, cluster.client.CoreV1().RESTClient(), o.image)
 	a := &podAttach{
 		cluster: cluster, runner: runner, container: o.container, request: request, jar: jar,
-		progress: newAttachProgress(command.OutOrStdout(), command.ErrOrStderr(), request.JAR.Size*int64(len(pods))),
+		progress: startProgress(command.ErrOrStderr()), out: command.OutOrStdout(), errOut: command.ErrOrStderr(),
+	}
+	if !o.dryRun {
+		a.notes = newAttachNotes(ctx, cluster, filepath.Base(o.jar))
 	}
 	a.all(ctx, pods)
 	a.progress.end()
@@ -96,28 +106,36 @@ func (a *podAttach) one(ctx context.Context, pod *corev1.Pod, soak bool) (loaded
 	if a.harmed.Load() || ctx.Err() != nil {
 		return false
 	}
-	result, err := a.attach(ctx, pod, soak)
-	var text string
+	var result deliver.Result
+	container, err := attachContainer(pod, a.container)
 	if err == nil {
-		text, err = describeAttach(result)
+		result, err = a.attach(ctx, pod, container, soak)
+	}
+	problem, text := cmp.Or(reason.Of(err), result.Problem), ""
+	if err == nil {
+		text, err = describeAttach(result, pod, container)
 	} else {
-		err = fmt.Errorf("%s: %w", reason.Of(err).Code, err)
+		err = explain(problem, pod, container)
 	}
 	if result.Outcome == wire.Failed || result.Check == wire.CheckFailed || reason.JVMDied.Is(err) {
 		a.harmed.Store(true)
 	}
-	a.progress.result(pod.Name, text, err)
-	if err == nil {
+	if err != nil {
+		a.progress.print(a.errOut, "pod/%s: %s\n", pod.Name, printers.EscapeTerminal(err.Error()))
+	} else {
+		a.progress.print(a.out, "pod/%s: %s\n", pod.Name, printers.EscapeTerminal(text))
 		a.loaded.Add(1)
+	}
+	ran := result.Outcome == wire.Loaded || (result.Outcome == wire.Failed && !result.Earlier) || reason.JVMDied.Is(problem)
+	if ran && a.notes != nil {
+		if err := a.notes.leave(context.WithoutCancel(ctx), pod, container, result, problem); err != nil {
+			a.progress.print(a.errOut, "Warning: pod/%s: %v\n", pod.Name, err)
+		}
 	}
 	return err == nil
 }
 
-func (a *podAttach) attach(ctx context.Context, pod *corev1.Pod, soak bool) (deliver.Result, error) {
-	container, err := attachContainer(pod, a.container)
-	if err != nil {
-		return deliver.Result{}, err
-	}
+func (a *podAttach) attach(ctx context.Context, pod *corev1.Pod, container string, soak bool) (deliver.Result, error) {
 	loadBegan := false
 	session := deliver.Session{Pod: pod, Container: container, Request: a.request, OnPhase: func(phase wire.Phase) {
 		loadBegan = loadBegan || phase == wire.PhaseLoad
@@ -125,9 +143,7 @@ func (a *podAttach) attach(ctx context.Context, pod *corev1.Pod, soak bool) (del
 	}}
 	session.Request.PodInfo = deliver.PodInfo(pod)
 	if a.jar != nil {
-		jar := &countedJAR{ReaderAt: a.jar, progress: a.progress}
-		defer func() { a.progress.add(max(a.request.JAR.Size-jar.read, 0)) }()
-		session.JAR = jar
+		session.JAR = countedJAR{a.jar, a.progress}
 	}
 	a.progress.describe(pod.Name + ": connect")
 	result, err := a.runner.Run(ctx, session)

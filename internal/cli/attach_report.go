@@ -2,24 +2,30 @@ package cli
 
 import (
 	"fmt"
-	"io"
-	"os"
-	"sync"
-	"time"
+	"slices"
+	"strings"
 
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
+	corev1 "k8s.io/api/core/v1"
 
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/protocol/wire"
+	"remora.dev/remora/internal/reason"
 )
 
 // describeAttach puts a good result in words, and turns any other into an error.
-func describeAttach(result deliver.Result) (string, error) {
+func describeAttach(result deliver.Result, pod *corev1.Pod, container string) (string, error) {
+	const again = "--again calls the agent again"
 	var text string
+	failed := result.Outcome == wire.Failed || result.Check == wire.CheckFailed
 	switch {
-	case result.Check == wire.CheckFailed:
-		return "", fmt.Errorf("%s: %w", result.Problem.Code, result.Problem)
+	case failed && result.Earlier:
+		return "", fmt.Errorf("nothing was tried now, since an earlier load failed: %s: %s. %s", result.Problem.Code, result.Problem.Detail, again)
+	case failed:
+		return "", fmt.Errorf("%s: %s. The app runs on; once the cause is mended, %s", result.Problem.Code, result.Problem.Detail, again)
+	case result.Earlier && result.Outcome == wire.Refused:
+		return "", fmt.Errorf("%s: %s. %s, with these", result.Problem.Code, result.Problem.Detail, again)
+	case result.Earlier:
+		return "agent already loaded" + describeJVM(result.JVM) + describeCheck(result.Result) + "; " + again, nil
 	case result.Outcome == wire.Loaded:
 		text = "agent loaded"
 	case result.Outcome == wire.AlreadyLoaded:
@@ -29,7 +35,7 @@ func describeAttach(result deliver.Result) (string, error) {
 	case result.Outcome == wire.WouldLoad:
 		text = "agent would load"
 	case result.Problem != nil:
-		return "", fmt.Errorf("%s: %w", result.Problem.Code, result.Problem)
+		return "", explain(result.Problem, pod, container)
 	default:
 		return "", fmt.Errorf("the agent is not in the JVM (%s)", result.Outcome)
 	}
@@ -66,66 +72,19 @@ func describeJVM(jvm *wire.JVM) string {
 	return text + ")"
 }
 
-// attachProgress prints each pod's result, under one bar for all copies if stderr is a terminal.
-type attachProgress struct {
-	out, errOut io.Writer
-
-	mu  sync.Mutex
-	bar *progressbar.ProgressBar
-}
-
-func newAttachProgress(out, errOut io.Writer, bytes int64) *attachProgress {
-	file, isFile := errOut.(*os.File)
-	return &attachProgress{out: out, errOut: errOut, bar: progressbar.NewOptions64(
-		// The bar stops drawing once it is full, and the last load comes after the last byte.
-		bytes+1,
-		progressbar.OptionSetWriter(errOut),
-		progressbar.OptionSetVisibility(isFile && term.IsTerminal(int(file.Fd()))),
-		progressbar.OptionShowBytes(bytes > 0),
-		progressbar.OptionSetWidth(24),
-		progressbar.OptionSetPredictTime(false),
-		progressbar.OptionThrottle(50*time.Millisecond),
-	)}
-}
-
-// Drawing is best effort: a closed terminal must not stop an attach half way through a workload.
-
-func (p *attachProgress) describe(text string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.bar.Describe(text)
-}
-
-func (p *attachProgress) add(bytes int64) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	_ = p.bar.Add64(bytes)
-}
-
-func (p *attachProgress) result(pod, text string, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	_ = p.bar.Clear()
-	if err != nil {
-		_, _ = fmt.Fprintf(p.errOut, "pod/%s: %v\n", pod, err)
-		return
+// explain words a problem for someone at a terminal, who has flags where the operator's users have annotations. pod may be nil.
+func explain(problem *reason.Problem, pod *corev1.Pod, container string) error {
+	var others []string
+	if pod != nil {
+		others = slices.DeleteFunc(attachableContainers(pod), func(name string) bool { return name == container })
 	}
-	_, _ = fmt.Fprintf(p.out, "pod/%s: %s\n", pod, text)
-}
-
-func (p *attachProgress) end() { _ = p.bar.Clear() }
-
-// countedJAR moves the bar as one pod's copy is read.
-type countedJAR struct {
-	io.ReaderAt
-
-	progress *attachProgress
-	read     int64
-}
-
-func (c *countedJAR) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := c.ReaderAt.ReadAt(p, offset)
-	c.read += int64(n)
-	c.progress.add(int64(n))
-	return n, err
+	switch {
+	case reason.NoJVM.Is(problem) && len(others) > 0:
+		return fmt.Errorf("%s: %s. That was container %s; choose another with -c: %s", problem.Code, problem.Detail, container, strings.Join(others, ", "))
+	case reason.NoJVM.Is(problem):
+		return fmt.Errorf("%s: %s", problem.Code, problem.Detail)
+	case reason.SeveralJVMs.Is(problem), reason.MainClassNotFound.Is(problem):
+		return fmt.Errorf("%s: %s. Choose one with --main-class", problem.Code, problem.Detail)
+	}
+	return fmt.Errorf("%s: %w", problem.Code, problem)
 }

@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,13 +17,7 @@ import (
 
 func runAttach(t *testing.T, args ...string) (string, error) {
 	t.Helper()
-	var out bytes.Buffer
-	root := New()
-	root.SetOut(&out)
-	root.SetErr(&out)
-	root.SetArgs(append([]string{"attach"}, args...))
-	err := root.ExecuteContext(t.Context())
-	return out.String(), err
+	return remora(t.Context(), append([]string{"attach"}, args...)...)
 }
 
 func TestAttachToAProcess(t *testing.T) {
@@ -73,13 +66,38 @@ func TestAttachRunsThePresetsCheck(t *testing.T) {
 	}
 }
 
-func TestAttachFailsIfTheAgentThrows(t *testing.T) {
-	jvm := jvms.Start(t, 17)
-	for range 2 {
-		_, err := runAttach(t, fmt.Sprintf("pid/%d", jvm.PID), "--jar", jvms.Agent(t, "probe"), "--args", "throw")
+func TestAttachAgainCallsAnAgentThatFailedOrWorks(t *testing.T) {
+	for _, major := range []int{8, 25} {
+		jvm := jvms.Start(t, major, "-Down=app")
+		attach := func(args ...string) (string, error) {
+			return runAttach(t, append([]string{fmt.Sprintf("pid/%d", jvm.PID), "--jar", jvms.Agent(t, "probe")}, args...)...)
+		}
+		_, err := attach("--args", "throw", "--property", "colour=red")
 		require.ErrorContains(t, err, "told to throw")
+		assert.NotContains(t, err.Error(), "earlier")
+		_, err = attach("--args", "start")
+		require.ErrorContains(t, err, "an earlier load failed")
+		require.ErrorContains(t, err, "--again")
+		assert.Equal(t, "1", jvm.Property("probe.loads"))
+
+		_, err = attach("--again", "--args", "start", "--property", "colour=blue", "--property", "own=ours")
+		require.NoError(t, err)
+		assert.Equal(t, "blue", jvm.Property("colour"))
+		assert.Equal(t, "app", jvm.Property("own"))
+		out, err := attach("--args", "start")
+		require.NoError(t, err)
+		assert.Regexp(t, "already loaded.*--again", out)
+		_, err = attach("--args", "stop")
+		require.ErrorContains(t, err, "--again")
+		assert.Equal(t, "2", jvm.Property("probe.loads"))
+
+		_, err = attach("--again", "--args", "stop", "--file", "attach.go")
+		require.NoError(t, err)
+		assert.Equal(t, "stop", jvm.Property("probe.args"))
+		_, err = attach("--again", "--args", "exit")
+		require.ErrorContains(t, err, "AgentExited")
+		assert.Equal(t, "4", jvm.Property("probe.loads"))
 	}
-	assert.Equal(t, "1", jvm.Property("probe.loads"))
 }
 
 func TestAttachNamesBadInput(t *testing.T) {

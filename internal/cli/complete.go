@@ -63,12 +63,13 @@ func completeNames(ctx context.Context, kube *genericclioptions.ConfigFlags, pre
 	return startingWith(typed, names), cobra.ShellCompDirectiveNoFileComp
 }
 
-func (o *attachOptions) completeContainer(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	target, err := parseTarget(strings.Join(args, ""))
+func (f *jvmFlags) completeContainer(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	name, _, _ := strings.Cut(strings.Join(args, ":"), ":")
+	target, err := parseTarget(name)
 	if err != nil || target.pid != 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	cluster, err := connect(o.kube)
+	cluster, err := connect(f.kube)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -162,5 +162,8 @@ func versionOf(row report.Row) string {
 	if row.Outdated {
 		return row.Version + " (outdated)"
 	}
+	if row.Manual {
+		return row.Version + " (by hand)"
+	}
 	return row.Version
 }

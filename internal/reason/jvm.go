@@ -120,13 +120,13 @@ var (
 		"Look again in a moment.")
 	AgentThrew = declare("AgentThrew",
 		"The agent threw an exception as it started. The app runs on.",
-		"Correct the agent's settings, then restart the JVM: an agent is never started twice in one JVM. "+ownOption)
+		"Correct the agent's settings, then restart the JVM: the operator never starts an agent twice in one JVM. "+ownOption)
 	AgentExited = declare("AgentExited",
 		"The agent asked the JVM to exit as it started. Remora stopped that, and the app runs on.",
-		"Correct the agent's settings, then restart the JVM: an agent is never started twice in one JVM.")
+		"Correct the agent's settings, then restart the JVM: the operator never starts an agent twice in one JVM.")
 	AgentHung = declare("AgentHung",
 		"The agent's start has not returned. The app runs on.",
-		"Take a thread dump and look at the thread named after the agent; it may be waiting for its server.")
+		"Run remora jcmd pod/NAME Thread.print and look at the thread named after the agent; it may be waiting for its server.")
 	AgentConflict = declare("AgentConflict",
 		"The JVM already has this agent: in another build, with other settings or from its own options. It cannot unload it.",
 		"Restart the JVM without the other copy.")

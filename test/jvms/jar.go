@@ -30,6 +30,8 @@ var (
 	appSource string
 	//go:embed java/Agent.java
 	agentSource string
+	//go:embed java/Busy.java
+	busySource string
 )
 
 // Tool returns the path of a JDK's program, such as "java" or "keytool".
@@ -42,6 +44,12 @@ func Tool(t testing.TB, major int, name string) string {
 func App(t testing.TB) string {
 	t.Helper()
 	return JAR(t, map[string]string{"App.java": appSource}, "Main-Class: app.App")
+}
+
+// Busy returns a JAR with app.App and app.Busy, which has something for each kind of profile to find.
+func Busy(t testing.TB) string {
+	t.Helper()
+	return JAR(t, map[string]string{"App.java": appSource, "Busy.java": busySource}, "Main-Class: app.Busy")
 }
 
 // Agent returns an agent that loads at start and live. Its name is its Java package, and prefixes the system

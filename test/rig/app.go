@@ -52,15 +52,21 @@ func javaConfig(command []string) v1.Config {
 	return v1.Config{User: AppUser, Env: []string{"PATH=/opt/java/bin:/bin"}, Cmd: command}
 }
 
+// RealJavaImage is JavaImage with the modules that real agents need.
+func (r *Rig) RealJavaImage(repository string, command []string, layers ...v1.Layer) string {
+	r.t.Helper()
+	return r.Image(repository, javaConfig(command), append([]v1.Layer{r.jreLayer(jreModules + agentModules)}, layers...)...)
+}
+
 // RealAppImage runs the app on a runtime with the modules that real agents need.
 func (r *Rig) RealAppImage(shell bool) string {
 	r.t.Helper()
 	return r.once(fmt.Sprint("shop-real-", shell), func() string {
-		layers := []v1.Layer{r.jreLayer(jreModules + agentModules), r.AppLayer()}
+		layers := []v1.Layer{r.AppLayer()}
 		if shell {
 			layers = append(layers, r.ShellLayer())
 		}
-		return r.Image("shop-real", javaConfig(AppCommand("-Xmx256m")), layers...)
+		return r.RealJavaImage("shop-real", AppCommand("-Xmx256m"), layers...)
 	})
 }
 

@@ -42,7 +42,7 @@ func (r *Runner) byEphemeral(ctx context.Context, s Session, why *noExecError) (
 		if s.Speculative && !r.showsJava(ctx, s) {
 			return refused(reason.NoJVM.With("container %s %s, and no java on its PATH; annotate its workload to have Remora look closer", app.Name, why.cause)), nil
 		}
-		if !s.Transient && (why.tmpReadOnly || nothingWritable(app)) {
+		if s.needsTmp() && (why.tmpReadOnly || nothingWritable(app)) {
 			return refused(reason.TmpNotWritable.With("/tmp is not writable in container %s", app.Name)), nil
 		}
 	}
@@ -57,6 +57,11 @@ func (r *Runner) byEphemeral(ctx context.Context, s Session, why *noExecError) (
 		return r.asUser(ctx, s, why, actual)
 	}
 	return result, nil
+}
+
+// needsTmp reports whether the session is of no use in a container that cannot write to /tmp.
+func (s Session) needsTmp() bool {
+	return s.Request.Mode != wire.Copy && (s.Request.Mode != wire.Look || !s.Transient)
 }
 
 func refused(problem *reason.Problem) wire.Result {

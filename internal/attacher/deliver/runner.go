@@ -44,6 +44,9 @@ type Session struct {
 	JARServer *JARServer
 	// OnPhase, if set, is called as each phase begins. The helper does not have the whole JAR before it returns.
 	OnPhase func(wire.Phase)
+	// Output and Stop are those of wire.Caller.
+	Output io.Writer
+	Stop   <-chan struct{}
 	// Speculative says that no one claimed that the container runs Java. An ephemeral container,
 	// which stays for good, is then added only if the container shows a sign of it.
 	Speculative bool
@@ -69,8 +72,12 @@ func (r *Runner) Run(ctx context.Context, s Session) (Result, error) {
 	if RunningID(s.Pod, s.Container) == "" {
 		return Result{}, reason.ContainerNotRunning.With("container %s of pod %s is not running", s.Container, s.Pod.Name)
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeLimit(s.Request))
-	defer cancel()
+	// Someone waits for an output, and can give up.
+	if !s.Request.Mode.Streams() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeLimit(s.Request))
+		defer cancel()
+	}
 
 	why := errNoShell
 	if !hasEphemeral(s.Pod, RunningID(s.Pod, s.Container)) {

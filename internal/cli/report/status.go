@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ type Row struct {
 	Revision string `json:"revision,omitempty"`
 	// Verified says that the agent has passed its check.
 	Verified bool `json:"verified,omitempty"`
+	// Manual says that the agent came from `remora attach`. Agent is then the name of its JAR.
+	Manual bool `json:"manual,omitempty"`
 	// Outdated says that the pod would get something else today.
 	Outdated bool   `json:"outdated,omitempty"`
 	Reason   string `json:"reason,omitempty"`
@@ -122,6 +125,12 @@ func (r *Reader) rows(pod *corev1.Pod, chain request.Chain) []Row {
 		}
 		row.Outdated = row.carrier != nil && plan.Offers{}.Outdated(s, row.carrier, planned.Choice(name))
 		all = append(all, row)
+	}
+	for _, m := range podstatus.Manuals(pod) {
+		all = append(all, Row{
+			Namespace: pod.Namespace, Workload: chain.Workload().String(), Pod: pod.Name, Agent: m.JAR, Version: fmt.Sprintf("sha256:%.12s", m.SHA256),
+			State: m.State, Way: m.Way, Verified: m.Verified, Manual: true, Reason: m.Reason, Message: m.Message(),
+		})
 	}
 	return all
 }

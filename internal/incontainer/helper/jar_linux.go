@@ -103,7 +103,11 @@ func (s *session) tree(size int64) settings.Tree {
 
 // copyDir is named by digest, so that a JAR that the JVM may have open never gets other content.
 func (s *session) copyDir() string {
-	return path.Join(workDirOf(s.jvm).home(s.Agent.Name), digestName(s.tree(0).Digest()))
+	name := s.Agent.Name
+	if s.again {
+		name = digestName(s.Agent.SHA256)
+	}
+	return path.Join(workDirOf(s.jvm).home(name), digestName(s.tree(0).Digest()))
 }
 
 // place says where the JVM finds the agent, after copying it if need be.

@@ -36,7 +36,7 @@ func (s *session) attach(ctx context.Context, src source) wire.Result {
 			return obstacle(problem)
 		}
 	}
-	if own, found := s.ownOption(src); found && s.byDigest && cmp.Or(s.Agent.Args, own.Args) == own.Args && len(s.Agent.Properties) == 0 {
+	if own, found := s.ownOption(src); found && s.byDigest && !s.Again && cmp.Or(s.Agent.Args, own.Args) == own.Args && len(s.Agent.Properties) == 0 {
 		return wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Startup, SHA256: s.Agent.SHA256}
 	} else if found {
 		return obstacle(reason.AgentConflict.With("%v loaded this JAR by its own option -javaagent:%s", s.jvm, own.JAR))
@@ -68,7 +68,7 @@ func (s *session) attach(ctx context.Context, src source) wire.Result {
 
 // load runs under the lock. It leaves nothing behind in a JVM that it did not get into.
 func (s *session) load(ctx context.Context, work workDir, src source) wire.Result {
-	id := strconv.FormatInt(time.Now().UnixNano(), 36)
+	id := newID()
 	fresh := !work.hasLauncher()
 	mayBeIn, err := s.send(ctx, work, src, id)
 	var result wire.Result
@@ -82,6 +82,9 @@ func (s *session) load(ctx context.Context, work workDir, src source) wire.Resul
 	}
 	return result
 }
+
+// newID names a session. A later one sorts after an earlier one.
+func newID() string { return strconv.FormatInt(time.Now().UnixNano(), 36) }
 
 // send lays out the files and asks the JVM to load the launcher. It reports whether the JVM may have done so.
 func (s *session) send(ctx context.Context, work workDir, src source, id string) (mayBeIn bool, err error) {
@@ -121,7 +124,7 @@ func (s *session) layOut(work workDir, src source, id string) error {
 		}
 	}
 	entry := launch.Entry{
-		Agent: s.Agent, PodInfo: s.PodInfo, JAR: jar, Tree: s.JAR.Tree, InPlace: s.inPlace(src), Records: work.record(name), Session: id, Lease: work.lockFile(),
+		Agent: s.Agent, PodInfo: s.PodInfo, JAR: jar, Tree: s.JAR.Tree, InPlace: s.inPlace(src), Records: work.record(name), Session: id, Again: s.again, Lease: work.lockFile(),
 		Dirs: settings.Dirs{Agent: dir, Work: path.Join(work.home(name), "work"), Secrets: work.secrets(name)},
 	}
 	errs := []error{os.MkdirAll(s.jvm.Path(entry.Dirs.Work), 0o700), writeSecrets(home, s.Secrets)}

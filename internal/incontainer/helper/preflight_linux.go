@@ -86,20 +86,24 @@ func (s *session) headroom() int64 { return cmp.Or(s.Agent.MemoryBytes, defaultM
 // storageProblem keeps within the limits that the kubelet enforces by eviction.
 func (s *session) storageProblem(dir string, files int64) *reason.Problem {
 	if s.Storage.Tmp > 0 {
-		free := s.Storage.Tmp
-		// What cannot be read is left out, as it is for the helper in all else.
-		_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, _ error) error {
-			if info != nil {
-				free -= info.Sys().(*syscall.Stat_t).Blocks * 512
-			}
-			return nil
-		})
+		free := s.Storage.Tmp - diskUse(dir)
 		if 2*files > free {
 			return reason.DiskFull.With("/tmp has %s left of its sizeLimit, and the agent's files, at %s, would take over half of that",
 				settings.Size(max(free, 0)), settings.Size(files))
 		}
 	}
 	return settings.StorageProblem(files, s.Storage.Ephemeral)
+}
+
+// diskUse leaves out what cannot be read, as the helper does in all else.
+func diskUse(dir string) (used int64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, _ error) error {
+		if info != nil {
+			used += info.Sys().(*syscall.Stat_t).Blocks * 512
+		}
+		return nil
+	})
+	return used
 }
 
 func (s *session) bytesToWrite(src source) int64 {

@@ -20,19 +20,18 @@ import (
 // premainTime is how long a JVM that was told to load agents at start is left for each of them.
 const premainTime = time.Minute
 
-// recordOf returns the launcher's record of the agent in a JVM. One of a load outweighs one of a refusal.
-func (s *session) recordOf(j jvm.JVM) (refusal launch.Record, found bool) {
+// recordOf returns the launcher's record of the agent in a JVM. One of a load outweighs one of a refusal, and for an agent that
+// is known by its digest, a later load outweighs an earlier one.
+func (s *session) recordOf(j jvm.JVM) (best launch.Record, found bool) {
 	for _, name := range s.recordFiles(j) {
 		record, ok := readRecord(j, name)
 		switch {
-		case !ok || s.byDigest && record.SHA256 != s.Agent.SHA256:
-		case record.State != launch.Refused:
-			return record, true
-		default:
-			refusal, found = record, true
+		case !ok || s.again || s.byDigest && record.SHA256 != s.Agent.SHA256:
+		case !found || best.State == launch.Refused, s.byDigest && record.State != launch.Refused && record.Session > best.Session:
+			best, found = record, true
 		}
 	}
-	return refusal, found
+	return best, found
 }
 
 // settledRecord is recordOf the session's JVM. An attach that finds another one loading the agent waits for its outcome,
@@ -132,11 +131,12 @@ func (s *session) report(record launch.Record, loaded wire.Outcome) wire.Result 
 	if record.Live {
 		result.Way = wire.Live
 	}
+	result.Earlier = loaded == wire.AlreadyLoaded && !s.isLoading(record)
 	switch conflict := s.otherSettings(record); {
 	case record.State == launch.Refused:
 		return obstacle(record.Problem)
 	case conflict != nil:
-		return obstacle(conflict)
+		return wire.Result{Outcome: wire.Refused, Problem: conflict, Earlier: result.Earlier}
 	case record.State == launch.Failed:
 		result.Outcome, result.Problem = wire.Failed, record.Problem
 	case record.State == launch.Loading && time.Now().Before(record.Deadline):

@@ -27,26 +27,43 @@ type session struct {
 	processes []proc.Process
 	// byDigest is set if the request gave the agent no name.
 	byDigest bool
+	// again is set once the session has decided to call an agent again. Its name is then new, and no earlier record counts.
+	again bool
 }
 
 // Run serves one request in this process. As root it reaches any user's JVM: it works on a thread of its own that
 // has become that user, and the caller's JAR and OnPhase are used from there.
 func Run(ctx context.Context, req wire.Request, caller wire.Caller) wire.Result {
 	s := &session{Request: req, caller: caller, byDigest: req.Agent.Name == ""}
-	if s.Mode == wire.Look {
+	switch {
+	case s.Mode == wire.Look:
 		return s.look()
+	case s.Mode.Streams():
+		return s.stream(ctx)
 	}
 	s.Agent.SHA256 = strings.ToLower(strings.TrimPrefix(s.Agent.SHA256, "sha256:"))
 	if problem := s.validate(); problem != nil {
 		return obstacle(problem)
 	}
+	return s.withJVM(ctx, s.serve, s.asOtherUser)
+}
+
+// withJVM finds the JVM, and calls serve as its user, or else otherwise.
+func (s *session) withJVM(ctx context.Context, serve func(context.Context) wire.Result, otherwise func(*reason.Problem) wire.Result) wire.Result {
 	s.enter(wire.PhaseFind)
 	if problem := whileStarting(ctx, s.find); problem != nil {
 		return obstacle(problem)
 	}
 	var result wire.Result
-	if problem := asUserOf(s.jvm, func(switched bool) { result = s.serve(ctx, switched) }); problem != nil {
-		result = s.asOtherUser(problem)
+	mismatch := asUserOf(s.jvm, func(switched bool) {
+		if problem := s.describeAsUser(ctx, switched); problem != nil {
+			result = obstacle(problem)
+		} else {
+			result = serve(ctx)
+		}
+	})
+	if mismatch != nil {
+		result = otherwise(mismatch)
 	}
 	result.JVM = new(describe(s.jvm))
 	return result
@@ -144,23 +161,17 @@ func whileStarting(ctx context.Context, step func() *reason.Problem) (problem *r
 }
 
 // serve runs as the JVM's user.
-func (s *session) serve(ctx context.Context, switched bool) wire.Result {
-	if switched {
-		if problem := s.describeAsUser(ctx); problem != nil {
-			return obstacle(problem)
-		}
-	}
-	if s.jvm.Root == "" {
-		return obstacle(reason.JVMUserMismatch.With(
-			"the files of %v are closed even to its own user, as when java has file capabilities or changed its user", s.jvm))
-	}
+func (s *session) serve(ctx context.Context) wire.Result {
 	jar, problem := s.identify()
 	if problem != nil {
 		return obstacle(problem)
 	}
 	record, found := s.settledRecord(ctx)
 	if found && record.State != launch.Refused {
-		return s.refresh(ctx, record)
+		if !s.Again || !s.byDigest || s.Mode != wire.Attach || s.isLoading(record) {
+			return s.refresh(ctx, record)
+		}
+		s.prepareAgain(record)
 	}
 	switch elsewhere := s.inOtherJVM(); {
 	case elsewhere != nil:
@@ -174,18 +185,30 @@ func (s *session) serve(ctx context.Context, switched bool) wire.Result {
 	}
 }
 
-// describeAsUser describes the JVM with its user's rights, where root's did not do: in a container, root may not trace.
-func (s *session) describeAsUser(ctx context.Context) *reason.Problem {
-	if s.jvm.Root != "" && s.jvm.Version != "" {
-		return nil
+// prepareAgain gives the agent a new name, since the launcher starts each name once. An agent that works shows no new sign of
+// life, and may be told to stop, so it is not checked.
+func (s *session) prepareAgain(earlier launch.Record) {
+	s.again, s.Agent.Name = true, s.Agent.Name+"-"+newID()
+	if check, _ := s.signs(earlier); earlier.State == launch.Loaded && check != wire.CheckFailed {
+		s.Agent.CheckProperty, s.Agent.CheckThreads, s.Agent.Contact, s.Known = "", nil, settings.Agent{}.Contact, nil
 	}
-	return whileStarting(ctx, func() *reason.Problem {
-		j, problem := jvm.ByPID(s.jvm.PID)
-		if problem == nil {
-			s.jvm = j
-		}
-		return problem
-	})
+}
+
+// describeAsUser describes the JVM with its user's rights, where root's did not do: in a container, root may not trace.
+func (s *session) describeAsUser(ctx context.Context, switched bool) (problem *reason.Problem) {
+	if switched && (s.jvm.Root == "" || s.jvm.Version == "") {
+		problem = whileStarting(ctx, func() *reason.Problem {
+			j, problem := jvm.ByPID(s.jvm.PID)
+			if problem == nil {
+				s.jvm = j
+			}
+			return problem
+		})
+	}
+	if problem == nil && s.jvm.Root == "" {
+		return reason.JVMUserMismatch.With("the files of %v are closed even to its own user, as when java has file capabilities or changed its user", s.jvm)
+	}
+	return problem
 }
 
 // asOtherUser answers for a JVM of another user. What it loaded at start is on record for all to read.

@@ -36,6 +36,8 @@ type Entry struct {
 	Off string
 	// Session marks a live attach, and comes back in the record if this attach is the one that loads the agent.
 	Session string
+	// Again lets a live attach replace the properties that an earlier load of the same JAR set.
+	Again bool
 	// Tree, in a live attach, lists the files that were sent.
 	Tree settings.Tree
 	// Lease, in a live attach, is a file that the JVM locks for life. Its directory is deleted when the JVM exits.
@@ -100,6 +102,7 @@ func (e Entry) Encode() []byte {
 	f.addIfSet("off", e.Off)
 	f.addIfSet("metaspace", positive(int(settings.MetaspaceNeed(e.Agent.MemoryBytes))))
 	f.addIf("listens", e.Agent.Port != 0)
+	f.addIf("again", e.Again)
 	f.addIf("finite", e.Agent.Finite)
 	f.addIf("inPlace", e.InPlace)
 	f.addIf("needsTmp", e.Agent.NeedsTmp)

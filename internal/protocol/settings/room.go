@@ -30,6 +30,14 @@ func MetaspaceNeed(headroom int64) int64 { return min(headroom/3, maxShare) }
 
 // Lacks says where an agent with this headroom does not fit, or returns nil.
 func (r Room) Lacks(headroom int64) *reason.Problem {
+	if shortage := r.Shortage("the agent", headroom); shortage != "" {
+		return reason.LowMemory.With("%s", shortage)
+	}
+	return nil
+}
+
+// Shortage says where something with this headroom does not fit, or returns "".
+func (r Room) Shortage(what string, headroom int64) string {
 	for _, part := range []struct {
 		Usage
 		name string
@@ -40,11 +48,11 @@ func (r Room) Lacks(headroom int64) *reason.Problem {
 		{r.Metaspace, "the JVM's metaspace", MetaspaceNeed(headroom)},
 	} {
 		if free := max(part.Limit-part.Used, 0); part.Limit > 0 && free < part.need {
-			return reason.LowMemory.With("%s has %s free of its %s, and the agent needs %s, which is %s more",
-				part.name, Size(free), Size(part.Limit), Size(part.need), Size(part.need-free))
+			return fmt.Sprintf("%s has %s free of its %s, and %s needs %s, which is %s more",
+				part.name, Size(free), Size(part.Limit), what, Size(part.need), Size(part.need-free))
 		}
 	}
-	return nil
+	return ""
 }
 
 // StorageProblem refuses files that would take over half of an ephemeral-storage limit, which may be 0. The kubelet evicts a pod

@@ -9,7 +9,7 @@ import (
 	"io"
 )
 
-// Caller is the caller's side of a session. Both fields are optional.
+// Caller is the caller's side of a session. Each field is optional, but for Output in a mode that Streams.
 type Caller struct {
 	// JAR yields Request.JAR.Size bytes. It is read only if the helper asks.
 	JAR io.Reader
@@ -17,12 +17,16 @@ type Caller struct {
 	Sealed func() bool
 	// OnPhase is called as each phase begins.
 	OnPhase func(Phase)
+	// Output takes what a mode Streams.
+	Output io.Writer
+	// Stop, once closed, ends such a session early. The helper still cleans up and answers.
+	Stop <-chan struct{}
 }
 
 // ErrNotStarted is wrapped by the error of a session in which the helper never spoke.
 var ErrNotStarted = errors.New("the helper did not start")
 
-// ErrOutdated is wrapped by the error of an Attach or a Look that the helper is too old for.
+// ErrOutdated is wrapped by the error of a request that the helper is too old for.
 var ErrOutdated = errors.New("the helper is of an earlier release")
 
 // maxNoise bounds what a shell may print before the helper speaks.
@@ -32,11 +36,16 @@ const maxNoise = 4096
 // the helper found is in the Result. To cancel a call, close its streams.
 func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result, error) {
 	from := bufio.NewReader(stdout)
-	if err := awaitReady(from, req.Mode); err != nil {
+	if err := awaitReady(from, req.leastVersion()); err != nil {
 		return Result{}, err
 	}
 	if err := writeLine(stdin, req); err != nil {
 		return Result{}, fmt.Errorf("sending the request: %w", err)
+	}
+	if req.Mode.Streams() {
+		done := make(chan struct{})
+		defer close(done)
+		go beat(stdin, caller.Stop, done)
 	}
 	for {
 		var m message
@@ -53,13 +62,17 @@ func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result
 			if err := sendJAR(stdin, caller.JAR, m.Offset, req.JAR.Size); err != nil {
 				return Result{}, fmt.Errorf("sending the JAR: %w", err)
 			}
+		case m.Output > 0 && caller.Output != nil:
+			if _, err := io.CopyN(caller.Output, from, m.Output); err != nil {
+				return Result{}, fmt.Errorf("taking the helper's output: %w", err)
+			}
 		case m.Phase != "" && caller.OnPhase != nil:
 			caller.OnPhase(m.Phase)
 		}
 	}
 }
 
-func awaitReady(from *bufio.Reader, mode Mode) error {
+func awaitReady(from *bufio.Reader, least int) error {
 	var noise []byte
 	for len(noise) < maxNoise {
 		line, err := readLine(from)
@@ -68,7 +81,7 @@ func awaitReady(from *bufio.Reader, mode Mode) error {
 			switch {
 			case m.Ready > version:
 				return fmt.Errorf("the helper speaks protocol %d, not %d", m.Ready, version)
-			case m.Ready < version && (mode == Attach || mode == Look):
+			case m.Ready < least:
 				return ErrOutdated
 			}
 			return nil

@@ -8,16 +8,29 @@ import (
 	"io"
 )
 
-// version changes when an older helper would misread an Attach or a Look. A pod keeps the helper that it started with, so Inspect and
-// Refresh work with every version.
-const version = 3
+// version changes when an older helper would misread a request.
+const version = 4
 
-// message is one line from the helper. It has one field, but for the Offset at which SendJAR begins.
+// leastVersion is that of the oldest helper that can serve the request. A pod keeps the helper that it started with, so Inspect
+// and Refresh work with every one.
+func (r Request) leastVersion() int {
+	switch {
+	case r.Again || r.Mode.Streams():
+		return 4
+	case r.Mode == Attach || r.Mode == Look:
+		return 3
+	}
+	return 0
+}
+
+// message is one line from the helper. It has one field, but for the Offset at which SendJAR begins. Output is the number of
+// bytes that follow the line.
 type message struct {
 	Ready   int     `json:"remoraHelper,omitempty"`
 	Phase   Phase   `json:"phase,omitempty"`
 	SendJAR bool    `json:"sendJAR,omitempty"`
 	Offset  int64   `json:"offset,omitempty"`
+	Output  int64   `json:"output,omitempty"`
 	Result  *Result `json:"result,omitempty"`
 }
 

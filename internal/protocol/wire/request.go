@@ -5,11 +5,15 @@
 //
 //	helper: ready    caller: Request    helper: phase, ...    [helper: sendJAR    caller: the JAR's bytes]    helper: Result
 //
+// In a mode that Streams, the helper sends pieces of output before its Result, and the caller sends a byte each second to show
+// that it is still there.
+//
 // The helper links this package, so it imports only the standard library and one small one, for encryption.
 package wire
 
 import (
 	"cmp"
+	"time"
 
 	"remora.dev/remora/internal/protocol/settings"
 )
@@ -39,7 +43,32 @@ const (
 	Refresh Mode = "refresh"
 	// Look describes every JVM of the container. It writes nothing, sends no signal, and needs no Agent.
 	Look Mode = "look"
+	// Command runs a diagnostic command, and streams the JVM's answer. Of Agent it needs only the main class.
+	Command Mode = "command"
+	// Profile streams a flight recording. Of Agent it needs only the main class.
+	Profile Mode = "profile"
+	// Copy streams a file of the container's, which needs no JVM.
+	Copy Mode = "copy"
 )
+
+// Streams reports whether the mode has an output, and lasts only while its caller does.
+func (m Mode) Streams() bool { return m == Command || m == Profile || m == Copy }
+
+// Event is what a Profile samples.
+type Event string
+
+// The events.
+const (
+	CPU   Event = "cpu"
+	Alloc Event = "alloc"
+	Lock  Event = "lock"
+)
+
+// Recording is what a Profile asks for.
+type Recording struct {
+	Event    Event         `json:"event"`
+	Duration time.Duration `json:"duration"`
+}
 
 // Request asks for one agent in one JVM.
 type Request struct {
@@ -63,6 +92,12 @@ type Request struct {
 	Storage Storage `json:"storage,omitzero"`
 	// DryRun makes Attach stop after its checks, having written nothing and sent no signal.
 	DryRun bool `json:"dryRun,omitempty"`
+	// Again makes an Attach by digest call an agent that the JVM has had before.
+	Again bool `json:"again,omitempty"`
+	// Command is the line that Command runs, and File the path that Copy reads.
+	Command   string    `json:"command,omitempty"`
+	File      string    `json:"file,omitempty"`
+	Recording Recording `json:"recording,omitzero"`
 }
 
 // Storage holds the limits past which the kubelet evicts a pod, in bytes. 0 is none.

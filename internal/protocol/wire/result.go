@@ -18,6 +18,8 @@ const (
 	NotLoaded Outcome = "NotLoaded"
 	// Looked is the end of a Look, and comes with Result.Seen.
 	Looked Outcome = "Looked"
+	// Streamed is the end of a mode that Streams, with all of its output sent.
+	Streamed Outcome = "Streamed"
 	// Retry means not yet: the JVM is starting or stopped, the agent is still loading, or room is short.
 	Retry Outcome = "Retry"
 	// Refused means that the agent did not run, and will not until something is changed.
@@ -63,6 +65,10 @@ type Result struct {
 	// SHA256 is the digest of the JAR that the JVM loaded, which may be older than the one asked for.
 	SHA256 string `json:"sha256,omitempty"`
 	Check  Check  `json:"check,omitempty"`
+	// Earlier says that the result is that of an earlier load, which Request.Again would repeat.
+	Earlier bool `json:"earlier,omitempty"`
+	// Cut says why a recording ended before its time.
+	Cut string `json:"cut,omitempty"`
 	// Direct is set if the JAR came from the Offer alone.
 	Direct bool `json:"direct,omitempty"`
 	// LoadedCerts and CurrentCerts map each *.crt of the secrets directory to its PEM text,
@@ -96,4 +102,7 @@ const (
 	PhaseCopy Phase = "copy"
 	// PhaseLoad is reported before the JVM gets any signal or request.
 	PhaseLoad Phase = "load"
+	// PhaseRecord is reported before a recording is started, and PhaseFetch once nothing of it is left in the container.
+	PhaseRecord Phase = "record"
+	PhaseFetch  Phase = "fetch"
 )

@@ -22,11 +22,12 @@ func Serve(stdin io.Reader, stdout io.Writer, handle func(Request, Caller) Resul
 		return fmt.Errorf("reading the request: %w", err)
 	}
 	jar := &remoteJAR{JAR: req.JAR, stdin: from, stdout: stdout}
-	result := handle(req, Caller{
-		JAR: jar, Sealed: jar.sealed,
-		// A caller that has gone shows when the result is written.
-		OnPhase: func(p Phase) { _ = writeLine(stdout, message{Phase: p}) },
-	})
+	// A caller that has gone shows when the result is written.
+	caller := Caller{JAR: jar, Sealed: jar.sealed, OnPhase: func(p Phase) { _ = writeLine(stdout, message{Phase: p}) }}
+	if req.Mode.Streams() {
+		caller.JAR, caller.Output, caller.Stop = nil, output{stdout}, listen(from)
+	}
+	result := handle(req, caller)
 	jar.finish()
 	result.Direct = jar.sealed()
 	return writeLine(stdout, message{Result: &result})

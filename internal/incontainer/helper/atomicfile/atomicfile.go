@@ -40,6 +40,11 @@ func check(path string, content io.Reader, want string) error {
 	return err
 }
 
+// Fill replaces path with what write produces, unless that fails.
+func Fill(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	return fill(path, mode, func(file *os.File) error { return write(file) })
+}
+
 // fill uses a fixed name for the draft, so that the next attempt clears what a killed one left.
 // Callers see to it that a path has one writer at a time.
 func fill(path string, mode fs.FileMode, write func(*os.File) error) error {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"strings"
 	"time"
 
 	"remora.dev/remora/internal/incontainer/jvm"
@@ -66,18 +65,6 @@ func (c *Conn) Load(ctx context.Context, jar, args string) error {
 		}
 		return parseHotSpotReply(reply)
 	})
-}
-
-// Command runs one of HotSpot's diagnostic commands, and closes the channel. It returns nothing for one that the JVM lacks.
-func (c *Conn) Command(ctx context.Context, command string) (output string, err error) {
-	err = c.once(ctx, func() error {
-		reply, err := c.exchange([]byte("1\x00jcmd\x00" + command + "\x00\x00\x00"))
-		if text, done := strings.CutPrefix(reply, "0\n"); done {
-			output = text
-		}
-		return err
-	})
-	return output, err
 }
 
 func (c *Conn) once(ctx context.Context, request func() error) error {

@@ -6,18 +6,17 @@ import (
 
 	"remora.dev/remora/internal/incontainer/jvm"
 	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/reason"
 )
 
 // Room asks a HotSpot JVM for its heap and its metaspace. The answers come from native code, and take nothing of either.
 // The heap's use includes garbage.
 func Room(ctx context.Context, j jvm.JVM) (room settings.Room, err error) {
 	ask := func(command string) (output string) {
-		var conn *Conn
 		if err == nil && !j.OpenJ9 {
-			conn, err = Dial(ctx, j)
-		}
-		if conn != nil {
-			output, err = conn.Command(ctx, command)
+			if output, err = Ask(ctx, j, command); reason.CommandFailed.Is(err) {
+				output, err = "", nil
+			}
 		}
 		return output
 	}

@@ -8,12 +8,16 @@ import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 import java.util.jar.Attributes;
 import java.util.jar.JarFile;
 import java.util.jar.Manifest;
 
 /** Does with an agent's JAR what the JVM does for -javaagent. */
 final class AgentJar {
+    /** Where each digest was first put on the class path. An agent that is called again still gets its classes from there. */
+    private static final Properties PLACES = new Properties();
+
     private final Map<String, String> agent;
     private final Instrumentation instrumentation;
     /** The JARs that were added to the boot class path. */
@@ -73,7 +77,9 @@ final class AgentJar {
             Conflicts.claim(jar, digest, late ? instrumentation : null);
             addBootClassPath(jar.getManifest().getMainAttributes().getValue("Boot-Class-Path"));
             instrumentation.appendToSystemClassLoaderSearch(jar);
-            guard.install(agent.containsKey("inPlace") ? path.getPath() : agent.get("dir").concat("/"), boot);
+            String place = agent.containsKey("inPlace") ? path.getPath() : agent.get("dir").concat("/");
+            Object first = digest == null ? null : PLACES.putIfAbsent(digest, place);
+            guard.install(first == null ? place : (String) first, boot);
             // While the JAR is open, the class loader shares its index and need not build another.
             return entry(Class.forName(name, false, ClassLoader.getSystemClassLoader()), late ? "agentmain" : "premain");
         }

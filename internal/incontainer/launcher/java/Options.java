@@ -16,6 +16,8 @@ final class Options {
     private static final String TEMPLATE = "template:";
     private static final String WHEN = "when:";
     private static final int MAX_CAUSES = 4;
+    /** The properties that were set for each JAR, by its digest and their key. */
+    private static final Properties GIVEN = new Properties();
 
     private final Map<String, String> agent;
     private final Map<String, String> expanded = new LinkedHashMap<>();
@@ -93,7 +95,12 @@ final class Options {
         }
         if (value != null && !(secret && config.take(key, value))) {
             System.setProperty(key, value);
+            GIVEN.setProperty(given(key), value);
         }
+    }
+
+    private String given(String key) {
+        return String.valueOf(agent.get("sha256")).concat(key);
     }
 
     /** Changes the properties that depend on one of the app's. Each such field is named when:CONDITION=KEY. */
@@ -156,6 +163,9 @@ final class Options {
     /** An empty variable is what a chart leaves of a value that was not given, and an empty address names no server. */
     private String appValue(String key) {
         String value = System.getProperty(key);
+        if (value != null && agent.containsKey("again") && value.equals(GIVEN.getProperty(given(key)))) {
+            return null;
+        }
         if (value != null && !(value.isEmpty() && (key.equals(agent.get("urlProperty")) || agent.containsKey("address:".concat(key))))) {
             return value;
         }
