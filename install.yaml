@@ -312,6 +312,15 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     maxItems: 32
                     type: array
+                  heap:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Heap is what the agent needs in the JVM's heap. The
+                      default is the preset's, or for a custom agent that states its
+                      memory, as much again.
+                    pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                    x-kubernetes-int-or-string: true
                   image:
                     description: 'Image is the carrier: an image that holds the agent''s
                       JAR. It may be FROM scratch.'
@@ -325,8 +334,9 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: Memory is the headroom that a container needs for
-                      the agent, at start and live.
+                    description: Memory is what the agent needs outside the JVM's
+                      heap. It has to fit beside a heap that is at its maximum, at
+                      start and live.
                     pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                     x-kubernetes-int-or-string: true
                   minJavaVersion:
@@ -362,6 +372,14 @@ spec:
                     description: ReloadsCertificates says whether the agent reads
                       renewed certificates. The default is false.
                     type: boolean
+                  startFactor:
+                    description: StartFactor is how many times as long the agent may
+                      make a JVM's start. A new pod's probes allow for that. The default
+                      is 4, and 1 leaves them alone.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
                   tlsProperties:
                     additionalProperties:
                       type: string
@@ -809,6 +827,15 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         maxItems: 32
                         type: array
+                      heap:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Heap is what the agent needs in the JVM's heap.
+                          The default is the preset's, or for a custom agent that
+                          states its memory, as much again.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
                       image:
                         description: 'Image is the carrier: an image that holds the
                           agent''s JAR. It may be FROM scratch.'
@@ -822,8 +849,9 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: Memory is the headroom that a container needs
-                          for the agent, at start and live.
+                        description: Memory is what the agent needs outside the JVM's
+                          heap. It has to fit beside a heap that is at its maximum,
+                          at start and live.
                         pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                         x-kubernetes-int-or-string: true
                       minJavaVersion:
@@ -859,6 +887,14 @@ spec:
                         description: ReloadsCertificates says whether the agent reads
                           renewed certificates. The default is false.
                         type: boolean
+                      startFactor:
+                        description: StartFactor is how many times as long the agent
+                          may make a JVM's start. A new pod's probes allow for that.
+                          The default is 4, and 1 leaves them alone.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
                       tlsProperties:
                         additionalProperties:
                           type: string
@@ -1045,6 +1081,10 @@ spec:
             description: AgentCarrierStatus is what the operator and the attacher
               saw last.
             properties:
+              attacherRunning:
+                description: AttacherRunning says that the attacher is there to release
+                  a pod that its inspection blocks.
+                type: boolean
               checked:
                 description: Checked is the last carrier that passed the check. Pods
                   get no other, but for Previous.
@@ -1285,6 +1325,15 @@ spec:
                           type: object
                         maxItems: 32
                         type: array
+                      heap:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Heap is what the agent needs in the JVM's heap.
+                          The default is the preset's, or for a custom agent that
+                          states its memory, as much again.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
                       image:
                         description: 'Image is the carrier: an image that holds the
                           agent''s JAR. It may be FROM scratch.'
@@ -1298,8 +1347,9 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: Memory is the headroom that a container needs
-                          for the agent, at start and live.
+                        description: Memory is what the agent needs outside the JVM's
+                          heap. It has to fit beside a heap that is at its maximum,
+                          at start and live.
                         pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                         x-kubernetes-int-or-string: true
                       minJavaVersion:
@@ -1335,6 +1385,14 @@ spec:
                         description: ReloadsCertificates says whether the agent reads
                           renewed certificates. The default is false.
                         type: boolean
+                      startFactor:
+                        description: StartFactor is how many times as long the agent
+                          may make a JVM's start. A new pod's probes allow for that.
+                          The default is 4, and 1 leaves them alone.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
                       tlsProperties:
                         additionalProperties:
                           type: string
@@ -1460,6 +1518,13 @@ spec:
                           ConfigMaps.
                         type: string
                     type: object
+                  rewritten:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      Rewritten maps each of these images that another webhook replaced in the check's pod, as with a mirror's, to its replacement.
+                      Init containers get the replacement, since that webhook may run before Remora's.
+                    type: object
                   root:
                     description: Root is that directory's path in the image, with
                       no link in it.
@@ -1488,6 +1553,22 @@ spec:
                     description: Unavailable says why a later check failed. While
                       it is set, new pods start without the agent.
                     type: string
+                  variableFile:
+                    description: VariableFile is present if the check's pod got a
+                      variable from a file, which takes the feature gate EnvFiles.
+                    properties:
+                      node:
+                        description: Node is the one that the check ran on.
+                        type: string
+                      unquoted:
+                        description: Unquoted says that its kubelet takes quotes as
+                          part of the value, as in Kubernetes 1.34.
+                        type: boolean
+                      usable:
+                        description: Usable says that every node's kubelet does the
+                          same, so that new pods get their variables that way.
+                        type: boolean
+                    type: object
                 type: object
               conditions:
                 description: Conditions are Ready, Deployed and one for each hook.
@@ -1931,6 +2012,15 @@ spec:
                           type: object
                         maxItems: 32
                         type: array
+                      heap:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Heap is what the agent needs in the JVM's heap.
+                          The default is the preset's, or for a custom agent that
+                          states its memory, as much again.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
                       image:
                         description: 'Image is the carrier: an image that holds the
                           agent''s JAR. It may be FROM scratch.'
@@ -1944,8 +2034,9 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: Memory is the headroom that a container needs
-                          for the agent, at start and live.
+                        description: Memory is what the agent needs outside the JVM's
+                          heap. It has to fit beside a heap that is at its maximum,
+                          at start and live.
                         pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                         x-kubernetes-int-or-string: true
                       minJavaVersion:
@@ -1981,6 +2072,14 @@ spec:
                         description: ReloadsCertificates says whether the agent reads
                           renewed certificates. The default is false.
                         type: boolean
+                      startFactor:
+                        description: StartFactor is how many times as long the agent
+                          may make a JVM's start. A new pod's probes allow for that.
+                          The default is 4, and 1 leaves them alone.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
                       tlsProperties:
                         additionalProperties:
                           type: string
@@ -2106,6 +2205,13 @@ spec:
                           ConfigMaps.
                         type: string
                     type: object
+                  rewritten:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      Rewritten maps each of these images that another webhook replaced in the check's pod, as with a mirror's, to its replacement.
+                      Init containers get the replacement, since that webhook may run before Remora's.
+                    type: object
                   root:
                     description: Root is that directory's path in the image, with
                       no link in it.
@@ -2134,6 +2240,22 @@ spec:
                     description: Unavailable says why a later check failed. While
                       it is set, new pods start without the agent.
                     type: string
+                  variableFile:
+                    description: VariableFile is present if the check's pod got a
+                      variable from a file, which takes the feature gate EnvFiles.
+                    properties:
+                      node:
+                        description: Node is the one that the check ran on.
+                        type: string
+                      unquoted:
+                        description: Unquoted says that its kubelet takes quotes as
+                          part of the value, as in Kubernetes 1.34.
+                        type: boolean
+                      usable:
+                        description: Usable says that every node's kubelet does the
+                          same, so that new pods get their variables that way.
+                        type: boolean
+                    type: object
                 type: object
               release:
                 description: Release is the name of the Helm release.
@@ -2485,6 +2607,15 @@ spec:
                       type: object
                     maxItems: 32
                     type: array
+                  heap:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Heap is what the agent needs in the JVM's heap. The
+                      default is the preset's, or for a custom agent that states its
+                      memory, as much again.
+                    pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                    x-kubernetes-int-or-string: true
                   image:
                     description: 'Image is the carrier: an image that holds the agent''s
                       JAR. It may be FROM scratch.'
@@ -2498,8 +2629,9 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: Memory is the headroom that a container needs for
-                      the agent, at start and live.
+                    description: Memory is what the agent needs outside the JVM's
+                      heap. It has to fit beside a heap that is at its maximum, at
+                      start and live.
                     pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                     x-kubernetes-int-or-string: true
                   minJavaVersion:
@@ -2535,6 +2667,14 @@ spec:
                     description: ReloadsCertificates says whether the agent reads
                       renewed certificates. The default is false.
                     type: boolean
+                  startFactor:
+                    description: StartFactor is how many times as long the agent may
+                      make a JVM's start. A new pod's probes allow for that. The default
+                      is 4, and 1 leaves them alone.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
                   tlsProperties:
                     additionalProperties:
                       type: string
@@ -3369,6 +3509,15 @@ spec:
                           type: object
                         maxItems: 32
                         type: array
+                      heap:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Heap is what the agent needs in the JVM's heap.
+                          The default is the preset's, or for a custom agent that
+                          states its memory, as much again.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
                       image:
                         description: 'Image is the carrier: an image that holds the
                           agent''s JAR. It may be FROM scratch.'
@@ -3382,8 +3531,9 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: Memory is the headroom that a container needs
-                          for the agent, at start and live.
+                        description: Memory is what the agent needs outside the JVM's
+                          heap. It has to fit beside a heap that is at its maximum,
+                          at start and live.
                         pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                         x-kubernetes-int-or-string: true
                       minJavaVersion:
@@ -3419,6 +3569,14 @@ spec:
                         description: ReloadsCertificates says whether the agent reads
                           renewed certificates. The default is false.
                         type: boolean
+                      startFactor:
+                        description: StartFactor is how many times as long the agent
+                          may make a JVM's start. A new pod's probes allow for that.
+                          The default is 4, and 1 leaves them alone.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
                       tlsProperties:
                         additionalProperties:
                           type: string
@@ -3772,6 +3930,15 @@ spec:
                               type: object
                             maxItems: 32
                             type: array
+                          heap:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Heap is what the agent needs in the JVM's
+                              heap. The default is the preset's, or for a custom agent
+                              that states its memory, as much again.
+                            pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                            x-kubernetes-int-or-string: true
                           image:
                             description: 'Image is the carrier: an image that holds
                               the agent''s JAR. It may be FROM scratch.'
@@ -3785,8 +3952,9 @@ spec:
                             anyOf:
                             - type: integer
                             - type: string
-                            description: Memory is the headroom that a container needs
-                              for the agent, at start and live.
+                            description: Memory is what the agent needs outside the
+                              JVM's heap. It has to fit beside a heap that is at its
+                              maximum, at start and live.
                             pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                             x-kubernetes-int-or-string: true
                           minJavaVersion:
@@ -3823,6 +3991,14 @@ spec:
                             description: ReloadsCertificates says whether the agent
                               reads renewed certificates. The default is false.
                             type: boolean
+                          startFactor:
+                            description: StartFactor is how many times as long the
+                              agent may make a JVM's start. A new pod's probes allow
+                              for that. The default is 4, and 1 leaves them alone.
+                            format: int32
+                            maximum: 100
+                            minimum: 1
+                            type: integer
                           tlsProperties:
                             additionalProperties:
                               type: string
@@ -4173,7 +4349,9 @@ spec:
             description: JVMReportSpec says what a report is about.
             properties:
               workload:
-                description: Workload is the workload, as KIND/NAME. It owns the report.
+                description: |-
+                  Workload is the workload, as KIND/NAME. It owns the report. An AgentCarrier's report has an entry for each image that was inspected
+                  in the namespace, named by a digest.
                 type: string
             type: object
           status:
@@ -4231,7 +4409,8 @@ spec:
                               started it.
                             type: boolean
                           heapLimit:
-                            description: HeapLimit is what its options state, in bytes.
+                            description: HeapLimit is its largest heap, by its options
+                              and the container's limit, in bytes.
                             format: int64
                             type: integer
                           main:
@@ -4266,6 +4445,13 @@ spec:
                                   page's.
                                 type: string
                             type: object
+                          remoraAgents:
+                            description: RemoraAgents names those that Remora has
+                              started.
+                            items:
+                              type: string
+                            maxItems: 16
+                            type: array
                           server:
                             description: Server is false for a probe, and for a launcher
                               that waits for its child.
@@ -4285,9 +4471,14 @@ spec:
                       description: MemoryLimit is the container's, in bytes.
                       format: int64
                       type: integer
+                    memoryOutsideHeap:
+                      description: MemoryOutsideHeap is the most that it has used
+                        outside the JVM's heap, less the memory that Remora's agents
+                        state.
+                      format: int64
+                      type: integer
                     memoryUsed:
-                      description: MemoryUsed is what it used of that with no agent
-                        of Remora's.
+                      description: MemoryUsed is what it used of that.
                       format: int64
                       type: integer
                     name:
@@ -4320,6 +4511,11 @@ spec:
                       items:
                         type: string
                       type: array
+                    startFailed:
+                      description: StartFailed says that a failed start showed it.
+                        No inspection can disprove that, so it passes on to the container's
+                        next images.
+                      type: boolean
                   type: object
                 maxItems: 128
                 type: array
@@ -4864,6 +5060,13 @@ rules:
   - namespaces
   verbs:
   - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
   - list
   - watch
 - apiGroups:

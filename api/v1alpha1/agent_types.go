@@ -38,8 +38,14 @@ type Agent struct {
 	// MinJavaVersion is the oldest Java feature release that the agent runs on.
 	// +kubebuilder:validation:Minimum=8
 	MinJavaVersion int32 `json:"minJavaVersion,omitempty"`
-	// Memory is the headroom that a container needs for the agent, at start and live.
+	// Memory is what the agent needs outside the JVM's heap. It has to fit beside a heap that is at its maximum, at start and live.
 	Memory *resource.Quantity `json:"memory,omitempty"`
+	// Heap is what the agent needs in the JVM's heap. The default is the preset's, or for a custom agent that states its memory, as much again.
+	Heap *resource.Quantity `json:"heap,omitempty"`
+	// StartFactor is how many times as long the agent may make a JVM's start. A new pod's probes allow for that. The default is 4, and 1 leaves them alone.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	StartFactor int32 `json:"startFactor,omitempty"`
 	// Live says whether the agent can load into a running JVM. The default is true.
 	Live *bool `json:"live,omitempty"`
 	// ReloadsCertificates says whether the agent reads renewed certificates. The default is false.

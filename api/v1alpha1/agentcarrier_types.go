@@ -109,6 +109,8 @@ type AgentCarrierStatus struct {
 	Previous *CheckedCarrier `json:"previous,omitempty"`
 	// StartOnly says that nothing attaches to running JVMs here, or looks at them.
 	StartOnly bool `json:"startOnly,omitempty"`
+	// AttacherRunning says that the attacher is there to release a pod that its inspection blocks.
+	AttacherRunning bool `json:"attacherRunning,omitempty"`
 	// Credentials changes when the namespace's copy of the credentials does. It tells nothing of them.
 	Credentials string `json:"credentials,omitempty"`
 	// Pods counts this namespace's pods.
@@ -197,6 +199,29 @@ type CheckedCarrier struct {
 	Unavailable string `json:"unavailable,omitempty"`
 	// ImageVolumes is the outcome of trying the images as volumes. It is absent until then, and with delivery by init containers.
 	ImageVolumes *ImageVolumeCheck `json:"imageVolumes,omitempty"`
+	// VariableFile is present if the check's pod got a variable from a file, which takes the feature gate EnvFiles.
+	VariableFile *VariableFileCheck `json:"variableFile,omitempty"`
+	// Rewritten maps each of these images that another webhook replaced in the check's pod, as with a mirror's, to its replacement.
+	// Init containers get the replacement, since that webhook may run before Remora's.
+	Rewritten map[string]string `json:"rewritten,omitempty"`
+}
+
+// VariableFileCheck says how a kubelet read a variable from a file.
+type VariableFileCheck struct {
+	// Node is the one that the check ran on.
+	Node string `json:"node,omitempty"`
+	// Unquoted says that its kubelet takes quotes as part of the value, as in Kubernetes 1.34.
+	Unquoted bool `json:"unquoted,omitempty"`
+	// Usable says that every node's kubelet does the same, so that new pods get their variables that way.
+	Usable bool `json:"usable,omitempty"`
+}
+
+// AsAdmitted returns the name by which the namespace's pods pull one of the checked images.
+func (c *CheckedCarrier) AsAdmitted(image string) string {
+	if rewritten := c.Rewritten[image]; rewritten != "" {
+		return rewritten
+	}
+	return image
 }
 
 // ImageVolumeCheck says whether pods can mount a revision's images.

@@ -28,6 +28,8 @@ const (
 	AnnotationRevision = AnnotationPrefix + "revision"
 	// AnnotationRestart is never, allow or auto, and says whether a rollout may evict the pod.
 	AnnotationRestart = AnnotationPrefix + "restart"
+	// AnnotationEphemeralContainer is never, allow or auto, and says whether an attacher may add an ephemeral container to the pod.
+	AnnotationEphemeralContainer = AnnotationPrefix + "ephemeral-container"
 )
 
 // Annotations on a JavaAgent that steer its rollout. `remora rollout` writes them.
@@ -52,6 +54,10 @@ const (
 	ReportAnnotationPrefix = "report.remora.dev/"
 	// AnnotationInputs holds the ContainerReport.Inputs that an injected pod's containers had before the injection.
 	AnnotationInputs = "look.remora.dev/inputs"
+	// AnnotationImageKeys names the entries of the namespace's report of images that a pod's inspections belong to.
+	AnnotationImageKeys = "look.remora.dev/images"
+	// AnnotationProbes holds what admission changed in a pod's probes, with the original values.
+	AnnotationProbes = "start.remora.dev/probes"
 	// TrustedAnnotationPrefix, followed by an agent's name, marks a server's pod that has that agent's trust files.
 	TrustedAnnotationPrefix = "trusted.remora.dev/"
 	// TLSLabelPrefix, followed by an agent's name, puts a pod behind that agent's headless Service.

@@ -7,7 +7,8 @@ import (
 
 // JVMReportSpec says what a report is about.
 type JVMReportSpec struct {
-	// Workload is the workload, as KIND/NAME. It owns the report.
+	// Workload is the workload, as KIND/NAME. It owns the report. An AgentCarrier's report has an entry for each image that was inspected
+	// in the namespace, named by a digest.
 	Workload string `json:"workload,omitempty"`
 }
 
@@ -59,14 +60,18 @@ type ContainerReport struct {
 	JVMs []JVM `json:"jvms,omitempty"`
 	// MemoryLimit is the container's, in bytes.
 	MemoryLimit int64 `json:"memoryLimit,omitempty"`
-	// MemoryUsed is what it used of that with no agent of Remora's.
+	// MemoryUsed is what it used of that.
 	MemoryUsed int64 `json:"memoryUsed,omitempty"`
+	// MemoryOutsideHeap is the most that it has used outside the JVM's heap, less the memory that Remora's agents state.
+	MemoryOutsideHeap int64 `json:"memoryOutsideHeap,omitempty"`
 	// Sets names the variables that Remora might use, and that the container has.
 	Sets []string `json:"sets,omitempty"`
 	// Lacks names those that it does not have.
 	Lacks []string `json:"lacks,omitempty"`
 	// NotAtStart is what its image, or a failed start, showed to stand against -javaagent.
 	NotAtStart *Obstacle `json:"notAtStart,omitempty"`
+	// StartFailed says that a failed start showed it. No inspection can disprove that, so it passes on to the container's next images.
+	StartFailed bool `json:"startFailed,omitempty"`
 	// Resume is the value of remora.dev/resume for which NotAtStart holds.
 	Resume string `json:"resume,omitempty"`
 }
@@ -81,13 +86,16 @@ type JVM struct {
 	Server bool `json:"server,omitempty"`
 	// Embedded says that another program than java started it.
 	Embedded bool `json:"embedded,omitempty"`
-	// HeapLimit is what its options state, in bytes.
+	// HeapLimit is its largest heap, by its options and the container's limit, in bytes.
 	HeapLimit int64 `json:"heapLimit,omitempty"`
 	// MetaspaceLimit is what its options state, in bytes.
 	MetaspaceLimit int64 `json:"metaspaceLimit,omitempty"`
 	// Agents are those that the app loads itself.
 	// +kubebuilder:validation:MaxItems=16
 	Agents []OwnAgent `json:"agents,omitempty"`
+	// RemoraAgents names those that Remora has started.
+	// +kubebuilder:validation:MaxItems=16
+	RemoraAgents []string `json:"remoraAgents,omitempty"`
 	// NotAtStart says what stands against any agent at start.
 	NotAtStart *Obstacle `json:"notAtStart,omitempty"`
 	// NotLive says what stands against any live attach.

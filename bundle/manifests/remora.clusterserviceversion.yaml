@@ -103,6 +103,10 @@ spec:
           names.
         displayName: Files
         path: agent.files
+      - description: Heap is what the agent needs in the JVM's heap. The default is
+          the preset's, or for a custom agent that states its memory, as much again.
+        displayName: Heap
+        path: agent.heap
       - description: 'Image is the carrier: an image that holds the agent''s JAR.
           It may be FROM scratch.'
         displayName: Image
@@ -113,8 +117,8 @@ spec:
         path: agent.live
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: Memory is the headroom that a container needs for the agent,
-          at start and live.
+      - description: Memory is what the agent needs outside the JVM's heap. It has
+          to fit beside a heap that is at its maximum, at start and live.
         displayName: Memory
         path: agent.memory
       - description: MinJavaVersion is the oldest Java feature release that the agent
@@ -142,6 +146,11 @@ spec:
         path: agent.reloadsCertificates
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: StartFactor is how many times as long the agent may make a JVM's
+          start. A new pod's probes allow for that. The default is 4, and 1 leaves
+          them alone.
+        displayName: Start Factor
+        path: agent.startFactor
       - description: TLSProperties are added to Properties in pods that ask for a
           certificate.
         displayName: TLS Properties
@@ -228,6 +237,12 @@ spec:
         displayName: URL
         path: server.url
       statusDescriptors:
+      - description: AttacherRunning says that the attacher is there to release a
+          pod that its inspection blocks.
+        displayName: Attacher Running
+        path: attacherRunning
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - description: Checked is the last carrier that passed the check. Pods get no
           other, but for Previous.
         displayName: Checked
@@ -317,6 +332,10 @@ spec:
           names.
         displayName: Files
         path: agent.files
+      - description: Heap is what the agent needs in the JVM's heap. The default is
+          the preset's, or for a custom agent that states its memory, as much again.
+        displayName: Heap
+        path: agent.heap
       - description: 'Image is the carrier: an image that holds the agent''s JAR.
           It may be FROM scratch.'
         displayName: Image
@@ -327,8 +346,8 @@ spec:
         path: agent.live
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: Memory is the headroom that a container needs for the agent,
-          at start and live.
+      - description: Memory is what the agent needs outside the JVM's heap. It has
+          to fit beside a heap that is at its maximum, at start and live.
         displayName: Memory
         path: agent.memory
       - description: MinJavaVersion is the oldest Java feature release that the agent
@@ -356,6 +375,11 @@ spec:
         path: agent.reloadsCertificates
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: StartFactor is how many times as long the agent may make a JVM's
+          start. A new pod's probes allow for that. The default is 4, and 1 leaves
+          them alone.
+        displayName: Start Factor
+        path: agent.startFactor
       - description: TLSProperties are added to Properties in pods that ask for a
           certificate.
         displayName: TLS Properties
@@ -528,7 +552,9 @@ spec:
       kind: JVMReport
       name: jvmreports.remora.dev
       specDescriptors:
-      - description: Workload is the workload, as KIND/NAME. It owns the report.
+      - description: Workload is the workload, as KIND/NAME. It owns the report. An
+          AgentCarrier's report has an entry for each image that was inspected in
+          the namespace, named by a digest.
         displayName: Workload
         path: workload
       statusDescriptors:
@@ -677,6 +703,13 @@ spec:
           - namespaces
           verbs:
           - get
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
+          - nodes
+          verbs:
           - list
           - watch
         - apiGroups:

@@ -304,6 +304,15 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     maxItems: 32
                     type: array
+                  heap:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Heap is what the agent needs in the JVM's heap. The
+                      default is the preset's, or for a custom agent that states its
+                      memory, as much again.
+                    pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                    x-kubernetes-int-or-string: true
                   image:
                     description: 'Image is the carrier: an image that holds the agent''s
                       JAR. It may be FROM scratch.'
@@ -317,8 +326,9 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: Memory is the headroom that a container needs for
-                      the agent, at start and live.
+                    description: Memory is what the agent needs outside the JVM's
+                      heap. It has to fit beside a heap that is at its maximum, at
+                      start and live.
                     pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                     x-kubernetes-int-or-string: true
                   minJavaVersion:
@@ -354,6 +364,14 @@ spec:
                     description: ReloadsCertificates says whether the agent reads
                       renewed certificates. The default is false.
                     type: boolean
+                  startFactor:
+                    description: StartFactor is how many times as long the agent may
+                      make a JVM's start. A new pod's probes allow for that. The default
+                      is 4, and 1 leaves them alone.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
                   tlsProperties:
                     additionalProperties:
                       type: string
@@ -801,6 +819,15 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         maxItems: 32
                         type: array
+                      heap:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Heap is what the agent needs in the JVM's heap.
+                          The default is the preset's, or for a custom agent that
+                          states its memory, as much again.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
                       image:
                         description: 'Image is the carrier: an image that holds the
                           agent''s JAR. It may be FROM scratch.'
@@ -814,8 +841,9 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: Memory is the headroom that a container needs
-                          for the agent, at start and live.
+                        description: Memory is what the agent needs outside the JVM's
+                          heap. It has to fit beside a heap that is at its maximum,
+                          at start and live.
                         pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                         x-kubernetes-int-or-string: true
                       minJavaVersion:
@@ -851,6 +879,14 @@ spec:
                         description: ReloadsCertificates says whether the agent reads
                           renewed certificates. The default is false.
                         type: boolean
+                      startFactor:
+                        description: StartFactor is how many times as long the agent
+                          may make a JVM's start. A new pod's probes allow for that.
+                          The default is 4, and 1 leaves them alone.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
                       tlsProperties:
                         additionalProperties:
                           type: string
@@ -1037,6 +1073,10 @@ spec:
             description: AgentCarrierStatus is what the operator and the attacher
               saw last.
             properties:
+              attacherRunning:
+                description: AttacherRunning says that the attacher is there to release
+                  a pod that its inspection blocks.
+                type: boolean
               checked:
                 description: Checked is the last carrier that passed the check. Pods
                   get no other, but for Previous.
@@ -1277,6 +1317,15 @@ spec:
                           type: object
                         maxItems: 32
                         type: array
+                      heap:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Heap is what the agent needs in the JVM's heap.
+                          The default is the preset's, or for a custom agent that
+                          states its memory, as much again.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
                       image:
                         description: 'Image is the carrier: an image that holds the
                           agent''s JAR. It may be FROM scratch.'
@@ -1290,8 +1339,9 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: Memory is the headroom that a container needs
-                          for the agent, at start and live.
+                        description: Memory is what the agent needs outside the JVM's
+                          heap. It has to fit beside a heap that is at its maximum,
+                          at start and live.
                         pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                         x-kubernetes-int-or-string: true
                       minJavaVersion:
@@ -1327,6 +1377,14 @@ spec:
                         description: ReloadsCertificates says whether the agent reads
                           renewed certificates. The default is false.
                         type: boolean
+                      startFactor:
+                        description: StartFactor is how many times as long the agent
+                          may make a JVM's start. A new pod's probes allow for that.
+                          The default is 4, and 1 leaves them alone.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
                       tlsProperties:
                         additionalProperties:
                           type: string
@@ -1452,6 +1510,13 @@ spec:
                           ConfigMaps.
                         type: string
                     type: object
+                  rewritten:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      Rewritten maps each of these images that another webhook replaced in the check's pod, as with a mirror's, to its replacement.
+                      Init containers get the replacement, since that webhook may run before Remora's.
+                    type: object
                   root:
                     description: Root is that directory's path in the image, with
                       no link in it.
@@ -1480,6 +1545,22 @@ spec:
                     description: Unavailable says why a later check failed. While
                       it is set, new pods start without the agent.
                     type: string
+                  variableFile:
+                    description: VariableFile is present if the check's pod got a
+                      variable from a file, which takes the feature gate EnvFiles.
+                    properties:
+                      node:
+                        description: Node is the one that the check ran on.
+                        type: string
+                      unquoted:
+                        description: Unquoted says that its kubelet takes quotes as
+                          part of the value, as in Kubernetes 1.34.
+                        type: boolean
+                      usable:
+                        description: Usable says that every node's kubelet does the
+                          same, so that new pods get their variables that way.
+                        type: boolean
+                    type: object
                 type: object
               conditions:
                 description: Conditions are Ready, Deployed and one for each hook.
@@ -1923,6 +2004,15 @@ spec:
                           type: object
                         maxItems: 32
                         type: array
+                      heap:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Heap is what the agent needs in the JVM's heap.
+                          The default is the preset's, or for a custom agent that
+                          states its memory, as much again.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
                       image:
                         description: 'Image is the carrier: an image that holds the
                           agent''s JAR. It may be FROM scratch.'
@@ -1936,8 +2026,9 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: Memory is the headroom that a container needs
-                          for the agent, at start and live.
+                        description: Memory is what the agent needs outside the JVM's
+                          heap. It has to fit beside a heap that is at its maximum,
+                          at start and live.
                         pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                         x-kubernetes-int-or-string: true
                       minJavaVersion:
@@ -1973,6 +2064,14 @@ spec:
                         description: ReloadsCertificates says whether the agent reads
                           renewed certificates. The default is false.
                         type: boolean
+                      startFactor:
+                        description: StartFactor is how many times as long the agent
+                          may make a JVM's start. A new pod's probes allow for that.
+                          The default is 4, and 1 leaves them alone.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
                       tlsProperties:
                         additionalProperties:
                           type: string
@@ -2098,6 +2197,13 @@ spec:
                           ConfigMaps.
                         type: string
                     type: object
+                  rewritten:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      Rewritten maps each of these images that another webhook replaced in the check's pod, as with a mirror's, to its replacement.
+                      Init containers get the replacement, since that webhook may run before Remora's.
+                    type: object
                   root:
                     description: Root is that directory's path in the image, with
                       no link in it.
@@ -2126,6 +2232,22 @@ spec:
                     description: Unavailable says why a later check failed. While
                       it is set, new pods start without the agent.
                     type: string
+                  variableFile:
+                    description: VariableFile is present if the check's pod got a
+                      variable from a file, which takes the feature gate EnvFiles.
+                    properties:
+                      node:
+                        description: Node is the one that the check ran on.
+                        type: string
+                      unquoted:
+                        description: Unquoted says that its kubelet takes quotes as
+                          part of the value, as in Kubernetes 1.34.
+                        type: boolean
+                      usable:
+                        description: Usable says that every node's kubelet does the
+                          same, so that new pods get their variables that way.
+                        type: boolean
+                    type: object
                 type: object
               release:
                 description: Release is the name of the Helm release.

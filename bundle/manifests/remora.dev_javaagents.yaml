@@ -317,6 +317,15 @@ spec:
                       type: object
                     maxItems: 32
                     type: array
+                  heap:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Heap is what the agent needs in the JVM's heap. The
+                      default is the preset's, or for a custom agent that states its
+                      memory, as much again.
+                    pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                    x-kubernetes-int-or-string: true
                   image:
                     description: 'Image is the carrier: an image that holds the agent''s
                       JAR. It may be FROM scratch.'
@@ -330,8 +339,9 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: Memory is the headroom that a container needs for
-                      the agent, at start and live.
+                    description: Memory is what the agent needs outside the JVM's
+                      heap. It has to fit beside a heap that is at its maximum, at
+                      start and live.
                     pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                     x-kubernetes-int-or-string: true
                   minJavaVersion:
@@ -367,6 +377,14 @@ spec:
                     description: ReloadsCertificates says whether the agent reads
                       renewed certificates. The default is false.
                     type: boolean
+                  startFactor:
+                    description: StartFactor is how many times as long the agent may
+                      make a JVM's start. A new pod's probes allow for that. The default
+                      is 4, and 1 leaves them alone.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
                   tlsProperties:
                     additionalProperties:
                       type: string
@@ -1201,6 +1219,15 @@ spec:
                           type: object
                         maxItems: 32
                         type: array
+                      heap:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Heap is what the agent needs in the JVM's heap.
+                          The default is the preset's, or for a custom agent that
+                          states its memory, as much again.
+                        pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                        x-kubernetes-int-or-string: true
                       image:
                         description: 'Image is the carrier: an image that holds the
                           agent''s JAR. It may be FROM scratch.'
@@ -1214,8 +1241,9 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: Memory is the headroom that a container needs
-                          for the agent, at start and live.
+                        description: Memory is what the agent needs outside the JVM's
+                          heap. It has to fit beside a heap that is at its maximum,
+                          at start and live.
                         pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                         x-kubernetes-int-or-string: true
                       minJavaVersion:
@@ -1251,6 +1279,14 @@ spec:
                         description: ReloadsCertificates says whether the agent reads
                           renewed certificates. The default is false.
                         type: boolean
+                      startFactor:
+                        description: StartFactor is how many times as long the agent
+                          may make a JVM's start. A new pod's probes allow for that.
+                          The default is 4, and 1 leaves them alone.
+                        format: int32
+                        maximum: 100
+                        minimum: 1
+                        type: integer
                       tlsProperties:
                         additionalProperties:
                           type: string
@@ -1604,6 +1640,15 @@ spec:
                               type: object
                             maxItems: 32
                             type: array
+                          heap:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Heap is what the agent needs in the JVM's
+                              heap. The default is the preset's, or for a custom agent
+                              that states its memory, as much again.
+                            pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
+                            x-kubernetes-int-or-string: true
                           image:
                             description: 'Image is the carrier: an image that holds
                               the agent''s JAR. It may be FROM scratch.'
@@ -1617,8 +1662,9 @@ spec:
                             anyOf:
                             - type: integer
                             - type: string
-                            description: Memory is the headroom that a container needs
-                              for the agent, at start and live.
+                            description: Memory is what the agent needs outside the
+                              JVM's heap. It has to fit beside a heap that is at its
+                              maximum, at start and live.
                             pattern: ^[+-]?(\d{1,32}(\.\d{0,32})?|\.\d{1,32})([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$
                             x-kubernetes-int-or-string: true
                           minJavaVersion:
@@ -1655,6 +1701,14 @@ spec:
                             description: ReloadsCertificates says whether the agent
                               reads renewed certificates. The default is false.
                             type: boolean
+                          startFactor:
+                            description: StartFactor is how many times as long the
+                              agent may make a JVM's start. A new pod's probes allow
+                              for that. The default is 4, and 1 leaves them alone.
+                            format: int32
+                            maximum: 100
+                            minimum: 1
+                            type: integer
                           tlsProperties:
                             additionalProperties:
                               type: string

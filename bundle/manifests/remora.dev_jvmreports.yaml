@@ -57,7 +57,9 @@ spec:
             description: JVMReportSpec says what a report is about.
             properties:
               workload:
-                description: Workload is the workload, as KIND/NAME. It owns the report.
+                description: |-
+                  Workload is the workload, as KIND/NAME. It owns the report. An AgentCarrier's report has an entry for each image that was inspected
+                  in the namespace, named by a digest.
                 type: string
             type: object
           status:
@@ -115,7 +117,8 @@ spec:
                               started it.
                             type: boolean
                           heapLimit:
-                            description: HeapLimit is what its options state, in bytes.
+                            description: HeapLimit is its largest heap, by its options
+                              and the container's limit, in bytes.
                             format: int64
                             type: integer
                           main:
@@ -150,6 +153,13 @@ spec:
                                   page's.
                                 type: string
                             type: object
+                          remoraAgents:
+                            description: RemoraAgents names those that Remora has
+                              started.
+                            items:
+                              type: string
+                            maxItems: 16
+                            type: array
                           server:
                             description: Server is false for a probe, and for a launcher
                               that waits for its child.
@@ -169,9 +179,14 @@ spec:
                       description: MemoryLimit is the container's, in bytes.
                       format: int64
                       type: integer
+                    memoryOutsideHeap:
+                      description: MemoryOutsideHeap is the most that it has used
+                        outside the JVM's heap, less the memory that Remora's agents
+                        state.
+                      format: int64
+                      type: integer
                     memoryUsed:
-                      description: MemoryUsed is what it used of that with no agent
-                        of Remora's.
+                      description: MemoryUsed is what it used of that.
                       format: int64
                       type: integer
                     name:
@@ -204,6 +219,11 @@ spec:
                       items:
                         type: string
                       type: array
+                    startFailed:
+                      description: StartFailed says that a failed start showed it.
+                        No inspection can disprove that, so it passes on to the container's
+                        next images.
+                      type: boolean
                   type: object
                 maxItems: 128
                 type: array

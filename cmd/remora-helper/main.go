@@ -24,9 +24,10 @@ const usage = `usage: remora-helper COMMAND
                                      copy an agent's tree to the shared volume, and point LINK at its JAR;
                                      with --pinned, take the digests as given
   check [--dir DIR | --file] JAR     describe an agent, or any file, as JSON
-  look [--hold] [--mount] [--added NAMES] [--appended OPTION] NAME...
+  look [--dir DIR] [--hold] [--mount] [--added NAMES] [--appended OPTION] NAME...
                                      tell which variables the image sets, and what stands against -javaagent;
-                                     with --hold, fail if the app would be harmed; with --mount, it gets no -javaagent
+                                     with --hold, fail if the app would be harmed; with --mount, it gets no -javaagent;
+                                     with $` + settings.EnvVariableFile + `, write the variables that the app lacks to a file
   session                            serve one request on stdin and stdout
   record                             do that for a session that asks for a recording
   idle [CONTAINER_ID]                wait until the target container's processes are gone`
@@ -66,9 +67,11 @@ func run(args []string) error {
 	case command == "check" && n == 1 && *file:
 		return report(volume.CheckFile(flags.Arg(0)))
 	case command == "check" && n == 1:
-		return report(volume.Check(flags.Arg(0), *dir))
+		jar := volume.Check(flags.Arg(0), *dir)
+		jar.FromFile = os.Getenv(settings.EnvFileCheck)
+		return report(jar)
 	case command == "look" && n >= 1:
-		return look(volume.Look(os.Environ(), flags.Args(), strings.Split(*added, ","), *appended), *hold, *mount)
+		return look(volume.Look(os.Environ(), flags.Args(), strings.Split(*added, ","), *appended), cmp.Or(*dir, settings.HomesDir), *hold, *mount)
 	case command == wire.SessionCommand && n == 0:
 		return session()
 	case command == recordCommand && n == 0:
@@ -104,9 +107,18 @@ func install(dir string) error {
 }
 
 // look fails, if it is to hold the pod, so that the app does not start before the pod is replaced.
-func look(findings settings.Findings, hold, mount bool) error {
+func look(findings settings.Findings, homes string, hold, mount bool) error {
 	if mount {
 		findings.NotAtStart = nil
+	}
+	if text := os.Getenv(settings.EnvVariableFile); text != "" {
+		var file settings.VariableFile
+		if err := json.Unmarshal([]byte(text), &file); err != nil {
+			return fmt.Errorf("%s: %w", settings.EnvVariableFile, err)
+		}
+		if err := volume.WriteVariables(homes, file, &findings); err != nil {
+			return err
+		}
 	}
 	warn(report(findings))
 	if hold && findings.Harmful() {

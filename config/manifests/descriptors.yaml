@@ -36,6 +36,10 @@ spec:
           names.
         displayName: Files
         path: agent.files
+      - description: Heap is what the agent needs in the JVM's heap. The default is
+          the preset's, or for a custom agent that states its memory, as much again.
+        displayName: Heap
+        path: agent.heap
       - description: 'Image is the carrier: an image that holds the agent''s JAR.
           It may be FROM scratch.'
         displayName: Image
@@ -46,8 +50,8 @@ spec:
         path: agent.live
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: Memory is the headroom that a container needs for the agent,
-          at start and live.
+      - description: Memory is what the agent needs outside the JVM's heap. It has
+          to fit beside a heap that is at its maximum, at start and live.
         displayName: Memory
         path: agent.memory
       - description: MinJavaVersion is the oldest Java feature release that the agent
@@ -75,6 +79,11 @@ spec:
         path: agent.reloadsCertificates
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: StartFactor is how many times as long the agent may make a JVM's
+          start. A new pod's probes allow for that. The default is 4, and 1 leaves
+          them alone.
+        displayName: Start Factor
+        path: agent.startFactor
       - description: TLSProperties are added to Properties in pods that ask for a
           certificate.
         displayName: TLS Properties
@@ -161,6 +170,12 @@ spec:
         displayName: URL
         path: server.url
       statusDescriptors:
+      - description: AttacherRunning says that the attacher is there to release a
+          pod that its inspection blocks.
+        displayName: Attacher Running
+        path: attacherRunning
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - description: Checked is the last carrier that passed the check. Pods get no
           other, but for Previous.
         displayName: Checked
@@ -250,6 +265,10 @@ spec:
           names.
         displayName: Files
         path: agent.files
+      - description: Heap is what the agent needs in the JVM's heap. The default is
+          the preset's, or for a custom agent that states its memory, as much again.
+        displayName: Heap
+        path: agent.heap
       - description: 'Image is the carrier: an image that holds the agent''s JAR.
           It may be FROM scratch.'
         displayName: Image
@@ -260,8 +279,8 @@ spec:
         path: agent.live
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: Memory is the headroom that a container needs for the agent,
-          at start and live.
+      - description: Memory is what the agent needs outside the JVM's heap. It has
+          to fit beside a heap that is at its maximum, at start and live.
         displayName: Memory
         path: agent.memory
       - description: MinJavaVersion is the oldest Java feature release that the agent
@@ -289,6 +308,11 @@ spec:
         path: agent.reloadsCertificates
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: StartFactor is how many times as long the agent may make a JVM's
+          start. A new pod's probes allow for that. The default is 4, and 1 leaves
+          them alone.
+        displayName: Start Factor
+        path: agent.startFactor
       - description: TLSProperties are added to Properties in pods that ask for a
           certificate.
         displayName: TLS Properties
@@ -461,7 +485,9 @@ spec:
       kind: JVMReport
       name: jvmreports.remora.dev
       specDescriptors:
-      - description: Workload is the workload, as KIND/NAME. It owns the report.
+      - description: Workload is the workload, as KIND/NAME. It owns the report. An
+          AgentCarrier's report has an entry for each image that was inspected in
+          the namespace, named by a digest.
         displayName: Workload
         path: workload
       statusDescriptors:

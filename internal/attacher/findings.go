@@ -12,6 +12,7 @@ import (
 	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
 )
@@ -36,6 +37,9 @@ func (v *view) harmFound(container string) *reason.Problem {
 	findings, _ := v.findings(container)
 	if len(findings.Hidden) > 0 {
 		return reason.VariableHidden.With("container %s has its own %s", container, strings.Join(findings.Hidden, " and "))
+	}
+	if findings.NoOption && findings.NotAtStart == nil {
+		return reason.OptionsUnsafe.With("container %s has its own %s, so it starts without an agent", container, strings.Join(findings.Sets, " and "))
 	}
 	return look.Known{ContainerReport: v1alpha1.ContainerReport{NotAtStart: look.ObstacleOf(findings.NotAtStart)}}.Incompatible()
 }
@@ -66,7 +70,7 @@ func (a *attacher) noteFindings(ctx context.Context, v *view) (wrote bool) {
 	if v.memory.noted {
 		return false
 	}
-	var entries []v1alpha1.ContainerReport
+	var entries, images []v1alpha1.ContainerReport
 	for _, name := range v.withFiles() {
 		findings, found := v.findings(name)
 		if !found {
@@ -77,26 +81,48 @@ func (a *attacher) noteFindings(ctx context.Context, v *view) (wrote bool) {
 		}
 		entry := v.entry(name, patch.LookContainer(name))
 		entry.Sets, entry.Lacks = slices.Sorted(slices.Values(findings.Sets)), slices.Sorted(slices.Values(findings.Lacks))
-		if findings.NotAtStart != nil {
-			entry.NotAtStart, entry.Resume = look.ObstacleOf(findings.NotAtStart), v.request.Resume
+		entry.NotAtStart = look.ObstacleOf(findings.NotAtStart)
+		if key := look.ImageKeyIn(v.pod, name); key != "" {
+			image := entry
+			image.Name, image.Inputs = key, key
+			images = append(images, image)
+		}
+		if entry.NotAtStart != nil {
+			entry.Resume = v.request.Resume
 		}
 		entries = append(entries, entry)
 		if harm := v.harmFound(name); harm != nil && v.held() == nil {
 			a.recordEvents(ctx, v, warningOf(harm))
 		}
 	}
-	put := func(report *v1alpha1.JVMReportStatus) {
+	wrote = v.changes(putAll(entries))
+	err := a.noteImages(ctx, v, images)
+	if wrote && err == nil {
+		err = a.changeReport(ctx, v, putAll(entries))
+	}
+	if err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot record a look")
+		a.queue.AddAfter(v.pod.Name, shortBackoff)
+		return false
+	}
+	v.memory.noted = true
+	return wrote
+}
+
+func putAll(entries []v1alpha1.ContainerReport) func(*v1alpha1.JVMReportStatus) {
+	return func(report *v1alpha1.JVMReportStatus) {
 		for _, entry := range entries {
 			look.Put(report, entry)
 		}
 	}
-	if wrote = v.changes(put); wrote {
-		if err := a.changeReport(ctx, v, put); err != nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "Cannot record a look")
-			a.queue.AddAfter(v.pod.Name, shortBackoff)
-			return false
-		}
+}
+
+// noteImages puts findings into the namespace's report of images, for the pods of other workloads.
+func (a *attacher) noteImages(ctx context.Context, v *view, images []v1alpha1.ContainerReport) error {
+	owner := look.ImagesOwner(v.carrier)
+	known := look.Read(v.pod, owner, a.reports.get(names.Report(owner.Kind, owner.Name)))
+	if !alters(known, putAll(images)) {
+		return nil
 	}
-	v.memory.noted = true
-	return wrote
+	return a.changeReportOf(ctx, owner, putAll(images))
 }

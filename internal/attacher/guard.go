@@ -83,13 +83,13 @@ func (v *view) apply(report *v1alpha1.JVMReportStatus, verdict verdict) bool {
 		v.addHalt(report, v.haltFor(verdict.halt))
 	case verdict.liveOnly != nil:
 		entry := v.entry(container, container)
-		entry.NotAtStart, entry.Resume = look.ObstacleOf(verdict.liveOnly), v.request.Resume
+		entry.NotAtStart, entry.StartFailed, entry.Resume = look.ObstacleOf(verdict.liveOnly), true, v.request.Resume
 		look.Put(report, entry)
 	case verdict.acquit && stored.Phase == v1alpha1.TrialHalted:
 		report.Halts = slices.DeleteFunc(report.Halts, func(h v1alpha1.Halt) bool { return h.Agent == v.name() })
 	case verdict.acquit:
 		if entry := look.Find(report, v.entry(container, container)); entry != nil {
-			entry.NotAtStart, entry.Resume = nil, ""
+			entry.NotAtStart, entry.StartFailed, entry.Resume = nil, false, ""
 		}
 	}
 	return true

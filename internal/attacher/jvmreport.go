@@ -13,6 +13,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/look"
+	"remora.dev/remora/internal/agent/request"
 )
 
 // changes reports whether change would alter what is on record for a pod.
@@ -21,6 +22,10 @@ func (v *view) changes(change func(*v1alpha1.JVMReportStatus)) bool {
 	if v.workload.Bare {
 		before = look.InPod(v.pod, v.name())
 	}
+	return alters(before, change)
+}
+
+func alters(before v1alpha1.JVMReportStatus, change func(*v1alpha1.JVMReportStatus)) bool {
 	after := before.DeepCopy()
 	change(after)
 	return !equality.Semantic.DeepEqual(&before, after)
@@ -37,9 +42,13 @@ func (a *attacher) changeReport(ctx context.Context, v *view, change func(*v1alp
 		}
 		return a.patchPod(ctx, v, podPatch{Annotations: map[string]*string{v1alpha1.ReportAnnotationPrefix + a.Agent: new(string(text))}})
 	}
-	empty := look.New(a.Namespace, v.workload)
+	return a.changeReportOf(ctx, v.workload, change)
+}
+
+func (a *attacher) changeReportOf(ctx context.Context, owner request.Source, change func(*v1alpha1.JVMReportStatus)) error {
+	empty := look.New(a.Namespace, owner)
 	return a.updateReport(ctx, empty.Name, func(report *v1alpha1.JVMReport) {
-		if !look.Belongs(report, v.workload) {
+		if !look.Belongs(report, owner) {
 			report.Name, report.OwnerReferences, report.Spec, report.Status = empty.Name, empty.OwnerReferences, empty.Spec, empty.Status
 		}
 		change(&report.Status)

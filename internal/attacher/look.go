@@ -154,7 +154,8 @@ func (v *view) lookSession(name string) deliver.Session {
 		session.Request.Agent.Port = int(target.Port)
 	}
 	if v.agent != nil {
-		session.NoEphemeral = v.agent.NotLive != nil || !v.choosing() || v.injected(name) || v.status.Containers[name].Ran
+		awaitsAttach := v.agent.NotLive == nil && !v.injected(name) && !v.status.Containers[name].Ran
+		session.NoEphemeral = !awaitsAttach || !v.choosing() || v.noEphemeral() != ""
 		// In an injected container, Remora's own variables hide the answer.
 		if !patch.HasFiles(look.Container(v.pod, name)) {
 			session.Request.Variables = patch.Variables(v.request, *v.agent)
@@ -171,7 +172,8 @@ func (v *view) entryAfter(name string, result wire.Result, err error) (_ v1alpha
 		return entry, false
 	}
 	facts := look.Describe(result)
-	entry.JVM, entry.JVMs, entry.MemoryLimit, entry.MemoryUsed = facts.JVM, facts.JVMs, facts.MemoryLimit, facts.MemoryUsed
+	entry.JVM, entry.JVMs = facts.JVM, facts.JVMs
+	entry.MemoryLimit, entry.MemoryUsed, entry.MemoryOutsideHeap = facts.MemoryLimit, facts.MemoryUsed, facts.MemoryOutsideHeap
 	if result.Seen == nil {
 		return entry, true
 	}

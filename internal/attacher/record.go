@@ -140,6 +140,8 @@ func (v *view) notRun(s step, record podstatus.Container, result deliver.Result)
 		return v.startedWithoutAgent(s.container, record, problem)
 	case result.Outcome == wire.Retry:
 		return v.notYet(record, problem)
+	case reason.EphemeralNeeded.Is(problem):
+		return with(record, podstatus.NeedsRestart, reason.EphemeralNotAllowed.With("%s, so it would need an ephemeral container, and %s", problem.Detail, v.noEphemeral()))
 	case gone && v.age(s.container) < grace:
 		return v.notYet(record, reason.JVMStarting.With("container %s has just started, and its JVM is not there yet", s.container))
 	case gone && (v.request.Blanket() || (v.agent != nil && v.target(s.container) == nil)) && !reason.MainClassNotFound.Is(problem):

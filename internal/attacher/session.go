@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
+	corev1 "k8s.io/api/core/v1"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -134,7 +135,23 @@ func (a *attacher) session(v *view, s step) deliver.Session {
 	}
 	return deliver.Session{
 		Pod: v.pod, Container: s.container, Request: message, JAR: agentjar.Stream(v.copy.tree), JARServer: a.JARServer, Speculative: v.request.Blanket(),
+		NoEphemeral: v.noEphemeral() != "",
 	}
+}
+
+// noEphemeral says why the pod is not to get an ephemeral container, or is empty. Such a pod cannot be created again from a backup,
+// and Velero then restores none of its volumes.
+func (v *view) noEphemeral() string {
+	hasClaim := slices.ContainsFunc(v.pod.Spec.Volumes, func(volume corev1.Volume) bool {
+		return volume.PersistentVolumeClaim != nil || volume.Ephemeral != nil
+	})
+	switch {
+	case v.request.Ephemeral == request.ConsentNever:
+		return v1alpha1.AnnotationEphemeralContainer + " is never"
+	case v.request.Ephemeral != request.ConsentAllow && hasClaim:
+		return "a pod with a PersistentVolumeClaim could not be restored from a backup if it had one"
+	}
+	return ""
 }
 
 // addText fills in the files that are from ConfigMaps.

@@ -3,6 +3,7 @@ package attacher
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 	"remora.dev/remora/internal/attacher/canary"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
@@ -43,7 +45,10 @@ func (v *view) steps() []step {
 	for _, name := range v.containers() {
 		s := step{container: name}
 		record, id := v.status.Containers[name], podstatus.ShortID(deliver.RunningID(v.pod, name))
+		outlived := v.outlivedApp(name)
 		switch {
+		case outlived != nil:
+			s.record = with(record, podstatus.Loaded, outlived)
 		case v.ended(name) && record.State == "" && v.injected(name):
 			s.record.State = podstatus.Injected
 		case v.ended(name):
@@ -66,6 +71,15 @@ func (v *view) steps() []step {
 		steps = append(steps, s)
 	}
 	return steps
+}
+
+// outlivedApp returns what the launcher has said of the agent's threads when it ended a container's finished JVM, or nil.
+func (v *view) outlivedApp(name string) *reason.Problem {
+	end := deliver.StatusOf(v.pod, name).State.Terminated
+	if end == nil || !v.ended(name) || !strings.HasPrefix(end.Message, settings.EndedLine+v.name()+" ") {
+		return nil
+	}
+	return reason.AgentOutlivedApp.With("in container %s, %s", name, strings.TrimPrefix(end.Message, "remora: "))
 }
 
 // hasNoJVM reports whether a container is known to have none, where no one has claimed that it has.
@@ -243,7 +257,7 @@ func (v *view) inputs(name string) string {
 		return ""
 	}
 	text, _ := json.Marshal(target.Settings) //nolint:errchkjson // Strings and numbers always encode.
-	return names.Hash(string(text), v.request.Resume, v.request.From.Kind, v.agent.Got.Settings)
+	return names.Hash(string(text), v.request.Resume, v.request.From.Kind, v.agent.Got.Settings, v.noEphemeral())
 }
 
 // isSoaking reports whether a JVM was attached to, and has not been seen alive since.

@@ -13,6 +13,7 @@ import (
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/attacher/canary"
 	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
@@ -40,15 +41,19 @@ func attachBegun(since time.Duration) change {
 
 func TestWhatAPodNeedsNext(t *testing.T) {
 	var (
-		noJVM       = reason.NoJVM.With("no JVM")
-		disabled    = reason.AttachDisabled.With("disabled")
-		noSecret    = reason.AgentSecretsMissing.With("no tls.crt")
-		atStart     = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Startup}, nil)
-		silent      = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Check: wire.CheckFailed, Problem: reason.AgentNotWorking.With("no port")}, nil)
-		alone       = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Check: wire.CheckUnreached, Problem: reason.ServerNotReached.With("x")}, nil)
-		broken      = answersWith(wire.Result{}, reason.ExecFailed.With("broken pipe"))
-		cds         = seen(v1alpha1.ContainerReport{NotAtStart: &v1alpha1.Obstacle{Reason: reason.StartIncompatible.Code}})
-		notStarted  = func(w *world) { w.app().State = corev1.ContainerState{} }
+		noJVM      = reason.NoJVM.With("no JVM")
+		disabled   = reason.AttachDisabled.With("disabled")
+		noSecret   = reason.AgentSecretsMissing.With("no tls.crt")
+		atStart    = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Startup}, nil)
+		silent     = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Check: wire.CheckFailed, Problem: reason.AgentNotWorking.With("no port")}, nil)
+		alone      = answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Check: wire.CheckUnreached, Problem: reason.ServerNotReached.With("x")}, nil)
+		broken     = answersWith(wire.Result{}, reason.ExecFailed.With("broken pipe"))
+		cds        = seen(v1alpha1.ContainerReport{NotAtStart: &v1alpha1.Obstacle{Reason: reason.StartIncompatible.Code}})
+		notStarted = func(w *world) { w.app().State = corev1.ContainerState{} }
+		noShell    = reason.EphemeralNeeded.With("container app has no shell")
+		outlived   = func(w *world) {
+			w.app().State.Terminated.Message = settings.EndedLine + agentName + " kept its JVM alive: upload"
+		}
 		credentials = func(w *world) { w.carrier.Spec.Server.Credentials = true }
 	)
 	for _, test := range []struct {
@@ -118,6 +123,13 @@ func TestWhatAPodNeedsNext(t *testing.T) {
 		{name: "with no right to exec", changes: []change{func(w *world) { w.guardOnly = true }}, state: podstatus.NeedsRestart, reason: reason.NeedsRestart},
 		{name: "injected, and exec is refused", changes: []change{injected, answersWith(wire.Result{}, reason.ExecForbidden.With("no"))}, mode: wire.Inspect, state: podstatus.Injected, reason: reason.ExecForbidden},
 		{name: "held by its look", changes: []change{switchable, notStarted, looked(1, `{"hidden":["A"]}`)}, state: podstatus.Failed, reason: reason.VariableHidden},
+		{name: "its look wrote no option", changes: []change{switchable, looked(0, `{"noOption":true}`)}, mode: wire.Attach},
+		{name: "no ephemeral container", changes: []change{withClaim, answers(wire.Refused, noShell)}, state: podstatus.NeedsRestart, reason: reason.EphemeralNotAllowed},
+		{
+			name: "no ephemeral container, then consent", changes: []change{withClaim, answers(wire.Refused, noShell), annotated(v1alpha1.AnnotationEphemeralContainer, "allow")},
+			mode: wire.Attach, state: podstatus.NeedsRestart, reason: reason.EphemeralNotAllowed,
+		},
+		{name: "ended by the launcher", changes: []change{injected, ofJob, exited(0, time.Minute), outlived}, state: podstatus.Loaded, reason: reason.AgentOutlivedApp},
 		{name: "injected", changes: []change{injected}, mode: wire.Inspect, state: podstatus.Injected},
 		{name: "injected and paused", changes: []change{injected, paused}, mode: wire.Inspect, state: podstatus.Injected},
 		{name: "injected and loaded", changes: []change{injected, atStart}, state: podstatus.Loaded},
@@ -217,5 +229,31 @@ func TestOnlyAPassedCheckVerifies(t *testing.T) {
 		w := newWorld(injected, func(w *world) { w.status.Revision = "r1" }, answersWith(wire.Result{Outcome: wire.AlreadyLoaded, Way: wire.Startup, SHA256: digest, Check: check}, nil))
 		assert.Equal(t, check == wire.CheckPassed, w.status.Verified, check)
 		assert.Equal(t, "r1", w.status.Revision, "the pod keeps the revision that it started with")
+	}
+}
+
+func withClaim(w *world) {
+	w.pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}}}}
+}
+
+func TestAPodWithDataGetsNoEphemeralContainerUnasked(t *testing.T) {
+	consent := func(value string) change { return annotated(v1alpha1.AnnotationEphemeralContainer, value) }
+	withTemplate := func(w *world) {
+		w.pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}}}
+	}
+	undecided := func(w *world) { w.pod.Spec.Containers = append(w.pod.Spec.Containers, corev1.Container{Name: "other"}) }
+	for name, test := range map[string]struct {
+		changes []change
+		allowed bool
+	}{
+		"no claim":           {allowed: true},
+		"a claim":            {changes: []change{withClaim}},
+		"a claim's template": {changes: []change{withTemplate}},
+		"a claim, allowed":   {changes: []change{withClaim, consent("allow")}, allowed: true},
+		"never":              {changes: []change{consent("never")}},
+	} {
+		v := newWorld(append(test.changes, undecided)...).view()
+		assert.Equal(t, !test.allowed, (&attacher{}).session(v, step{container: "app", mode: wire.Attach}).NoEphemeral, name)
+		assert.Equal(t, !test.allowed, v.lookSession("app").NoEphemeral, name)
 	}
 }

@@ -53,7 +53,11 @@ func stripPod(pod *corev1.Pod) *corev1.Pod {
 		slim.Spec.Affinity = &corev1.Affinity{NodeAffinity: spec.Affinity.NodeAffinity}
 	}
 	for _, volume := range spec.Volumes {
-		if volume.EmptyDir != nil || patch.IsSwitch(volume) {
+		if volume.EmptyDir != nil || volume.PersistentVolumeClaim != nil || patch.IsSwitch(volume) {
+			slim.Spec.Volumes = append(slim.Spec.Volumes, volume)
+		} else if volume.Ephemeral != nil {
+			// The claim's template is of no interest.
+			volume.Ephemeral = &corev1.EphemeralVolumeSource{}
 			slim.Spec.Volumes = append(slim.Spec.Volumes, volume)
 		}
 	}
@@ -67,8 +71,9 @@ func stripPod(pod *corev1.Pod) *corev1.Pod {
 }
 
 var (
-	javaCommand = []string{"java"}
-	someProbe   = &corev1.Probe{}
+	javaCommand  = []string{"java"}
+	javaVariable = []corev1.EnvVar{{Name: "JAVA_HOME"}}
+	someProbe    = &corev1.Probe{}
 )
 
 func stripContainers(containers []corev1.Container) []corev1.Container {
@@ -79,8 +84,12 @@ func stripContainers(containers []corev1.Container) []corev1.Container {
 			Name: c.Name, Image: c.Image, Ports: c.Ports, RestartPolicy: c.RestartPolicy,
 			SecurityContext: c.SecurityContext, VolumeMounts: c.VolumeMounts,
 		}
-		if look.MentionsJava(c) && !patch.IsOurs(c) {
+		switch {
+		case patch.IsOurs(c):
+		case look.RunsJava(c):
 			slim[i].Command = javaCommand
+		case look.MentionsJava(c):
+			slim[i].Env = javaVariable
 		}
 		for _, word := range slices.Concat(c.Command, c.Args) {
 			if isJARPath(word) {

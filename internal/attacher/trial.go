@@ -12,6 +12,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/attacher/deliver"
+	"remora.dev/remora/internal/protocol/jvmopts"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
 )
@@ -148,14 +149,22 @@ func (v *view) judgeLog(trial v1alpha1.Trial, end *corev1.ContainerStateTerminat
 	if err != nil {
 		return verdict{again: minProof}
 	}
-	sawOption := slices.ContainsFunc([]string{"Picked up ", "Error occurred during initialization of VM", settings.ToolLine}, func(sign string) bool {
-		return strings.Contains(log, sign)
-	})
-	if !sawOption || strings.Contains(log, settings.OffLine) || end.Reason == oomKilled {
+	if end.Reason == oomKilled || !optionStoppedStart(log) {
 		return v.clear(trial, end)
 	}
 	problem := reason.StartIncompatible.With("container %s ends as it starts with Remora's option (%s)", trial.Container, describeEnd(end))
 	return verdict{trial: v.next(trial, v1alpha1.TrialLiveOnly), liveOnly: problem, news: problem}
+}
+
+// optionStoppedStart reads the log of a run that failed with the agent switched off.
+func optionStoppedStart(log string) bool {
+	if strings.Contains(log, settings.OffLine) {
+		return false
+	}
+	cause := jvmopts.CauseIn(log, settings.LauncherPath)
+	// A start script ran a tool's JVM and gave up, as one does that cannot parse the line "Picked up _JAVA_OPTIONS".
+	brokeScript := cause == jvmopts.NoJVMError && strings.Contains(log, settings.ToolLine)
+	return cause == jvmopts.JavaAgentOption || brokeScript
 }
 
 func (v *view) judgeRetry(trial v1alpha1.Trial, e evidence) verdict {

@@ -219,7 +219,7 @@ func TestAKillForMemoryCountsAtAnyAge(t *testing.T) {
 }
 
 func TestAJVMThatCannotStartWithTheOptionGetsTheAgentLive(t *testing.T) {
-	for _, log := range []string{"Picked up _JAVA_OPTIONS: x\nError occurred during initialization of VM", settings.ToolLine + "\nunknown Java version"} {
+	for _, log := range []string{"Picked up _JAVA_OPTIONS: x\nError occurred during initialization of VM\nCould not find agent library instrument", settings.ToolLine + "\nunknown Java version"} {
 		for _, recovers := range []bool{true, false} {
 			s := newStory(t, switchable)
 			s.log = log
@@ -238,6 +238,17 @@ func TestAJVMThatCannotStartWithTheOptionGetsTheAgentLive(t *testing.T) {
 			}
 			assert.Equal(t, recovers, s.view().agent.Unfit != nil)
 		}
+	}
+}
+
+func TestTheAppsOwnBadFlagIsNotRemorasOption(t *testing.T) {
+	const badFlag = "Picked up _JAVA_OPTIONS: " + settings.LauncherPath + "\nUnrecognized VM option 'UseG2GC'\nError: Could not create the Java Virtual Machine."
+	for _, log := range []string{badFlag, settings.ToolLine + "\n" + badFlag} {
+		s := newStory(t, switchable)
+		s.log = log
+		s.crashes(4)
+		s.is(v1alpha1.TrialCleared, "", 0)
+		assert.False(t, s.status.Evict)
 	}
 }
 

@@ -128,7 +128,14 @@ func (v *view) atStart() bool {
 // injected reports whether a container's JVM is started with the agent.
 func (v *view) injected(container string) bool {
 	c := look.Container(v.pod, container)
-	return v.atStart() && patch.HasFiles(c) && !patch.IsOurs(c) && (len(v.status.Only) == 0 || slices.Contains(v.status.Only, container))
+	if !v.atStart() || !patch.HasFiles(c) || patch.IsOurs(c) {
+		return false
+	}
+	if len(v.status.Only) > 0 && !slices.Contains(v.status.Only, container) {
+		return false
+	}
+	findings, _ := v.findings(container)
+	return !findings.NoOption
 }
 
 func (v *view) known(container string) look.Known {

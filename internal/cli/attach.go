@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/incontainer/helper"
@@ -28,10 +29,10 @@ func init() { register(newAttachCommand) }
 type attachOptions struct {
 	jvmFlags
 
-	jar, dir, args, memory     string
-	properties, files          []string
-	timeout                    time.Duration
-	inContainer, dryRun, again bool
+	jar, dir, args, memory, heap string
+	properties, files            []string
+	timeout                      time.Duration
+	inContainer, dryRun, again   bool
 }
 
 func newAttachCommand() *cobra.Command {
@@ -64,7 +65,8 @@ A preset's agent is known by its manifest, and has to pass that preset's check.`
 	flags.StringVar(&o.args, "args", "", "the agent's option string")
 	flags.StringArrayVar(&o.properties, "property", nil, "a system property to set first, as KEY=VALUE (repeats)")
 	flags.BoolVar(&o.again, "again", false, "call the agent even if the JVM has had it, as to give a profiler its stop")
-	flags.StringVar(&o.memory, "memory", "", "the memory that the container must have to spare (default: what the agent's preset needs)")
+	flags.StringVar(&o.memory, "memory", "", "the memory that the agent needs outside the heap (default: its preset's)")
+	flags.StringVar(&o.heap, "heap", "", "the memory that the agent needs in the heap (default: its preset's, or for any other agent as much as --memory)")
 	flags.DurationVar(&o.timeout, "timeout", settings.DefaultTimeoutSeconds*time.Second, "how long the agent's start may take")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "say whether the attach would work, and leave the JVM alone")
 	o.addTo(command)
@@ -96,8 +98,7 @@ func (o *attachOptions) run(command *cobra.Command, name string) error {
 
 // request leaves the agent unnamed, so that it is known by its digest even if the operator loaded it.
 func (o *attachOptions) request() (wire.Request, error) {
-	request := wire.Request{Mode: wire.Attach, DryRun: o.dryRun, Again: o.again, Known: preset.Known()}
-	memory, err := resource.ParseQuantity(cmp.Or(o.memory, "0"))
+	request := wire.Request{Mode: wire.Attach, DryRun: o.dryRun, Again: o.again}
 	switch {
 	case o.jar == "":
 		return request, errors.New("--jar is required: name the agent's JAR")
@@ -105,8 +106,6 @@ func (o *attachOptions) request() (wire.Request, error) {
 		return request, fmt.Errorf("with --in-container, --jar must be an absolute path, not %q", o.jar)
 	case o.inContainer && (o.dir != "" || len(o.files) > 0):
 		return request, errors.New("--in-container copies nothing, so it takes no --dir or --file")
-	case err != nil || memory.Sign() < 0:
-		return request, fmt.Errorf("--memory %q is not an amount of memory, such as 64Mi", o.memory)
 	case o.timeout < time.Second:
 		return request, fmt.Errorf("--timeout %s is less than a second", o.timeout)
 	}
@@ -114,10 +113,12 @@ func (o *attachOptions) request() (wire.Request, error) {
 		Args: o.args, MainClass: o.mainClass, Properties: map[string]string{},
 		TimeoutSeconds: int(o.timeout.Seconds()),
 	}
-	if o.memory != "" {
-		// To the helper, 0 means that none was stated.
-		request.Agent.MemoryBytes = max(memory.Value(), 1)
+	memory, memoryErr := parseMemory("memory", o.memory)
+	heap, heapErr := parseMemory("heap", o.heap)
+	if err := cmp.Or(memoryErr, heapErr); err != nil {
+		return request, err
 	}
+	request.Known = preset.Known(v1alpha1.Agent{Memory: memory, Heap: heap})
 	for i, property := range o.properties {
 		key, value, ok := strings.Cut(property, "=")
 		if !ok || key == "" {
@@ -174,4 +175,16 @@ func (o *attachOptions) attachLocal(ctx context.Context, out io.Writer, pid int,
 	}
 	_, err = fmt.Fprintf(out, "pid/%d: %s\n", pid, text)
 	return err
+}
+
+// parseMemory reads the value of a flag, and returns nil if it has none.
+func parseMemory(flag, value string) (*resource.Quantity, error) {
+	if value == "" {
+		return nil, nil
+	}
+	amount, err := resource.ParseQuantity(value)
+	if err != nil || amount.Sign() < 0 {
+		return nil, fmt.Errorf("--%s %q is not an amount of memory, such as 64Mi", flag, value)
+	}
+	return &amount, nil
 }

@@ -100,6 +100,16 @@ func TestAttachAgainCallsAnAgentThatFailedOrWorks(t *testing.T) {
 	}
 }
 
+func TestAttachTakesStatedMemoryForHeapUnlessTold(t *testing.T) {
+	jvm := jvms.Start(t, 17, "-Xmx32m")
+	args := []string{fmt.Sprintf("pid/%d", jvm.PID), "--jar", jvms.Agent(t, "probe"), "--memory", "64Mi"}
+	_, err := runAttach(t, args...)
+	require.ErrorContains(t, err, "the JVM's heap")
+	assert.Empty(t, jvm.Property("probe.loads"))
+	_, err = runAttach(t, append(args, "--heap", "4Mi")...)
+	require.NoError(t, err)
+}
+
 func TestAttachNamesBadInput(t *testing.T) {
 	jar, self := jvms.Agent(t, "probe"), fmt.Sprintf("pid/%d", os.Getpid())
 	for want, args := range map[string][]string{

@@ -174,6 +174,9 @@ func writeScan(out, notes io.Writer, all []*scanned, namespaces bool) error {
 			for _, agent := range jvm.Agents {
 				agents = append(agents, agent.JAR)
 			}
+			for _, name := range jvm.RemoraAgents {
+				agents = append(agents, "remora/"+name)
+			}
 			line(s.Namespace, s.Pod, s.Container, cmp.Or(jvm.Version, "unknown"), jvm.Main, s.memory(), strings.Join(agents, ","),
 				verdict(cmp.Or(s.Unknown, jvm.NotAtStart)), verdict(cmp.Or(s.Unknown, jvm.NotLive)))
 		}

@@ -165,7 +165,7 @@ func (o *operator) setUpControllers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	carriers, err := carrier.Setup(o.mgr, carrier.Options{
+	carriers, err := carrier.Setup(ctx, o.mgr, carrier.Options{
 		Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace,
 		Images: o.images, LiveAttach: o.LiveAttach, Delivery: o.Delivery, Env: o.inherited(), Tracing: o.tracing, Core: o.dryRun.Core,
 	})

@@ -58,8 +58,8 @@ var (
 		"There is no room for the agent's files.",
 		"Free some space there, or raise the volume's size limit.")
 	LowMemory = declare("LowMemory",
-		"The container, its JVM's heap or its metaspace is so close to its limit that the agent could end the app.",
-		"Raise that limit, or lower spec.agent.memory if the agent needs less.")
+		"The agent does not fit into the container beside a heap that is at its maximum, or into the JVM's heap or metaspace.",
+		"Raise that limit, or make the heap smaller. If the agent needs less, lower spec.agent.memory or spec.agent.heap (--memory or --heap in remora attach).")
 	StartIncompatible = declare("StartIncompatible",
 		"With -javaagent this JVM would not start, or would lose its cache, so its pods start unchanged.",
 		"Such pods get the agent live, where they can. To have it at start, remove what the message names.")
@@ -134,8 +134,11 @@ var (
 		"The agent loaded, but failed its check.",
 		"Read the app's log for the agent's own error. "+ownOption)
 	AgentHoldsJVM = declare("AgentHoldsJVM",
-		"The app has finished, but threads of the agent keep its JVM alive. Remora ends no JVM, and the workload's later pods start without the agent.",
+		"The app has finished, but threads of the agent keep its JVM alive, and Remora cannot tell which status the JVM would exit with. The workload's later pods start without the agent.",
 		"Delete the pod, and have the agent use daemon threads.")
+	AgentOutlivedApp = declare("AgentOutlivedApp",
+		"The app had finished, and only threads of the agent kept its JVM alive. Remora ended the JVM with the app's own status.",
+		"Have the agent use daemon threads, so that the pod ends ten seconds sooner.")
 	AgentOff = declare("AgentOff",
 		"The agent was switched off in the pod when this JVM started: for a pause, a halt, a removal or the guard's experiment.",
 		"Once it is on again, the JVM gets it live or at its next start.")

@@ -20,6 +20,9 @@ var (
 	EphemeralNeeded = declare("EphemeralNeeded",
 		"Only an ephemeral container could look at the container's processes, and it would stay in the pod for good.",
 		"To add one, run remora scan --ephemeral.")
+	EphemeralNotAllowed = declare("EphemeralNotAllowed",
+		"Only an ephemeral container could load the agent, and the pod is not to get one. Velero cannot restore such a pod, and then skips the data of its volumes.",
+		"Restart the pod, so that it gets the agent at start, or set remora.dev/ephemeral-container=allow on its workload.")
 	EphemeralForbidden = declare("EphemeralForbidden",
 		"The helper cannot run in the container itself, and an ephemeral container was refused.",
 		"Allow patch on pods/ephemeralcontainers, or restart the pod so that it gets the agent at start.")
@@ -56,7 +59,7 @@ var (
 		"Read the halt in the workload's JVMReport, the container's log with kubectl logs --previous, and the pod's Events.")
 	VariableHidden = declare("VariableHidden",
 		"The app has a variable, from its image or envFrom, that the injection replaced. Its workload's later pods keep it.",
-		"Remora replaces such a pod before its app starts, unless it is a Job's or a bare one. Set that variable in the pod's spec, or remora.dev/attach-mode=live.")
+		"Remora replaces the pod before its app starts. If the app does run, another image was pushed under a tag that Remora knew: delete the pod, and give each image a tag of its own.")
 	InjectedPodEvicted = declare("InjectedPodEvicted",
 		"Remora evicted a pod that could not run as it was injected.",
 		"Its replacement is admitted by what Remora has learned.")

@@ -39,16 +39,29 @@ type Cluster struct {
 	// Registry is the prefix of the names of images, for pushes and pods alike.
 	Registry string
 
-	stop func() error
+	envFiles Gate
+	stop     func() error
 }
+
+// Gate says in which parts of a cluster a feature gate is on.
+type Gate struct{ APIServer, Kubelet bool }
 
 // Open joins the cluster that KubeconfigVar names, or else starts one. Close it when done.
 func Open(ctx context.Context, logf Logf) (*Cluster, error) {
+	return open(ctx, logf, Gate{APIServer: true, Kubelet: true}, (*Cluster).start)
+}
+
+// StartWithEnvFiles starts a cluster of the caller's own in a virtual machine, with the feature gate EnvFiles as given.
+func StartWithEnvFiles(ctx context.Context, logf Logf, envFiles Gate) (*Cluster, error) {
+	return open(ctx, logf, envFiles, (*Cluster).startVM)
+}
+
+func open(ctx context.Context, logf Logf, envFiles Gate, start func(*Cluster, context.Context, Logf) error) (*Cluster, error) {
 	if runtime.GOOS != "linux" {
 		return nil, errors.New("the demo and the end-to-end tests build their images from this machine's JDK, so they need Linux")
 	}
-	c := &Cluster{stop: func() error { return nil }}
-	err := c.start(ctx, logf)
+	c := &Cluster{envFiles: envFiles, stop: func() error { return nil }}
+	err := start(c, ctx, logf)
 	if err == nil {
 		c.Config, err = clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
 	}

@@ -12,7 +12,7 @@ import (
 
 const kindConfig = `apiVersion: kind.x-k8s.io/v1alpha4
 kind: Cluster
-featureGates: {ImageVolume: true}
+featureGates: {ImageVolume: true, EnvFiles: true}
 kubeadmConfigPatches:
 - |
   kind: KubeletConfiguration

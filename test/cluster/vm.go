@@ -45,7 +45,8 @@ func (c *Cluster) boot(ctx context.Context, logf Logf, limit time.Duration) erro
 		return err
 	}
 	logf("Booting a cluster in a virtual machine; its logs are in %s", dir)
-	cmd := exec.Command(filepath.Join(dir, "machine"))
+	cmd := exec.Command(filepath.Join(dir, "machine"),
+		fmt.Sprint("-api-server-env-files=", c.envFiles.APIServer), fmt.Sprint("-kubelet-env-files=", c.envFiles.Kubelet))
 	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, os.Stderr, isolated()
 
 	// A socket stays in the network namespace that made it, so these two are the only ways in.

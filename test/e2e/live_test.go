@@ -30,7 +30,7 @@ func TestLiveAnnotation(t *testing.T) {
 }
 
 // witnessSource is an agent that notes each of its starts in the system property named by its arguments.
-// The property "fault" makes it misbehave.
+// The property "fault" makes it misbehave. It exits by reflection, since the launcher would stop a direct call.
 const witnessSource = `
 public class Witness {
     public static void premain(String name) throws Exception { start(name, "premain"); }
@@ -39,7 +39,7 @@ public class Witness {
     static void start(String name, String way) throws Exception {
         System.setProperty(name, System.getProperty(name, "").concat(way));
         String fault = System.getProperty("fault", "");
-        if (fault.equals("exit")) Runtime.getRuntime().halt(3);
+        if (fault.equals("exit")) Runtime.class.getMethod("halt", int.class).invoke(Runtime.getRuntime(), 3);
         if (fault.equals("throw")) throw new IllegalStateException("told to throw");
         while (fault.equals("wait") && !new java.io.File("/tmp/go").exists()) Thread.sleep(200);
     }

@@ -43,7 +43,7 @@ func testLiveWays(t *testing.T) {
 	noJVM.Spec.Containers[0].StartupProbe = nil
 
 	agent := witnessAgent(ns, witness, r.Carrier(witnessJAR(t)))
-	agent.Spec.Agent.Memory = new(resource.MustParse("120Mi"))
+	agent.Spec.Agent.Memory, agent.Spec.Agent.Heap = new(resource.MustParse("120Mi")), new(resource.MustParse("8Mi"))
 	r.Create(distroless, shared, readOnly, tight, noJVM, agent)
 	annotateLive(r, ns, "namespace/"+ns, "inject-agent=true")
 

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -35,14 +36,16 @@ func realAgent(r *rig.Rig, namespace, preset string) *v1alpha1.JavaAgent {
 	}}
 }
 
-// quietOpenTelemetry sends only traces, and spares an emulated CPU the search for libraries that the app lacks.
+// quietProperties have OpenTelemetry's agent send only traces, and spare an emulated CPU the search for libraries that the app lacks.
+var quietProperties = map[string]string{
+	"otel.metrics.exporter": "none", "otel.logs.exporter": "none",
+	"otel.instrumentation.common.default-enabled": "false", "otel.instrumentation.java-http-server.enabled": "true",
+	"otel.resource.providers.aws.enabled": "false", "otel.resource.providers.gcp.enabled": "false", "otel.resource.providers.azure.enabled": "false",
+}
+
 func quietOpenTelemetry(r *rig.Rig, namespace string) *v1alpha1.JavaAgent {
 	agent := realAgent(r, namespace, "opentelemetry")
-	agent.Spec.Agent.Properties = map[string]string{
-		"otel.metrics.exporter": "none", "otel.logs.exporter": "none",
-		"otel.instrumentation.common.default-enabled": "false", "otel.instrumentation.java-http-server.enabled": "true",
-		"otel.resource.providers.aws.enabled": "false", "otel.resource.providers.gcp.enabled": "false", "otel.resource.providers.azure.enabled": "false",
-	}
+	agent.Spec.Agent.Properties = maps.Clone(quietProperties)
 	return agent
 }
 

@@ -80,9 +80,8 @@ func Start(featureGates ...string) (*Env, error) {
 	}
 	// As on OpenShift, setting an owner reference takes rights of its own.
 	e.server.ControlPlane.GetAPIServer().Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
-	if len(featureGates) > 0 {
-		e.server.ControlPlane.GetAPIServer().Configure().Append("feature-gates", featureGates...)
-	}
+	// As from Kubernetes 1.35, unless a later gate says otherwise.
+	e.server.ControlPlane.GetAPIServer().Configure().Append("feature-gates", append([]string{"EnvFiles=true"}, featureGates...)...)
 	if e.Config, err = e.server.Start(); err != nil {
 		return nil, fmt.Errorf("start the API server: %w", err)
 	}
@@ -148,6 +147,7 @@ func (e *Env) PassCheck(t testing.TB, namespace, name string) {
 		image := carrier.Spec.Agent.Image
 		carrier.Status.Checked = &v1alpha1.CheckedCarrier{
 			Image: image, Pinned: image, HelperImage: e.helperImage, Path: cmp.Or(carrier.Spec.Agent.Path, "/agent.jar"), SHA256: "0123", Time: metav1.Now(),
+			VariableFile: &v1alpha1.VariableFileCheck{Usable: true},
 		}
 		require.NoError(c, e.Status().Patch(t.Context(), &carrier, client.MergeFrom(before)))
 	})

@@ -1,9 +1,6 @@
 package integration
 
 import (
-	"context"
-	"encoding/pem"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/patch"
@@ -82,16 +78,11 @@ func TestTrustAPolicyAgainstTheOperatorCostsNoAgent(t *testing.T) {
 func TestTrustAQuotaBlocksNoPod(t *testing.T) {
 	t.Parallel()
 	namespace := readyNamespace(t, shared)
-	server := httptest.NewTLSServer(&admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
-		return admission.Patched("", jsonpatch.NewOperation("add", "/spec/containers/0/resources", map[string]any{"requests": map[string]any{"cpu": "100m"}}))
-	})})
-	t.Cleanup(server.Close)
+	addWebhook(t, "z-autoscaler", namespace, func(*corev1.Pod) []jsonpatch.Operation {
+		return []jsonpatch.Operation{jsonpatch.NewOperation("add", "/spec/containers/0/resources", map[string]any{"requests": map[string]any{"cpu": "100m"}})}
+	})
 	quota := &corev1.ResourceQuota{ObjectMeta: named(namespace, "cpu"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"requests.cpu": resource.MustParse("1")}}}
-	create(t, shared, quota, &admissionv1.MutatingWebhookConfiguration{ObjectMeta: named("", "z-"+namespace), Webhooks: []admissionv1.MutatingWebhook{{
-		Name: "autoscaler.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),
-		ClientConfig:      admissionv1.WebhookClientConfig{URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})},
-		NamespaceSelector: onlyIn(namespace), Rules: []admissionv1.RuleWithOperations{podCreation},
-	}}})
+	create(t, shared, quota)
 	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{"requests.cpu": resource.MustParse("0")}}
 	require.NoError(t, shared.Status().Update(t.Context(), quota))
 	pod := newPod(namespace, nil)

@@ -196,13 +196,6 @@ func TestOtherUsers(t *testing.T) {
 
 func TestNoRoom(t *testing.T) {
 	t.Parallel()
-	// The figures of a limit are laid over the container's own view of its cgroup, in both versions' names.
-	const nearLimit = `for at in $(findmnt -rno TARGET -t cgroup2; findmnt -rno TARGET -t cgroup -O memory); do
-		mount -t tmpfs tmpfs $at; cd $at
-		echo 268435456 | tee memory.max >memory.limit_in_bytes
-		echo 262144000 | tee memory.current >memory.usage_in_bytes
-		printf 'inactive_file 10485760\ntotal_inactive_file 10485760\n' >memory.stat
-	done; `
 	for _, test := range []struct {
 		name, setup string
 		outcome     wire.Outcome
@@ -212,12 +205,13 @@ func TestNoRoom(t *testing.T) {
 		{"a read-only /tmp", "mount -t tmpfs -o ro tmpfs /tmp; ", wire.Refused, reason.TmpNotWritable, []string{"read-only"}},
 		{"a full /tmp", "mount -t tmpfs -o size=1m tmpfs /tmp; head -c 1000k /dev/zero >/tmp/fill; ", wire.Retry, reason.DiskFull, []string{"KiB free"}},
 		{"no inodes", "mount -t tmpfs -o nr_inodes=6 tmpfs /tmp; ", wire.Retry, reason.DiskFull, []string{"inodes"}},
-		{"little memory", ownTmp + nearLimit, wire.Retry, reason.LowMemory, []string{"16 MiB free of its 256 MiB", "needs 32 MiB", "16 MiB more"}},
+		{"little memory", ownTmp + cgroupOf(256, 240), wire.Retry, reason.LowMemory, []string{"limit of 256 MiB", "32 MiB for the agent", "would do"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
 			app := startContainer(t, jvms.Default, test.setup+"exec $APP")
 			c := probe(t, 0)
+			c.Agent.MemoryBytes = 32 * mib
 			requireProblem(t, test.outcome, test.why, c.through(t, app.exec()...), test.details...)
 			assert.False(t, c.sentJAR())
 			assertUntouched(t, app.Process)

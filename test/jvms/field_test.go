@@ -17,33 +17,6 @@ import (
 	"remora.dev/remora/test/jvms"
 )
 
-func TestALiveAttachNeedsRoomInTheJVM(t *testing.T) {
-	t.Parallel()
-	const stay = `System.out.println("app ready"); System.in.read();`
-	forEachJDK(t, func(t *testing.T, major int) {
-		for part, argv := range map[string][]string{
-			"heap":      {"-Xmx64m", "-jar", program(t, `byte[][] kept = new byte[480][]; for (int i = 0; i < kept.length; i++) kept[i] = new byte[100_000]; System.getProperties().put("kept", kept); `+stay)},
-			"metaspace": {"-XX:MaxMetaspaceSize=33m", "-Xshare:off", "-jar", program(t, stay)},
-		} {
-			app := jvms.StartCommand(t, exec.Command(jvms.Tool(t, major, "java"), argv...))
-			c := probe(t, app.PID)
-			c.Agent.MemoryBytes = 256 << 20
-			requireProblem(t, wire.Retry, reason.LowMemory, c.inProcess(t), "the JVM's "+part)
-			assert.Empty(t, leftovers(t, app.PID))
-			c.Agent.MemoryBytes = 8 << 20
-			requireOutcome(t, wire.Loaded, c.inProcess(t))
-		}
-	})
-}
-
-func TestASmallMetaspaceKeepsTheAgentOutAtStart(t *testing.T) {
-	t.Parallel()
-	agent := probeAtStart(t, "")
-	agent.MemoryBytes = 96 << 20
-	app := inject(t, agent).start(t, jvms.Default, "-XX:MaxMetaspaceSize=12m")
-	requireProblem(t, wire.NotLoaded, reason.LowMemory, inspecting("probe", app.PID).inProcess(t), "metaspace")
-}
-
 func TestALiveAttachKeepsWithinTheKubeletsLimits(t *testing.T) {
 	t.Parallel()
 	tmp := publicDir(t)
@@ -127,15 +100,6 @@ func TestAnAgentsDyingThreadDoesNotReachTheAppsHandler(t *testing.T) {
         Thread upload = (Thread) System.getProperties().get("upload"); upload.start(); upload.join();`)
 	v := inject(t, injected{settings.Agent{Name: "probe"}, doing(t, `System.getProperties().put("upload", new Thread(() -> { throw new IllegalStateException("no answer"); }));`)})
 	assert.Contains(t, succeed(t, v.on(exec.Command(jvms.Tool(t, jvms.Default, "java"), "-jar", app))), "no answer")
-}
-
-func TestThreadsThatHoldAFinishedJobAreNamed(t *testing.T) {
-	t.Parallel()
-	jar := doing(t, `Thread t = new Thread(() -> { try { Thread.sleep(600000); } catch (Exception e) {} }, "probe-upload"); t.setDaemon(false); t.start();`)
-	v := inject(t, injected{settings.Agent{Name: "probe", Finite: true}, jar})
-	job := jvms.StartCommand(t, v.on(exec.Command(jvms.Tool(t, jvms.Default, "java"), "-jar", program(t, `System.out.println("app ready");`))))
-	defer job.Kill()
-	requireProblem(t, wire.Failed, reason.AgentHoldsJVM, awaitOutcome(t, wire.Failed, job.PID), "probe-upload")
 }
 
 func TestTheLogLineNamesTheFix(t *testing.T) {

@@ -74,9 +74,66 @@ func TestTheOptionsThatAreSaidToStopAJVMDo(t *testing.T) {
 				return cmd
 			}
 			succeed(t, run())
-			assert.Error(t, inject(t, probeAtStart(t, "")).on(run()).Run())
+			v := inject(t, probeAtStart(t, ""))
+			assert.Equal(t, jvmopts.JavaAgentOption, v.causeOfFailure(t, run()))
 			assert.NotNil(t, jvmopts.NotAtStart(jvmopts.Words(option)))
 		})
+	}
+}
+
+// causeOfFailure starts a JVM that is to fail, and returns what the guard would read in its log.
+func (v volume) causeOfFailure(t *testing.T, cmd *exec.Cmd) jvmopts.Cause {
+	t.Helper()
+	log, err := v.on(cmd).CombinedOutput()
+	require.Error(t, err, "%s", log)
+	return jvmopts.CauseIn(string(log), v.path(settings.LauncherPath))
+}
+
+func TestAFailedStartIsBlamedOnTheRightOption(t *testing.T) {
+	t.Parallel()
+	v := inject(t, probeAtStart(t, ""))
+	forEachJDK(t, func(t *testing.T, major int) {
+		for _, own := range []string{"-XX:+UseConcMarkSweepGCs", "-Xmx1q", "-Xms128m", "-Xss1k", "-XX:+UseG1GC", "--no-such-option", "-javaagent:/no/such.jar", "-agentlib:missing"} {
+			assert.NotEqual(t, jvmopts.JavaAgentOption, v.causeOfFailure(t, jvms.Command(t, major, own)), own)
+		}
+		assert.Equal(t, jvmopts.OwnOption, v.causeOfFailure(t, jvms.Command(t, major, "-XX:+Mistyped")))
+		// Only these have the modules that jlink needs.
+		if major == 8 || major == 25 {
+			return
+		}
+		runtime := filepath.Join(t.TempDir(), "jre")
+		succeed(t, exec.Command(jvms.Tool(t, major, "jlink"), "--add-modules", "java.base", "--output", runtime))
+		assert.Equal(t, jvmopts.JavaAgentOption, v.causeOfFailure(t, exec.Command(runtime+"/bin/java", "-jar", jvms.App(t))))
+	})
+}
+
+func TestTheFileGetsOnlyWhatTheAppLacks(t *testing.T) {
+	t.Parallel()
+	option := settings.JavaOption("app")
+	for name, test := range map[string]struct {
+		env      []string
+		unquoted bool
+		want     string
+	}{
+		"a plain image":          {want: "_JAVA_OPTIONS='" + option + "'\nLEVEL='debug'\n"},
+		"a kubelet of 1.34":      {unquoted: true, want: "_JAVA_OPTIONS=" + option + "\nLEVEL=debug\n"},
+		"its own variables":      {env: []string{"_JAVA_OPTIONS=-Da=" + token, "LEVEL="}, want: "JAVA_TOOL_OPTIONS='" + option + "'\n"},
+		"both are taken":         {env: []string{"_JAVA_OPTIONS=-Da", "JAVA_TOOL_OPTIONS=-Db", "LEVEL=1"}},
+		"an option rules it out": {env: []string{"JAVA_OPTS=-XX:ArchiveClassesAtExit=/a", "LEVEL=1"}},
+	} {
+		dir := t.TempDir()
+		file, err := json.Marshal(settings.VariableFile{
+			Container: "app", Unquoted: test.unquoted, OptionIn: []string{"_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS"}, Values: map[string]string{"LEVEL": "debug"},
+		})
+		require.NoError(t, err)
+		cmd := exec.Command(helperBin, "look", "--dir", dir, "--hold", "--", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "LEVEL")
+		cmd.Env = append(test.env, settings.EnvVariableFile+"="+string(file))
+		var findings settings.Findings
+		require.NoError(t, json.Unmarshal([]byte(succeed(t, cmd)), &findings), name)
+		assert.Equal(t, test.want == "", findings.NoOption, name)
+		written, err := os.ReadFile(filepath.Join(dir, "app.env"))
+		require.NoError(t, err, name)
+		assert.Equal(t, test.want, string(written), name)
 	}
 }
 

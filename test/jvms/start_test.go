@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -271,4 +273,36 @@ func TestStartPicksOneJVM(t *testing.T) {
 			assert.Equal(t, loads, inject(t, agent).start(t, jvms.Default).Property("probe.loads"))
 		})
 	}
+}
+
+func TestAgentsStartAfterTheAppsOwnWhicheverVariableHasThem(t *testing.T) {
+	t.Parallel()
+	own := jvms.JAR(t, map[string]string{"Own.java": `public class Own { public static void premain(String args) { System.out.println("own"); } }`}, "Premain-Class: Own")
+	v := inject(t, injected{settings.Agent{Name: "probe"}, doing(t, `System.out.println("ours");`)})
+	forEachJDK(t, func(t *testing.T, major int) {
+		for _, variable := range []string{"JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"} {
+			cmd := exec.Command(jvms.Tool(t, major, "java"), "-javaagent:"+own, "-jar", program(t, `System.out.println("main");`))
+			cmd.Env = []string{variable + "=" + v.option()}
+			output, err := cmd.Output()
+			require.NoError(t, err)
+			assert.Equal(t, "own\nours\nmain\n", string(output), variable)
+		}
+	})
+}
+
+func TestHungAgentsShareOneWait(t *testing.T) {
+	t.Parallel()
+	var agents []injected
+	for _, name := range []string{"first", "second", "third"} {
+		agents = append(agents, injected{settings.Agent{Name: name, Args: "hang", StartWaitSeconds: 16, TimeoutSeconds: 600}, jvms.Agent(t, name)})
+	}
+	waited := 0
+	waits := regexp.MustCompile(`has not started after (\d+) s`).FindAllStringSubmatch(inject(t, agents...).start(t, jvms.Default).Output(), -1)
+	require.Len(t, waits, len(agents))
+	for _, wait := range waits {
+		seconds, err := strconv.Atoi(wait[1])
+		require.NoError(t, err)
+		waited += seconds
+	}
+	assert.LessOrEqual(t, waited, 16)
 }

@@ -46,7 +46,14 @@ func TestAnAgentsExitIsStopped(t *testing.T) {
 	const isolated = `new java.net.URLClassLoader(new java.net.URL[] {Doer.class.getProtectionDomain().getCodeSource().getLocation()}, null)`
 	for name, jar := range map[string]string{
 		"that it catches":        doing(t, `try { new Quit().run(); } catch (Throwable t) {}`),
-		"on a thread of its own": doing(t, `Thread.setDefaultUncaughtExceptionHandler((t, e) -> Runtime.getRuntime().halt(4)); new Thread(() -> { try { Thread.sleep(300); } catch (Exception e) {} new Quit().run(); }).start();`),
+		"on a thread of its own": doing(t, `Thread.setDefaultUncaughtExceptionHandler((t, e) -> { try { Runtime.class.getMethod("halt", int.class).invoke(Runtime.getRuntime(), 4); } catch (Exception x) {} }); new Thread(() -> { try { Thread.sleep(300); } catch (Exception e) {} new Quit().run(); }).start();`),
+		"by Runtime.exit":        doing(t, `Runtime.getRuntime().exit(3);`),
+		"by Runtime.halt":        doing(t, `Runtime.getRuntime().halt(3);`),
+		"by a method reference":  doing(t, `java.util.function.IntConsumer quit = Runtime.getRuntime()::halt; quit.accept(3);`),
+		"after switches and wide instructions": doing(t, `int n = args == null ? 0 : 1; n += 1000;
+            switch (n) { case 1: case 2: case 3: n = 0xb6; }
+            switch (n) { case 0xb6: case 0xb600: return; }
+            Runtime.getRuntime().halt(n);`),
 		"on the boot class path": doing(t, `new Quit().run();`, "Boot-Class-Path: test.jar"),
 		"in a loader of its own": doing(t, `((Runnable) `+isolated+`.loadClass("Doer$Quit").newInstance()).run();`),
 	} {
@@ -67,10 +74,12 @@ func TestTheAppStillExitsThroughAnAgentsClass(t *testing.T) {
         ((Runnable) System.getProperties().get("quit")).run();
     }
 }`}, "Main-Class: Main")
-	v := inject(t, injected{settings.Agent{Name: "probe"}, doing(t, `System.getProperties().put("quit", new Quit());`)})
-	output, err := v.on(exec.Command(jvms.Tool(t, jvms.Default, "java"), "-jar", app)).CombinedOutput()
-	assert.EqualError(t, err, "exit status 3")
-	assert.Contains(t, string(output), "stream java.io.PrintStream", "the app has its own standard error back")
+	for _, quit := range []string{"new Quit()", "(Runnable) () -> Runtime.getRuntime().exit(3)", "(Runnable) () -> Runtime.getRuntime().halt(3)"} {
+		v := inject(t, injected{settings.Agent{Name: "probe"}, doing(t, `System.getProperties().put("quit", `+quit+`);`)})
+		output, err := v.on(exec.Command(jvms.Tool(t, jvms.Default, "java"), "-jar", app)).CombinedOutput()
+		assert.EqualError(t, err, "exit status 3", quit)
+		assert.Contains(t, string(output), "stream java.io.PrintStream", "the app has its own standard error back")
+	}
 }
 
 func TestAThreadCheck(t *testing.T) {

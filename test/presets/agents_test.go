@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/utils/ptr"
 
+	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/protocol/agentjar"
@@ -158,7 +159,7 @@ func TestPresets(t *testing.T) {
 		// The runs of one agent share its ports.
 		t.Run(agent.name, func(t *testing.T) {
 			t.Parallel()
-			assert.Contains(t, preset.Known(), agentjar.Describe(tools.Path(t, agent.name)).PremainClass, "remora attach knows the JAR")
+			assert.Contains(t, preset.Known(v1alpha1.Agent{}), agentjar.Describe(tools.Path(t, agent.name)).PremainClass, "remora attach knows the JAR")
 			for _, way := range agent.ways(t) {
 				t.Run("job, "+string(way), func(t *testing.T) {
 					p := agent.work(t, way)

@@ -98,7 +98,7 @@ func (p *pod) admit() (*corev1.Pod, plan.Plan) {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{
 		Name: "app", SecurityContext: &corev1.SecurityContext{ReadOnlyRootFilesystem: new(true)},
 	}}}}
-	out := admission.Admit(p.t.Context(), admission.Input{Pod: pod, Carriers: []v1alpha1.AgentCarrier{carrier}, Chain: request.Chain{
+	out := admission.Admit(p.t.Context(), admission.Input{Pod: pod, Options: patch.Options{Preview: true}, Carriers: []v1alpha1.AgentCarrier{carrier}, Chain: request.Chain{
 		request.SourceOf(request.KindPod, pod),
 		{Kind: request.KindDeployment, Name: workload, Annotations: map[string]string{
 			v1alpha1.AnnotationInjectAgent: p.agent.Name, v1alpha1.AnnotationProperties: strings.Join(p.properties, "\n"),

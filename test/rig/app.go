@@ -55,7 +55,7 @@ func javaConfig(command []string) v1.Config {
 // RealJavaImage is JavaImage with the modules that real agents need.
 func (r *Rig) RealJavaImage(repository string, command []string, layers ...v1.Layer) string {
 	r.t.Helper()
-	return r.Image(repository, javaConfig(command), append([]v1.Layer{r.jreLayer(jreModules + agentModules)}, layers...)...)
+	return r.Image(repository, javaConfig(command), append([]v1.Layer{r.RealJRELayer()}, layers...)...)
 }
 
 // RealAppImage runs the app on a runtime with the modules that real agents need.

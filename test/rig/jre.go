@@ -29,6 +29,12 @@ func (r *Rig) JRELayer() v1.Layer {
 	return r.jreLayer(jreModules)
 }
 
+// RealJRELayer is JRELayer with the modules that real agents need.
+func (r *Rig) RealJRELayer() v1.Layer {
+	r.t.Helper()
+	return r.jreLayer(jreModules + agentModules)
+}
+
 func (r *Rig) jreLayer(modules string) v1.Layer {
 	r.t.Helper()
 	jdk := r.Tool("jdk", "17")

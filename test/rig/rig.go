@@ -53,11 +53,16 @@ func Open(ctx context.Context, logf cluster.Logf) (*Env, error) {
 	if err != nil {
 		return nil, err
 	}
+	return On(c)
+}
+
+// On makes the clients of a cluster. If that fails, it closes the cluster.
+func On(c *cluster.Cluster) (*Env, error) {
 	ctrllog.SetLogger(logr.Discard())
 	e := &Env{Cluster: c}
 	e.HTTP = &http.Client{Timeout: time.Minute, Transport: &http.Transport{DialContext: c.Dial, DisableKeepAlives: true}}
 	scheme := runtime.NewScheme()
-	err = errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 	if err == nil {
 		e.Client, err = client.New(c.Config, client.Options{Scheme: scheme})
 	}

@@ -13,6 +13,11 @@ rules:
     verbs: [get, list, watch]
     reason: Resolve namespace selectors, and read annotations on namespaces.
   - scope: cluster
+    apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+    reason: Tell by the kubelets' versions whether a pod can take its variables from a file.
+  - scope: cluster
     apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -61,7 +66,7 @@ rules:
     apiGroups: [""]
     resources: [secrets]
     verbs: *manage
-    reason: Store Helm releases and the webhook's certificate, and copy leaves, trust files and credentials to targets.
+    reason: Store Helm releases and the webhook's certificate, copy leaves, trust files and credentials to targets, and see whether an app's envFrom has changed.
   - scope: watched
     apiGroups: [""]
     resources: [configmaps, services, serviceaccounts]

@@ -37,8 +37,10 @@ type Outcome struct {
 	// Warnings are about what the pod did get.
 	Warnings []*reason.Problem
 	Plan     plan.Plan
-	// ImageVolumes says that the Operations add those.
-	ImageVolumes bool
+	// ImageVolumes says that the Operations add those, and VariableFile that they add variables from a file.
+	ImageVolumes, VariableFile bool
+	// Withheld says that the Operations only have the pod's images inspected.
+	Withheld bool
 }
 
 // Asks reports whether a pod needs a look at its spec.
@@ -81,12 +83,14 @@ func Admit(ctx context.Context, in Input) Outcome {
 	}
 	change := patch.New(in.Pod)
 	out.refuse(change.Inject(out.atStart(), in.LimitRanges, in.Options))
+	out.refuse(change.Withheld)
 	out.trust(ctx, in, change)
 	if problem := change.Fits(); problem != nil {
 		out.refuse(problem)
 		return out
 	}
-	out.Operations, out.Warnings, out.ImageVolumes = append(undone, change.Operations...), change.Warnings, change.ImageVolumes
+	out.Operations, out.Warnings = append(undone, change.Operations...), change.Warnings
+	out.ImageVolumes, out.VariableFile, out.Withheld = change.ImageVolumes, change.VariableFile, change.Withheld != nil
 	return out
 }
 

@@ -28,6 +28,9 @@ type scene struct {
 	carrier v1alpha1.AgentCarrier
 	others  []v1alpha1.AgentCarrier
 	report  *v1alpha1.JVMReport
+	// images is the namespace's report of images, and versions are those of the envFrom sources.
+	images   v1alpha1.JVMReportStatus
+	versions []string
 }
 
 var workload = request.Source{Kind: request.KindDeployment, Name: "cart", UID: "cart"}
@@ -45,7 +48,10 @@ func newScene(changes ...change) *scene {
 		carrier: v1alpha1.AgentCarrier{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "probe"},
 			Spec:       v1alpha1.AgentCarrierSpec{Agent: v1alpha1.Agent{Image: "probe:1", Memory: new(resource.MustParse("100Mi"))}},
-			Status:     v1alpha1.AgentCarrierStatus{Checked: &v1alpha1.CheckedCarrier{Pinned: "probe:1", Path: "/probe.jar", JAR: "probe.jar", PremainClass: "Probe"}},
+			Status: v1alpha1.AgentCarrierStatus{
+				AttacherRunning: true,
+				Checked:         &v1alpha1.CheckedCarrier{Pinned: "probe:1", Path: "/probe.jar", JAR: "probe.jar", PremainClass: "Probe"},
+			},
 		},
 	}
 	for _, change := range changes {
@@ -59,7 +65,10 @@ func (s *scene) app() *corev1.Container { return look.Container(s.pod, "app") }
 func (s *scene) admit(t *testing.T) (*corev1.Pod, Outcome) {
 	t.Helper()
 	chain := request.Chain{request.SourceOf(request.KindPod, s.pod), workload, {Kind: request.KindNamespace, Name: "shop", Annotations: s.asks}}
-	out := Admit(t.Context(), Input{Pod: s.pod, Chain: chain, Carriers: append(s.others, s.carrier), Report: s.report})
+	images := func(container *corev1.Container) look.Image {
+		return look.ImageIn([]v1alpha1.JVMReportStatus{s.images}, look.ImageKey(container, s.versions))
+	}
+	out := Admit(t.Context(), Input{Pod: s.pod, Chain: chain, Carriers: append(s.others, s.carrier), Report: s.report, Options: patch.Options{Images: images}})
 	text, err := json.Marshal(s.pod)
 	require.NoError(t, err)
 	text, err = patch.Apply(text, out.Operations)
@@ -87,6 +96,10 @@ func second(command ...string) change {
 	}
 }
 
+func secondSets(name, value string) change {
+	return func(s *scene) { s.pod.Spec.Containers[1].Env = []corev1.EnvVar{{Name: name, Value: value}} }
+}
+
 func command(words ...string) change { return func(s *scene) { s.app().Command = words } }
 
 func asks(name, value string) change { return func(s *scene) { s.asks[name] = value } }
@@ -98,6 +111,8 @@ func limited(memory string) change {
 }
 
 func envFrom(s *scene) { s.app().EnvFrom = []corev1.EnvFromSource{{Prefix: "X"}} }
+
+func noAttacher(s *scene) { s.carrier.Spec.Attacher.Enabled = new(false) }
 
 func ofJob(s *scene) { s.pod.OwnerReferences = request.TemplateOwner(request.KindJob) }
 
@@ -122,43 +137,62 @@ func TestAdmissionGoesByWhatIsKnown(t *testing.T) {
 		cds      = v1alpha1.ContainerReport{NotAtStart: &v1alpha1.Obstacle{Reason: reason.StartIncompatible.Code, Message: "archive"}}
 		named    = asks(v1alpha1.AnnotationJavaOptionsVar, "JAVA_OPTS")
 		newImage = func(s *scene) { s.app().Image = "cart:2" }
+		percent  = sets("JAVA_OPTS", "-XX:MaxRAMPercentage=75")
 	)
+	measured := func(limit, heap, outside int64) v1alpha1.ContainerReport {
+		entry := runs(v1alpha1.JVM{Server: true, HeapLimit: heap << 20})
+		entry.MemoryLimit, entry.MemoryOutsideHeap = limit<<20, outside<<20
+		return entry
+	}
 	for name, test := range map[string]struct {
 		changes []change
 		// want is where the option goes, and why is part of the refusal.
 		want, why string
 	}{
-		"nothing known":                      {want: inApp},
-		"no JVM":                             {changes: []change{saw("app", none)}},
-		"no JVM in another image":            {changes: []change{saw("app", none), newImage}, want: inApp},
-		"no JVM under another command":       {changes: []change{saw("app", none), command("start")}, want: inApp},
-		"no JVM in an earlier workload":      {changes: []change{saw("app", none), func(s *scene) { s.report.OwnerReferences[0].UID = "old" }}, want: inApp},
-		"no JVM in a container that's named": {changes: []change{saw("app", none), asks(v1alpha1.AnnotationContainers, "app")}, want: inApp},
-		"closed to a look":                   {changes: []change{saw("app", unknown)}, want: inApp},
-		"a JVM in the second container":      {changes: []change{second(), saw("app", none), saw("api", runs())}, want: inAPI},
-		"the first is not yet seen":          {changes: []change{second(), saw("api", runs())}, want: inApp},
-		"the second is not yet seen":         {changes: []change{second(), saw("app", none)}, want: inAPI},
-		"java as the second's command":       {changes: []change{second("java", "-jar", "/api.jar")}, want: inAPI},
-		"a JVM in both":                      {changes: []change{second("java"), saw("app", runs()), saw("api", runs())}, want: inApp},
+		"nothing known":                       {want: inApp},
+		"no JVM":                              {changes: []change{saw("app", none)}},
+		"no JVM in the last image":            {changes: []change{saw("app", none), newImage}},
+		"a JVM in the new image":              {changes: []change{saw("app", none), newImage, saw("app", runs())}, want: inApp},
+		"no JVM, but now java as the command": {changes: []change{saw("app", none), command("java")}, want: inApp},
+		"no JVM in an earlier workload":       {changes: []change{saw("app", none), func(s *scene) { s.report.OwnerReferences[0].UID = "old" }}, want: inApp},
+		"no JVM in a container that's named":  {changes: []change{saw("app", none), asks(v1alpha1.AnnotationContainers, "app")}, want: inApp},
+		"closed to a look":                    {changes: []change{saw("app", unknown)}, want: inApp},
+		"a JVM in the second container":       {changes: []change{second(), saw("app", none), saw("api", runs())}, want: inAPI},
+		"the first is not yet seen":           {changes: []change{second(), saw("api", runs())}, want: inApp},
+		"the second is not yet seen":          {changes: []change{second(), saw("app", none)}, want: inAPI},
+		"java as the second's command":        {changes: []change{second("java", "-jar", "/api.jar")}, want: inAPI},
+		"Java options in the second":          {changes: []change{second(), secondSets("CATALINA_OPTS", "-Dregion=north")}, want: inAPI},
+		"options that are not for Java":       {changes: []change{second(), secondSets("NGINX_OPTS", "-g daemon")}, want: inApp},
+		"both have them, one runs java":       {changes: []change{second("java"), sets("JAVA_OPTS", "-Xss1m"), secondSets("JAVA_OPTS", "-Xss1m")}, want: inAPI},
+		"a JVM in both":                       {changes: []change{second("java"), saw("app", runs()), saw("api", runs())}, want: inApp},
 		"the image sets _JAVA_OPTIONS": {
 			changes: []change{saw("app", v1alpha1.ContainerReport{Sets: []string{jvmopts.JavaOptions}, Lacks: []string{jvmopts.ToolOptions}})}, want: "app:JAVA_TOOL_OPTIONS",
 		},
-		"the image sets both":               {changes: []change{saw("app", v1alpha1.ContainerReport{Sets: []string{jvmopts.JavaOptions, jvmopts.ToolOptions}})}, why: "neither"},
-		"the image sets the named variable": {changes: []change{named, saw("app", v1alpha1.ContainerReport{Sets: []string{"JAVA_OPTS"}})}, why: "has JAVA_OPTS"},
-		"envFrom may, and a look will tell": {changes: []change{named, envFrom}, want: "app:JAVA_OPTS"},
-		"envFrom may, in a Job":             {changes: []change{named, envFrom, ofJob}, why: "envFrom may set JAVA_OPTS"},
-		"CDS in the image":                  {changes: []change{saw("app", cds)}, why: "archive"},
-		"CDS, and a resume":                 {changes: []change{saw("app", cds), asks(v1alpha1.AnnotationResume, "1")}, want: inApp},
-		"CDS in a shell's command":          {changes: []change{command("sh", "-c", "exec java -XX:ArchiveClassesAtExit=/a.jsa -jar a.jar")}, why: "-XX:ArchiveClassesAtExit"},
-		"an AOT cache in a variable":        {changes: []change{func(s *scene) { s.app().Env = []corev1.EnvVar{{Name: "JAVA_OPTS", Value: "-XX:AOTCache=a.aot"}} }}, why: "AOT cache"},
-		"a system class loader":             {changes: []change{command("java", "-Djava.system.class.loader=L")}, why: "class loader"},
-		"an archive that is only read":      {changes: []change{command("java", "-XX:SharedArchiveFile=a.jsa")}, want: inApp},
-		"a limit below the headroom":        {changes: []change{limited("64Mi")}, why: "36 MiB more"},
-		"too little of the limit is free":   {changes: []change{limited("512Mi"), saw("app", v1alpha1.ContainerReport{MemoryUsed: 450 << 20})}, why: "38 MiB more"},
-		"enough is free":                    {changes: []change{limited("1Gi"), saw("app", v1alpha1.ContainerReport{MemoryUsed: 450 << 20})}, want: inApp},
-		"its own copy of the agent":         {changes: []change{saw("app", runs(v1alpha1.JVM{Agents: []v1alpha1.OwnAgent{{JAR: "old.jar", Class: "Probe"}}}))}, why: "itself, from old.jar"},
-		"its own copy, in the spec":         {changes: []change{command("java", "-javaagent:/opt/probe.jar=x")}, why: "itself, from probe.jar"},
-		"another agent":                     {changes: []change{saw("app", runs(v1alpha1.JVM{Agents: []v1alpha1.OwnAgent{{JAR: "probe.jar", Class: "Other"}}}))}, want: inApp},
+		"the image sets both":                {changes: []change{saw("app", v1alpha1.ContainerReport{Sets: []string{jvmopts.JavaOptions, jvmopts.ToolOptions}})}, why: "neither"},
+		"the image sets the named variable":  {changes: []change{named, saw("app", v1alpha1.ContainerReport{Sets: []string{"JAVA_OPTS"}})}, why: "has JAVA_OPTS"},
+		"envFrom may, and a look will tell":  {changes: []change{named, envFrom}, want: "app:JAVA_OPTS"},
+		"envFrom may, and nothing will tell": {changes: []change{named, envFrom, noAttacher}, why: "envFrom may set JAVA_OPTS"},
+		"CDS in the image":                   {changes: []change{saw("app", cds)}, why: "archive"},
+		"CDS in the last image":              {changes: []change{saw("app", cds), newImage}, why: "archive"},
+		"CDS in the last image alone":        {changes: []change{saw("app", cds), newImage, saw("app", runs())}, want: inApp},
+		"CDS, and a resume":                  {changes: []change{saw("app", cds), asks(v1alpha1.AnnotationResume, "1")}, want: inApp},
+		"CDS in a shell's command":           {changes: []change{command("sh", "-c", "exec java -XX:ArchiveClassesAtExit=/a.jsa -jar a.jar")}, why: "-XX:ArchiveClassesAtExit"},
+		"an AOT cache in a variable":         {changes: []change{func(s *scene) { s.app().Env = []corev1.EnvVar{{Name: "JAVA_OPTS", Value: "-XX:AOTCache=a.aot"}} }}, why: "AOT cache"},
+		"a system class loader":              {changes: []change{command("java", "-Djava.system.class.loader=L")}, why: "class loader"},
+		"an archive that is only read":       {changes: []change{command("java", "-XX:SharedArchiveFile=a.jsa")}, want: inApp},
+		"a limit below any heap":             {changes: []change{limited("200Mi")}, why: "a limit of 228 MiB more than the heap"},
+		"a heap that is a percentage":        {changes: []change{limited("800Mi"), percent}, why: "a limit of 828 MiB with the same heap would do, and so would a heap of 572 MiB"},
+		"a percentage that leaves room":      {changes: []change{limited("1Gi"), percent}, want: inApp},
+		"a heap that only the JVM knows":     {changes: []change{limited("384Mi")}, want: inApp},
+		"a heap that the image sets":         {changes: []change{limited("384Mi"), saw("app", measured(384, 288, 60))}, why: "heap of up to 288 MiB, about 60 MiB outside"},
+		"that heap under another limit":      {changes: []change{limited("1Gi"), saw("app", measured(384, 288, 60))}, want: inApp},
+		"an app that uses much outside it":   {changes: []change{limited("1Gi"), percent, saw("app", measured(1024, 768, 157))}, why: "a limit of 1025 MiB"},
+		"and so did its last image":          {changes: []change{limited("1Gi"), percent, saw("app", measured(1024, 768, 157)), newImage}, why: "a limit of 1025 MiB"},
+		"an app that uses little":            {changes: []change{limited("800Mi"), percent, saw("app", measured(800, 600, 100))}, want: inApp},
+		"a heap below the agent's memory":    {changes: []change{sets("JAVA_OPTS", "-Xmx64m")}, why: "the JVM's heap has 64 MiB free"},
+		"its own copy of the agent":          {changes: []change{saw("app", runs(v1alpha1.JVM{Agents: []v1alpha1.OwnAgent{{JAR: "old.jar", Class: "Probe"}}}))}, why: "itself, from old.jar"},
+		"its own copy, in the spec":          {changes: []change{command("java", "-javaagent:/opt/probe.jar=x")}, why: "itself, from probe.jar"},
+		"another agent":                      {changes: []change{saw("app", runs(v1alpha1.JVM{Agents: []v1alpha1.OwnAgent{{JAR: "probe.jar", Class: "Other"}}}))}, want: inApp},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pod, out := newScene(test.changes...).admit(t)
@@ -183,7 +217,8 @@ func TestAnotherDigestUnderTheTagVoidsAnEntry(t *testing.T) {
 	}{
 		{v1alpha1.ContainerReport{JVM: v1alpha1.JVMUnknown, ImageID: "older", PodCreated: at(1)}, false},
 		{v1alpha1.ContainerReport{JVM: v1alpha1.JVMUnknown, ImageID: "a", PodCreated: at(3)}, false},
-		{v1alpha1.ContainerReport{JVM: v1alpha1.JVMUnknown, ImageID: "newer", PodCreated: at(3)}, true},
+		{v1alpha1.ContainerReport{JVM: v1alpha1.JVMUnknown, ImageID: "newer", PodCreated: at(3)}, false},
+		{v1alpha1.ContainerReport{JVM: v1alpha1.JVMUnknown, JVMs: []v1alpha1.JVM{{Version: "21"}}, ImageID: "with java", PodCreated: at(4)}, true},
 	} {
 		saw("app", step.entry)(s)
 		pod, _ := s.admit(t)
@@ -203,7 +238,7 @@ func TestTheLookRunsUntilTheImageIsKnown(t *testing.T) {
 		"envFrom can change":        {changes: []change{envFrom, known}, look: true, hold: true},
 		"a tag can move":            {changes: []change{known, func(s *scene) { s.app().ImagePullPolicy = corev1.PullAlways }}, look: true, hold: true},
 		"a new agent variable":      {changes: []change{known, func(s *scene) { s.carrier.Spec.Agent.Env = []corev1.EnvVar{{Name: "LEVEL"}} }}, look: true, hold: true},
-		"no attacher would read it": {changes: []change{func(s *scene) { s.carrier.Spec.Attacher.Enabled = new(false) }}},
+		"no attacher would read it": {changes: []change{noAttacher}},
 	} {
 		s := newScene(test.changes...)
 		pod, _ := s.admit(t)
@@ -230,10 +265,7 @@ func TestOnlyTheServerGetsTheAgent(t *testing.T) {
 		"":         {saw("app", runs(server, v1alpha1.JVM{Main: "Worker", Server: true}))},
 	} {
 		pod, _ := newScene(changes...).admit(t)
-		env := look.Container(pod, patch.InstallContainer).Env
-		var all settings.Pod
-		require.NoError(t, json.Unmarshal([]byte(env[len(env)-1].Value), &all))
-		assert.Equal(t, want, all.Containers["app"][0].MainClass)
+		assert.Equal(t, want, agentsOf(t, pod)[0].MainClass)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/protocol/jvmopts"
+	"remora.dev/remora/internal/protocol/settings"
 )
 
 // Container returns the container or init container of that name, or an empty one.
@@ -33,20 +34,36 @@ func Finite(pod *corev1.Pod, name string) bool {
 	return pod.Spec.RestartPolicy == corev1.RestartPolicyNever || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
 }
 
-// MentionsJava reports whether a container's command or arguments name Java or a JAR.
-func MentionsJava(container *corev1.Container) bool {
+// RunsJava reports whether a container's command or arguments name Java or a JAR.
+func RunsJava(container *corev1.Container) bool {
 	return slices.ContainsFunc(jvmopts.Words(slices.Concat(container.Command, container.Args)...), func(word string) bool {
 		return word == "java" || strings.HasSuffix(word, "/java") || strings.HasSuffix(word, ".jar")
 	})
 }
 
-// Options lists what may be JVM options in a container's spec.
+// MentionsJava reports whether a container's spec has any sign of Java: in its command, or in a variable of the app's own.
+func MentionsJava(container *corev1.Container) bool {
+	return RunsJava(container) || slices.ContainsFunc(container.Env, func(variable corev1.EnvVar) bool {
+		fromFile := variable.ValueFrom != nil && variable.ValueFrom.FileKeyRef != nil
+		isOurs := fromFile || variable.Value == settings.JavaOption(container.Name)
+		return !isOurs && jvmopts.IsForJava(variable.Name, variable.Value)
+	})
+}
+
+// Options lists what may be JVM options in a container's spec, in the order in which a JVM would read them.
 func Options(container *corev1.Container) []string {
-	var texts []string
+	var first, middle, last []string
 	for _, variable := range optionVariables(container) {
-		texts = append(texts, variable.Value)
+		switch variable.Name {
+		case jvmopts.ToolOptions:
+			first = append(first, variable.Value)
+		case jvmopts.JavaOptions:
+			last = append(last, variable.Value)
+		default:
+			middle = append(middle, variable.Value)
+		}
 	}
-	return jvmopts.Words(slices.Concat(texts, container.Command, container.Args)...)
+	return jvmopts.Words(slices.Concat(first, middle, container.Command, container.Args, last)...)
 }
 
 func optionVariables(container *corev1.Container) (variables []corev1.EnvVar) {
@@ -74,10 +91,8 @@ func AllInputs(pod *corev1.Pod) string {
 
 // Inputs is the ContainerReport.Inputs of one of a pod's containers.
 func Inputs(pod *corev1.Pod, name string) string {
-	for entry := range strings.SplitSeq(pod.Annotations[v1alpha1.AnnotationInputs], ",") {
-		if inputs, found := strings.CutPrefix(entry, name+"="); found && len(inputs) == inputsLength {
-			return inputs
-		}
+	if inputs := digestIn(pod.Annotations[v1alpha1.AnnotationInputs], name); inputs != "" {
+		return inputs
 	}
 	return inputsOf(Container(pod, name))
 }

@@ -44,13 +44,35 @@ func Describe(result wire.Result) v1alpha1.ContainerReport {
 		for _, agent := range one.Agents[:min(len(one.Agents), maxJVMs)] {
 			jvm.Agents = append(jvm.Agents, v1alpha1.OwnAgent{JAR: clip(agent.JAR), Class: clip(agent.Class)})
 		}
+		for _, agent := range one.Ours[:min(len(one.Ours), maxJVMs)] {
+			jvm.RemoraAgents = append(jvm.RemoraAgents, clip(cmp.Or(agent.Name, "unknown")))
+		}
 		entry.JVM, entry.JVMs = v1alpha1.JVMPresent, append(entry.JVMs, jvm)
 		entry.MemoryLimit, entry.MemoryUsed = cmp.Or(entry.MemoryLimit, one.Room.Container.Limit), cmp.Or(entry.MemoryUsed, one.Room.Container.Used)
 	}
-	if slices.ContainsFunc(seen.JVMs, func(one wire.SeenJVM) bool { return one.HasOurs }) {
-		entry.MemoryUsed = 0
-	}
+	entry.MemoryOutsideHeap = appOutsideHeap(seen.JVMs)
 	return entry
+}
+
+// appOutsideHeap is what the app itself uses outside its largest heap, or 0 if that is unknown. It leaves out the memory that Remora's
+// agents state, which admission adds back. So the next pod gets the same agents just if they really fit in this one.
+func appOutsideHeap(jvms []wire.SeenJVM) int64 {
+	var outside, agents int64
+	for _, jvm := range jvms {
+		if own := jvm.Room.OutsideHeap; own > 0 && (outside == 0 || own < outside) {
+			outside = own
+		}
+		for _, agent := range jvm.Ours {
+			if agent.Name == "" {
+				return 0
+			}
+			agents += agent.MemoryBytes
+		}
+	}
+	if outside == 0 {
+		return 0
+	}
+	return max(outside-agents, 1)
 }
 
 // ObstacleOf is a problem as a report keeps it, or nil.
@@ -75,15 +97,35 @@ func sameContainer(a, b v1alpha1.ContainerReport) bool { return a.Agent == b.Age
 func Put(report *v1alpha1.JVMReportStatus, news v1alpha1.ContainerReport) {
 	switch entry := Find(report, news); {
 	case entry == nil:
-		report.Containers = append(report.Containers, news)
+		report.Containers = append(report.Containers, inherit(report, news))
 		forgetOldest(report, func(e v1alpha1.ContainerReport) bool { return sameContainer(e, news) }, maxVersions)
 		forgetOldest(report, func(v1alpha1.ContainerReport) bool { return true }, maxEntries)
 	case entry.ImageID == news.ImageID:
 		merge(entry, news)
 	case !news.PodCreated.Before(&entry.PodCreated):
-		*entry = news
+		*entry = inherit(report, news)
 	}
 	report.Summary = summary(report.Containers)
+}
+
+// inherit gives the first entry of a new image those findings about the last one that its own inspection cannot disprove.
+// They would otherwise be forgotten after a few releases.
+func inherit(report *v1alpha1.JVMReportStatus, news v1alpha1.ContainerReport) v1alpha1.ContainerReport {
+	earlier := slices.DeleteFunc(slices.Clone(report.Containers), func(e v1alpha1.ContainerReport) bool {
+		return !sameContainer(e, news) || news.PodCreated.Before(&e.PodCreated)
+	})
+	if len(earlier) == 0 {
+		return news
+	}
+	last := slices.MinFunc(earlier, newestFirst)
+	// A container with no shell shows only whether it has a java on its PATH.
+	if last.JVM == v1alpha1.JVMNone && news.JVM == v1alpha1.JVMUnknown && len(news.JVMs) == 0 {
+		news.JVM = v1alpha1.JVMNone
+	}
+	if last.StartFailed && news.NotAtStart == nil {
+		news.NotAtStart, news.StartFailed, news.Resume = last.NotAtStart, true, last.Resume
+	}
+	return news
 }
 
 // forgetOldest keeps the entry that was added last, whatever its pod's age.
@@ -109,8 +151,12 @@ func merge(entry *v1alpha1.ContainerReport, news v1alpha1.ContainerReport) {
 	if change := news.MemoryUsed - entry.MemoryUsed; news.MemoryUsed > 0 && max(change, -change) > entry.MemoryUsed/10 {
 		entry.MemoryUsed = news.MemoryUsed
 	}
+	// A young JVM uses less than it will, so this figure only rises.
+	if news.MemoryOutsideHeap > entry.MemoryOutsideHeap+entry.MemoryOutsideHeap/50 {
+		entry.MemoryOutsideHeap = news.MemoryOutsideHeap
+	}
 	if news.NotAtStart != nil {
-		entry.NotAtStart, entry.Resume = news.NotAtStart, news.Resume
+		entry.NotAtStart, entry.StartFailed, entry.Resume = news.NotAtStart, news.StartFailed, news.Resume
 	}
 	entry.Sets, entry.Lacks = revise(entry.Sets, news.Sets, news.Lacks), revise(entry.Lacks, news.Lacks, news.Sets)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -34,25 +35,43 @@ func TestAReportIsBounded(t *testing.T) {
 }
 
 func TestWhatALaterLookChanges(t *testing.T) {
-	look := func(used int64, hasOurs bool) v1alpha1.ContainerReport {
-		jvm := wire.SeenJVM{JVM: wire.JVM{Version: "21", Main: "Shop"}, HasOurs: hasOurs, Room: settings.Room{Container: settings.Usage{Limit: 1000, Used: used}}}
-		entry := Describe(wire.Result{Seen: &wire.Seen{JVMs: []wire.SeenJVM{jvm}}})
+	look := func(used, outside int64, ours ...wire.OurAgent) v1alpha1.ContainerReport {
+		room := settings.Room{Container: settings.Usage{Limit: 1000, Used: used}, OutsideHeap: outside}
+		entry := Describe(wire.Result{Seen: &wire.Seen{JVMs: []wire.SeenJVM{{JVM: wire.JVM{Version: "21", Main: "Shop"}, Ours: ours, Room: room}}}})
 		entry.Name = "app"
 		return entry
 	}
 	var report v1alpha1.JVMReportStatus
-	Put(&report, look(500, false))
+	Put(&report, look(500, 100))
 	assert.Equal(t, "app: Java 21 (Shop)", report.Summary)
 	before := report.DeepCopy()
-	for _, news := range []v1alpha1.ContainerReport{look(540, false), look(900, true), {Name: "app", JVM: v1alpha1.JVMNone}} {
+	for _, news := range []v1alpha1.ContainerReport{look(540, 101), look(500, 50), {Name: "app", JVM: v1alpha1.JVMNone}} {
 		Put(&report, news)
-		assert.Equal(t, before, &report, "a small move, the agent's own memory and a missed JVM change nothing")
+		assert.Equal(t, before, &report, "a small move, a younger JVM and a missed JVM change nothing")
 	}
-	Put(&report, look(700, false))
+	Put(&report, look(700, 220, wire.OurAgent{Name: "otel", MemoryBytes: 90}))
 	assert.EqualValues(t, 700, report.Containers[0].MemoryUsed)
+	assert.EqualValues(t, 130, report.Containers[0].MemoryOutsideHeap, "a JVM with an agent counts too, less what that agent states")
+	assert.Equal(t, []string{"otel"}, report.Containers[0].JVMs[0].RemoraAgents)
+	Put(&report, look(700, 300, wire.OurAgent{}))
+	assert.EqualValues(t, 130, report.Containers[0].MemoryOutsideHeap, "an agent of an unknown size must not count as the app")
 
 	Put(&report, v1alpha1.ContainerReport{Name: "app", Sets: []string{"A"}, Lacks: []string{"B"}})
 	Put(&report, v1alpha1.ContainerReport{Name: "app", Lacks: []string{"A"}})
 	assert.Empty(t, report.Containers[0].Sets)
 	assert.Equal(t, []string{"A", "B"}, report.Containers[0].Lacks)
+}
+
+func TestWhatNoInspectionDisprovesOutlastsManyReleases(t *testing.T) {
+	var report v1alpha1.JVMReportStatus
+	script := &v1alpha1.Obstacle{Reason: "StartIncompatible"}
+	Put(&report, v1alpha1.ContainerReport{Name: "proxy", JVM: v1alpha1.JVMNone})
+	Put(&report, v1alpha1.ContainerReport{Name: "app", NotAtStart: script, StartFailed: true})
+	for i := range int64(2 * maxVersions) {
+		Put(&report, v1alpha1.ContainerReport{Name: "proxy", Inputs: fmt.Sprint(i), PodCreated: metav1.Unix(i, 0), JVM: v1alpha1.JVMUnknown})
+		Put(&report, v1alpha1.ContainerReport{Name: "app", Inputs: fmt.Sprint(i), PodCreated: metav1.Unix(i, 0), JVM: v1alpha1.JVMPresent})
+	}
+	assert.Equal(t, v1alpha1.JVMNone, KnownOf(report, &corev1.Pod{}, "proxy", "").JVM)
+	assert.Equal(t, script, KnownOf(report, &corev1.Pod{}, "app", "").NotAtStart)
+	assert.Nil(t, KnownOf(report, &corev1.Pod{}, "app", "resumed").NotAtStart)
 }

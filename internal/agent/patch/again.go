@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/protocol/settings"
 )
 
@@ -43,10 +44,14 @@ func (p *Patch) followResources(ranges []corev1.LimitRange) {
 // Undo takes out what is left of an injection in a pod that was copied without its init containers, whose JVM could not start.
 // It returns the pod as the operations leave it. Agents' variables stay, since they do no harm.
 func Undo(pod *corev1.Pod) (*corev1.Pod, []Operation) {
-	if Injected(pod) {
+	lacksFile := anyContainer(pod, func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.Env, isFromOurFile) && !IsOurs(look.Container(pod, LookContainer(c.Name)))
+	})
+	// With image volumes a pod needs no init container, but for the one that writes its variables.
+	if Injected(pod) && (!lacksFile || !HasImageVolumes(&pod.Spec)) {
 		return pod, nil
 	}
-	broken := slices.ContainsFunc(slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers), func(c corev1.Container) bool {
+	broken := lacksFile || anyContainer(pod, func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return strings.Contains(v.Value, settings.JavaOption(c.Name)) })
 	})
 	// A template may have Remora's annotations from a pod that it was made of.
@@ -54,8 +59,9 @@ func Undo(pod *corev1.Pod) (*corev1.Pod, []Operation) {
 		return pod, nil
 	}
 	p := New(pod.DeepCopy())
+	p.restoreProbes(pod.Annotations[v1alpha1.AnnotationProbes])
 	for key := range pod.Annotations {
-		if key == v1alpha1.AnnotationInputs || strings.HasPrefix(key, v1alpha1.StatusAnnotationPrefix) || strings.HasPrefix(key, v1alpha1.OffAnnotationPrefix) {
+		if isInjectedAnnotation(key) {
 			delete(p.pod.Annotations, key)
 			p.remove("/metadata/annotations/" + pointerEscaper.Replace(key))
 		}
@@ -72,7 +78,8 @@ func Undo(pod *corev1.Pod) (*corev1.Pod, []Operation) {
 func (p *Patch) undoContainer(c *corev1.Container) {
 	option := settings.JavaOption(c.Name)
 	c.Env = removeFrom(p, p.path(c.Name, "env"), c.Env, func(v corev1.EnvVar) bool {
-		return v.Value == option || v.Value == reference(v.Name)+option || v.Name == settings.EnvAgents ||
+		isOption := v.Value == option || v.Value == reference(v.Name)+option
+		return isOption || isFromOurFile(v) || v.Name == settings.EnvAgents ||
 			slices.ContainsFunc(podInfoEnv, func(info corev1.EnvVar) bool { return v.Name == settings.EnvPrefix+info.Name })
 	})
 	for i := range c.Env {
@@ -82,6 +89,15 @@ func (p *Patch) undoContainer(c *corev1.Container) {
 		}
 	}
 	c.VolumeMounts = removeFrom(p, p.path(c.Name, "volumeMounts"), c.VolumeMounts, func(m corev1.VolumeMount) bool { return isInjectedVolume(m.Name) })
+}
+
+func anyContainer(pod *corev1.Pod, match func(corev1.Container) bool) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, match) || slices.ContainsFunc(pod.Spec.InitContainers, match)
+}
+
+func isInjectedAnnotation(key string) bool {
+	return slices.Contains([]string{v1alpha1.AnnotationInputs, v1alpha1.AnnotationImageKeys, v1alpha1.AnnotationProbes}, key) ||
+		strings.HasPrefix(key, v1alpha1.StatusAnnotationPrefix) || strings.HasPrefix(key, v1alpha1.OffAnnotationPrefix)
 }
 
 func isInjectedVolume(name string) bool {

@@ -15,7 +15,7 @@ import (
 )
 
 // clash finds what would make the API server refuse the patched pod, or would hide the app's files.
-func (p *Patch) clash(planned plan.Plan, added additions, targets []target) *reason.Problem {
+func (p *Patch) clash(agents []plan.Agent, added additions, targets []target) *reason.Problem {
 	var volumes, containers []string
 	for _, volume := range added.volumes {
 		volumes = append(volumes, volume.Name)
@@ -24,7 +24,7 @@ func (p *Patch) clash(planned plan.Plan, added additions, targets []target) *rea
 		containers = append(containers, container.Name)
 	}
 	dirs := []string{settings.Dir, settings.OffDir}
-	for _, agent := range planned.Agents {
+	for _, agent := range agents {
 		volumes = append(volumes, secretsVolume(agent))
 		dirs = append(dirs, settings.SecretsDir(agent.Carrier.Name), settings.ImageDir(agent.Carrier.Name))
 	}
@@ -84,13 +84,13 @@ func otherInjector(container *corev1.Container) *reason.Problem {
 }
 
 // storage keeps the shared volume from getting the pod evicted: it counts toward the sum of the containers' limits.
-func (p *Patch) storage(planned plan.Plan) *reason.Problem {
+func (p *Patch) storage(agents []plan.Agent) *reason.Problem {
 	var limit resource.Quantity
 	for i := range p.pod.Spec.Containers {
 		limit.Add(p.pod.Spec.Containers[i].Resources.Limits[corev1.ResourceEphemeralStorage])
 	}
 	var need int64
-	for _, agent := range planned.Agents {
+	for _, agent := range agents {
 		checked := agent.Carrier.Status.Checked
 		need += max(checked.Size, checked.TreeSize)
 		for _, file := range checked.Files {

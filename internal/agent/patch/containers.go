@@ -94,13 +94,13 @@ func (s Sandbox) Copies(name string, checked *v1alpha1.CheckedCarrier, link stri
 		return slices.DeleteFunc(all, func(word string) bool { return word == "" })
 	}
 	for i, file := range checked.Files {
-		containers = append(containers, s.InCarrier(names.Label(name+"-"+strconv.Itoa(i+1)+".file"), file.Pinned, words("add", Flag("as", file.Path), file.From, link, file.SHA256)...))
+		containers = append(containers, s.InCarrier(names.Label(name+"-"+strconv.Itoa(i+1)+".file"), checked.AsAdmitted(file.Pinned), words("add", Flag("as", file.Path), file.From, link, file.SHA256)...))
 	}
 	pinned := ""
 	if currentHelper && images.HasDigest(checked.Pinned) {
 		pinned = "--pinned"
 	}
-	return append(containers, s.InCarrier(name, checked.Pinned, words("copy", Flag("dir", checked.Dir), Flag("tree", checked.Tree), pinned, checked.Path, link, checked.SHA256)...))
+	return append(containers, s.InCarrier(name, checked.AsAdmitted(checked.Pinned), words("copy", Flag("dir", checked.Dir), Flag("tree", checked.Tree), pinned, checked.Path, link, checked.SHA256)...))
 }
 
 // Flag is an argument of the helper, or "" if it has no value.

@@ -16,7 +16,6 @@ import (
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
-	"remora.dev/remora/internal/protocol/jvmopts"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
@@ -27,8 +26,12 @@ type Options struct {
 	// Image is Remora's image, for a carrier whose check did not record one.
 	Image       string
 	PullSecrets []string
-	// InitContainers is for a pod that would be refused with image volumes.
-	InitContainers bool
+	// InitContainers is for a pod that would be refused with image volumes, and NoVariableFile for one that would be with fileKeyRef.
+	InitContainers, NoVariableFile bool
+	// Images returns what the namespace knows of a container's image. It may be nil.
+	Images func(*corev1.Container) look.Image
+	// Preview is for a pod that no cluster will run. It gets its variables in its spec, as it would once its image is known.
+	Preview bool
 	// TraceID and SpanID go into the pod's status.
 	TraceID, SpanID string
 }
@@ -36,6 +39,8 @@ type Options struct {
 const (
 	// localVolumesAnnotation lists the emptyDirs that do not keep the cluster autoscaler from draining a node.
 	localVolumesAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+	// noBackupAnnotation lists the volumes that Velero leaves out of a backup. Remora's may hold credentials.
+	noBackupAnnotation = "backup.velero.io/backup-volumes-excludes"
 	// maxSettingsBytes stays below Linux's limit for one environment variable, 128 KiB.
 	maxSettingsBytes = 120 << 10
 )
@@ -47,147 +52,142 @@ func Injected(pod *corev1.Pod) bool {
 	})
 }
 
-// target is one of the app's containers with its agents.
-type target struct {
-	*corev1.Container
-	known  look.Known
-	agents []settings.Agent
-	// launched says that an agent is to start with the JVM, and not only to be mounted.
-	launched bool
-	options  optionsEdit
-	// env holds the agents' variables that the app is not known to have.
-	env []corev1.EnvVar
-	// own holds the launcher's.
-	own    []corev1.EnvVar
-	mounts []corev1.VolumeMount
-}
-
 // Inject adds the plan's agents, but for those that are to come live. It adds nothing to a pod that has them, and nothing when it returns a problem.
 func (p *Patch) Inject(planned plan.Plan, ranges []corev1.LimitRange, options Options) *reason.Problem {
+	planned.Agents = slices.DeleteFunc(slices.Clone(planned.Agents), func(agent plan.Agent) bool { return agent.Request.Mode == request.ModeLive })
 	if Injected(p.pod) {
 		p.followResources(ranges)
+		p.Withheld = wasWithheld(p.pod)
 		return nil
 	}
-	planned.Agents = slices.DeleteFunc(slices.Clone(planned.Agents), func(agent plan.Agent) bool { return agent.Request.Mode == request.ModeLive })
 	if len(planned.Agents) == 0 {
 		return nil
 	}
-	targets, problem := p.targets(planned)
+	in := injection{asked: planned, given: planned.Agents, helper: helperOf(planned.Agents, options.Image), fallback: p.fallbackFor(planned, options)}
+	if problem := p.chooseTargets(&in, options); problem != nil {
+		return problem
+	}
+	probes := p.extendStart(in.targets)
+	added, problem := p.additions(in, ranges, options)
 	if problem != nil {
 		return problem
 	}
-	added, problem := p.additions(planned, targets, ranges, options)
-	if problem != nil {
-		return problem
-	}
-	if problem = p.clash(planned, added, targets); problem == nil && !p.ImageVolumes {
-		problem = p.storage(planned)
+	problem = p.clash(in.given, added, in.targets)
+	if problem == nil && !p.ImageVolumes {
+		problem = p.storage(in.given)
 	}
 	if problem != nil {
 		return problem
 	}
-	local := p.pod.Annotations[localVolumesAnnotation]
-	for _, volume := range added.volumes {
-		if p.addVolume(volume); volume.EmptyDir != nil {
-			local += "," + volume.Name
-		}
-	}
-	for _, t := range targets {
-		p.changeContainer(t)
-	}
-	for _, agent := range planned.Agents {
+	p.addVolumes(added.volumes)
+	p.changeProbes(probes)
+	p.changeContainers(in.targets)
+	for _, agent := range in.given {
 		p.addSecrets(agent)
-		p.Annotate(podstatus.Key(agent.Carrier.Name), status(agent, len(targets), options).String())
+		p.Annotate(podstatus.Key(agent.Carrier.Name), status(agent, len(in.targets), options).String())
 	}
-	p.addInitContainers(added.containers, targets)
+	p.addInitContainers(added.containers, in.targets)
 	p.addPullSecrets(planned.Agents, options.PullSecrets)
 	p.Annotate(v1alpha1.AnnotationInputs, look.AllInputs(p.pod))
-	p.Annotate(localVolumesAnnotation, strings.Join(request.List(local), ","))
 	return nil
 }
 
-func (p *Patch) additions(planned plan.Plan, targets []target, ranges []corev1.LimitRange, options Options) (added additions, _ *reason.Problem) {
-	sandbox := sandboxLike(p.pod, targets[0].Container, ranges)
-	image, current := helperImage(planned.Agents, options.Image)
-	if p.ImageVolumes = !options.InitContainers && added.mountImages(planned, targets, image); !p.ImageVolumes {
-		install, problem := p.install(sandbox, targets, image)
+// injection is what Inject has decided on.
+type injection struct {
+	// asked has the agents that are to come at start, and given those that the pod does get.
+	asked    plan.Plan
+	given    []plan.Agent
+	targets  []target
+	helper   helper
+	fallback fallback
+}
+
+// helper is Remora's own image, as one agent's check has pulled it.
+type helper struct {
+	*v1alpha1.CheckedCarrier
+
+	image     string
+	isCurrent bool
+}
+
+// helperOf picks the newer image during an upgrade, which can also serve the older's agent.
+func helperOf(agents []plan.Agent, current string) helper {
+	i := slices.IndexFunc(agents, func(agent plan.Agent) bool { return agent.Carrier.Status.Checked.HelperImage == current })
+	checked := agents[max(i, 0)].Carrier.Status.Checked
+	return helper{CheckedCarrier: checked, image: cmp.Or(checked.HelperPinned, current), isCurrent: i >= 0}
+}
+
+// chooseTargets decides on each container's variables. If one of those might harm the app, the whole pod starts without its agents.
+func (p *Patch) chooseTargets(in *injection, options Options) *reason.Problem {
+	file := in.helper.VariableFile
+	if options.NoVariableFile || (file != nil && !file.Usable) {
+		file = nil
+	}
+	in.targets = p.regroup(in.asked)
+	var unproven *reason.Problem
+	for i := range in.targets {
+		if problem := p.chooseVariables(&in.targets[i], in.asked.Request.OptionsVar, file, in.fallback, options); problem != nil {
+			return problem
+		}
+		if in.fallback == withhold {
+			unproven = cmp.Or(unproven, in.targets[i].unproven())
+		}
+	}
+	if unproven == nil {
+		return nil
+	}
+	p.Withheld, p.Warnings = unproven, nil
+	in.given = slices.DeleteFunc(slices.Clone(in.given), func(agent plan.Agent) bool { return agent.Request.Mode != request.ModeMount })
+	for i := range in.targets {
+		in.targets[i].inspectOnly()
+	}
+	return nil
+}
+
+func (p *Patch) additions(in injection, ranges []corev1.LimitRange, options Options) (added additions, _ *reason.Problem) {
+	sandbox := sandboxLike(p.pod, in.targets[0].Container, ranges)
+	if !options.InitContainers && p.Withheld == nil {
+		p.ImageVolumes = added.mountImages(in.asked, in.targets, in.helper.image)
+	}
+	if !p.ImageVolumes {
+		install, problem := p.install(sandbox, in.targets, in.helper.AsAdmitted(in.helper.image))
 		if problem != nil {
 			return additions{}, problem
 		}
 		added = additions{containers: []corev1.Container{install}, volumes: []corev1.Volume{SharedVolume()}}
-		for _, agent := range planned.Agents {
-			added.agent(sandbox, agent, current)
+		for _, agent := range in.given {
+			added.agent(sandbox, agent, in.helper.isCurrent)
 		}
 	}
-	for i := range targets {
-		if guarded(planned) && targets[i].needsLook() {
-			added.containers = append(added.containers, targets[i].look(sandbox, planned, p.holds(planned)))
+	for i := range in.targets {
+		t := &in.targets[i]
+		if t.file != nil || t.withheld || (guarded(in.asked) && t.needsLook()) {
+			added.containers = append(added.containers, p.lookAt(t, sandbox, in))
 		}
-		added.tmp(&targets[i])
+		added.tmp(t)
 	}
-	added.offSwitches(planned.Agents, targets)
+	added.offSwitches(in.given, in.targets)
 	return added, nil
 }
 
-// helperImage is one that a check has pulled. During an upgrade it is the newer, which can also serve the older's agent.
-func helperImage(agents []plan.Agent, current string) (image string, isCurrent bool) {
-	i := slices.IndexFunc(agents, func(agent plan.Agent) bool { return agent.Carrier.Status.Checked.HelperImage == current })
-	return cmp.Or(agents[max(i, 0)].Carrier.Status.Checked.HelperPinned, current), i >= 0
+// addVolumes also tells the cluster autoscaler and Velero that these hold nothing of the app's.
+func (p *Patch) addVolumes(volumes []corev1.Volume) {
+	var local, withContent []string
+	for _, volume := range volumes {
+		p.addVolume(volume)
+		if volume.EmptyDir != nil {
+			local = append(local, volume.Name)
+		}
+		if volume.EmptyDir != nil || volume.Image != nil {
+			withContent = append(withContent, volume.Name)
+		}
+	}
+	p.extendList(localVolumesAnnotation, local)
+	p.extendList(noBackupAnnotation, withContent)
 }
 
 func secretsVolume(agent plan.Agent) string {
 	return names.Label("remora-secrets-" + agent.Carrier.Name)
-}
-
-// regroup turns the plan's agents into containers.
-func (p *Patch) regroup(planned plan.Plan) (targets []target) {
-	for _, agent := range planned.Agents {
-		for _, one := range agent.Targets {
-			i := slices.IndexFunc(targets, func(t target) bool { return t.Name == one.Container })
-			if i < 0 {
-				i, targets = len(targets), append(targets, target{Container: p.container(one.Container), known: one.Known, mounts: []corev1.VolumeMount{sharedMount}})
-			}
-			t, own := &targets[i], one.Settings
-			own.MainClass, own.FilesOnly = cmp.Or(own.MainClass, t.known.Server()), agent.Request.Mode == request.ModeMount
-			t.agents, t.launched = append(t.agents, own), t.launched || !own.FilesOnly
-			t.addEnv(agent.Env)
-		}
-	}
-	return targets
-}
-
-// targets says how each container gets its -javaagent option.
-func (p *Patch) targets(planned plan.Plan) ([]target, *reason.Problem) {
-	targets := p.regroup(planned)
-	for i := range targets {
-		t := &targets[i]
-		if !t.launched {
-			continue
-		}
-		var problem *reason.Problem
-		t.options, problem = editOptions(t.Container, t.known, planned.Request.OptionsVar, settings.JavaOption(t.Name))
-		if problem = cmp.Or(otherInjector(t.Container), problem); problem != nil {
-			return nil, problem
-		}
-		if name := planned.Request.OptionsVar; name != "" && lastEntry(t.Container, name) < 0 {
-			if len(t.EnvFrom) > 0 && !t.known.Misses(name) && !p.holds(planned) {
-				return nil, reason.OptionsUnsafe.With("in container %s, envFrom may set %s, which a new entry would replace", t.Name, name)
-			}
-			if name != jvmopts.ToolOptions && name != jvmopts.JavaOptions {
-				p.Warnings = append(p.Warnings, reason.VariableWasUnset.With("container %s gets %s with -javaagent alone", t.Name, name))
-			}
-		}
-	}
-	return targets, nil
-}
-
-func (t *target) addEnv(variables []corev1.EnvVar) {
-	for _, variable := range variables {
-		added := slices.ContainsFunc(t.env, func(other corev1.EnvVar) bool { return other.Name == variable.Name })
-		if !added && lastEntry(t.Container, variable.Name) < 0 && !t.known.Has(variable.Name) {
-			t.env = append(t.env, optional(variable))
-		}
-	}
 }
 
 // kubeletEscaper hides from the kubelet what it would expand, in a way that JSON reads back unchanged.
@@ -225,11 +225,25 @@ func (p *Patch) addInitContainers(containers []corev1.Container, targets []targe
 	}
 }
 
+func (p *Patch) changeContainers(targets []target) {
+	var keys []string
+	for _, t := range targets {
+		p.changeContainer(t)
+		p.VariableFile = p.VariableFile || t.file != nil
+		if t.image.Key != "" {
+			keys = append(keys, t.Name+"="+t.image.Key)
+		}
+	}
+	if len(keys) > 0 {
+		p.Annotate(v1alpha1.AnnotationImageKeys, strings.Join(keys, ","))
+	}
+}
+
 func (p *Patch) changeContainer(t target) {
 	for _, mount := range t.mounts {
 		p.addMount(t.Name, mount)
 	}
-	for _, variable := range slices.Concat(t.own, t.env) {
+	for _, variable := range slices.Concat(t.own, t.env, t.fileVariables(p.ImageVolumes)) {
 		p.addEnv(t.Name, variable)
 	}
 	switch {

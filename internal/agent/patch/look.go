@@ -1,18 +1,18 @@
 package patch
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/internal/agent/plan"
-	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/protocol/jvmopts"
 	"remora.dev/remora/internal/protocol/settings"
+	"remora.dev/remora/internal/reason"
 )
 
 // LookContainer names the init container that looks at a container's image and variables.
@@ -27,16 +27,6 @@ func Variables(asked request.Request, agents ...plan.Agent) []string {
 		}
 	}
 	return request.List(strings.Join(all, ","))
-}
-
-// guarded reports whether an attacher will read what a look finds.
-func guarded(planned plan.Plan) bool {
-	return slices.ContainsFunc(planned.Agents, func(agent plan.Agent) bool { return ptr.Deref(agent.Carrier.Spec.Attacher.Enabled, true) })
-}
-
-// holds reports whether a pod that a look finds harmed is replaced before its app starts.
-func (p *Patch) holds(planned plan.Plan) bool {
-	return guarded(planned) && podstatus.Replaceable(p.pod)
 }
 
 // added names the variables that the container's spec gains.
@@ -59,23 +49,23 @@ func (t *target) needsLook() bool {
 	if !t.launched && len(added) == 0 {
 		return false
 	}
-	return len(t.known.Sets)+len(t.known.Lacks) == 0 || len(t.EnvFrom) > 0 || t.ImagePullPolicy == corev1.PullAlways || t.refers() ||
-		slices.ContainsFunc(added, func(name string) bool { return !t.known.Misses(name) })
+	mayHaveChanged := len(t.EnvFrom) > 0 || t.ImagePullPolicy == corev1.PullAlways || t.refers()
+	return mayHaveChanged || !t.known.Inspected || slices.ContainsFunc(added, func(name string) bool { return !t.known.Misses(name) })
 }
 
-// look runs the helper in the app's image, with the app's variables as they were.
-func (t *target) look(sandbox Sandbox, planned plan.Plan, hold bool) corev1.Container {
+// lookAt runs the helper in the app's image, with the app's variables as they were.
+func (p *Patch) lookAt(t *target, sandbox Sandbox, in injection) corev1.Container {
 	args := []string{"look", "--added=" + strings.Join(t.added(), ",")}
-	if hold {
+	if in.fallback == block {
 		args = append(args, "--hold")
 	}
-	if !t.launched {
+	if !t.launched && !t.withheld {
 		args = append(args, "--mount")
 	}
 	if t.refers() {
 		args = append(args, "--appended="+settings.JavaOption(t.Name))
 	}
-	container := sandbox.InCarrier(LookContainer(t.Name), t.Image, slices.Concat(args, []string{"--"}, Variables(planned.Request, planned.Agents...))...)
+	container := sandbox.InCarrier(LookContainer(t.Name), t.Image, slices.Concat(args, []string{"--"}, Variables(in.asked.Request, in.asked.Agents...))...)
 	container.ImagePullPolicy, container.EnvFrom = t.ImagePullPolicy, t.EnvFrom
 	for _, variable := range t.Env {
 		source := variable.ValueFrom
@@ -83,5 +73,31 @@ func (t *target) look(sandbox Sandbox, planned plan.Plan, hold bool) corev1.Cont
 			container.Env = append(container.Env, variable)
 		}
 	}
+	if t.file != nil {
+		text, _ := json.Marshal(t.file) //nolint:errchkjson // Strings always encode.
+		container.Env = append(container.Env, corev1.EnvVar{Name: settings.EnvVariableFile, Value: string(text)})
+	}
+	if t.file != nil && p.ImageVolumes {
+		container.VolumeMounts = append(container.VolumeMounts, homesMount)
+	}
+	if t.withheld {
+		container.Env = append(container.Env, corev1.EnvVar{Name: envWithheld, Value: p.Withheld.Code + " " + p.Withheld.Clipped().Detail})
+	}
 	return container
+}
+
+// envWithheld is a variable of a look's container that says why the pod starts without its agents, as "REASON DETAIL".
+const envWithheld = "REMORA_WITHHELD"
+
+// wasWithheld is the Withheld of the patch that a stored pod got.
+func wasWithheld(pod *corev1.Pod) *reason.Problem {
+	for _, container := range pod.Spec.InitContainers {
+		if i := lastEntry(&container, envWithheld); i >= 0 && IsOurs(&container) {
+			code, detail, _ := strings.Cut(container.Env[i].Value, " ")
+			if declared, found := reason.Find(code); found {
+				return declared.With("%s", detail)
+			}
+		}
+	}
+	return nil
 }

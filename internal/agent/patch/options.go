@@ -44,6 +44,10 @@ func editOptions(container *corev1.Container, known look.Known, named, option st
 	if edit, ok := refer(container, javaOptions, option); ok {
 		return edit, nil
 	}
+	// An earlier image had _JAVA_OPTIONS. This one is inspected before it counts as free of the other variable.
+	if lastEntry(container, toolOptions) < 0 && known.Has(javaOptions) && !known.Has(toolOptions) {
+		return newEntry(toolOptions, option), nil
+	}
 	return optionsEdit{}, reason.OptionsUnsafe.With(
 		"in container %s, neither %s nor %s is known to be unset, or can be extended within JDK 8's limits of %d bytes and %d options",
 		container.Name, toolOptions, javaOptions, jvmopts.JDK8Bytes-1, jvmopts.JDK8Options)

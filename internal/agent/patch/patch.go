@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"remora.dev/remora/internal/agent/look"
+	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -19,6 +20,7 @@ import (
 type Operation struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
+	From  string `json:"from,omitempty"`
 	Value any    `json:"value"`
 }
 
@@ -47,6 +49,10 @@ type Patch struct {
 	Warnings []*reason.Problem
 	// ImageVolumes says that the agents come that way.
 	ImageVolumes bool
+	// VariableFile says that variables come from a file.
+	VariableFile bool
+	// Withheld says why the pod starts without its agents, and only has its images inspected.
+	Withheld *reason.Problem
 	// made holds the lists and maps that the patch has created.
 	made map[string]bool
 	// annotationBytes is how much the patch adds to the pod's annotations.
@@ -85,6 +91,11 @@ func (p *Patch) setKey(path string, entries int, key, value string) {
 func (p *Patch) Annotate(key, value string) {
 	p.annotationBytes += len(key) + len(value) - len(p.pod.Annotations[key])
 	p.setKey("/metadata/annotations", len(p.pod.Annotations), key, value)
+}
+
+// extendList adds names to an annotation that lists them with commas.
+func (p *Patch) extendList(key string, names []string) {
+	p.Annotate(key, strings.Join(request.List(p.pod.Annotations[key]+","+strings.Join(names, ",")), ","))
 }
 
 func (p *Patch) label(key, value string) { p.setKey("/metadata/labels", len(p.pod.Labels), key, value) }

@@ -19,6 +19,8 @@ const (
 	agentVolumePrefix = "remora-image-"
 )
 
+var homesMount = corev1.VolumeMount{Name: homesVolume, MountPath: settings.HomesDir}
+
 // AgentImage is the image of the agent with that name.
 type AgentImage struct{ Name, Image string }
 
@@ -32,7 +34,7 @@ func ImageVolumes(remora string, agents ...AgentImage) (volumes []corev1.Volume,
 	image(VolumeName, remora, settings.Dir)
 	homes := SharedVolume()
 	homes.Name = homesVolume
-	volumes, mounts = append(volumes, homes), append(mounts, corev1.VolumeMount{Name: homesVolume, MountPath: settings.HomesDir})
+	volumes, mounts = append(volumes, homes), append(mounts, homesMount)
 	for _, agent := range agents {
 		image(names.Label(agentVolumePrefix+agent.Name), agent.Image, settings.ImageDir(agent.Name))
 	}

@@ -41,20 +41,26 @@ func pickContainer(pod *corev1.Pod, presence func(container string) v1alpha1.Pre
 		return cmp.Or(candidates...)
 	}
 	first := candidates[0]
-	likely := func(name string) bool {
-		return presence(name) != v1alpha1.JVMNone && look.MentionsJava(look.Container(pod, name))
-	}
+	hasJVM := func(name string) bool { return presence(name) == v1alpha1.JVMPresent }
+	mayHaveJVM := func(name string) bool { return presence(name) != v1alpha1.JVMNone }
+	runsJava := func(name string) bool { return mayHaveJVM(name) && look.RunsJava(look.Container(pod, name)) }
+	mentionsJava := func(name string) bool { return mayHaveJVM(name) && look.MentionsJava(look.Container(pod, name)) }
+
 	named := first == pod.Annotations[request.AnnotationDefaultContainer]
-	if presence(first) == v1alpha1.JVMPresent || likely(first) || (named && presence(first) != v1alpha1.JVMNone) {
+	if hasJVM(first) || runsJava(first) || (named && mayHaveJVM(first)) {
 		return first
 	}
-	if i := slices.IndexFunc(candidates, func(name string) bool { return presence(name) == v1alpha1.JVMPresent }); i >= 0 && presence(first) != "" {
-		return candidates[i]
+	// The strongest sign comes first. A JVM in another container counts only once the first container has been inspected too.
+	signs := []func(string) bool{runsJava, mentionsJava, mayHaveJVM}
+	if presence(first) != "" {
+		signs = slices.Insert(signs, 0, hasJVM)
 	}
-	if i := slices.IndexFunc(candidates, likely); i >= 0 {
-		return candidates[i]
+	for _, sign := range signs {
+		if i := slices.IndexFunc(candidates, sign); i >= 0 {
+			return candidates[i]
+		}
 	}
-	return candidates[max(slices.IndexFunc(candidates, func(name string) bool { return presence(name) != v1alpha1.JVMNone }), 0)]
+	return first
 }
 
 func containerNames(containers []corev1.Container) []string {

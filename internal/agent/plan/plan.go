@@ -58,7 +58,11 @@ type Agent struct {
 	Unfit *reason.Problem
 	// ReloadsCertificates says whether the agent reads renewed certificates.
 	ReloadsCertificates bool
+	// StartFactor is how many times as long the agent may make a JVM's start.
+	StartFactor int32
 }
+
+const defaultStartFactor, maxStartFactor = 4, 100
 
 // Target is one container that gets an agent.
 type Target struct {
@@ -142,6 +146,7 @@ func (p *Plan) agent(pod *corev1.Pod, choice Choice, containers []string, ports 
 		NotLive:             notLive(carrier, asked.Mode, resolved),
 		NotAtStart:          Unavailable(carrier),
 		ReloadsCertificates: ptr.Deref(resolved.ReloadsCertificates, false),
+		StartFactor:         cmp.Or(resolved.StartFactor, defaultStartFactor),
 	}
 	size := p.settingsBytes
 	for i, container := range containers {

@@ -212,9 +212,7 @@ func (f facts) settings(resolved preset.Resolved, asked request.Request) (settin
 	if sizeOf(agent) > maxSettingsBytes {
 		return agent, f.tooLarge()
 	}
-	if resolved.Memory != nil {
-		agent.MemoryBytes = resolved.Memory.Value()
-	}
+	agent.MemoryBytes, agent.HeapBytes = resolved.Memory.Value(), resolved.Heap.Value()
 	if check := resolved.Check; check != nil {
 		agent.CheckProperty = check.Property
 		if check.Port {

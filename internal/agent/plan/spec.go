@@ -103,6 +103,9 @@ func ValidateCarrier(carrier *v1alpha1.AgentCarrier) error {
 	if port := spec.Agent.Port; port < 0 || port > 65535 {
 		return reason.InvalidSpec.With("agent.port %d is not a port from 1 to 65535", port)
 	}
+	if factor := spec.Agent.StartFactor; factor < 0 || factor > maxStartFactor {
+		return reason.InvalidSpec.With("agent.startFactor %d is not a whole number from 1 to %d", factor, maxStartFactor)
+	}
 	if address, err := url.Parse(spec.Server.URL); spec.Server.URL != "" &&
 		(err != nil || address.Host == "" || address.User != nil || (address.Scheme != "http" && address.Scheme != "https")) {
 		return reason.InvalidSpec.With("server.url is not http://HOST or https://HOST, with no user or password")

@@ -19,7 +19,7 @@ import (
 func (p *Plan) unfit(pod *corev1.Pod, checked *v1alpha1.CheckedCarrier, target Target) *reason.Problem {
 	container := look.Container(pod, target.Container)
 	options := look.Options(container)
-	problem := cmp.Or(jvmopts.NotAtStart(options), target.Known.Incompatible(), ownCopy(checked, options, target.Known), p.lowMemory(pod, container, target))
+	problem := cmp.Or(jvmopts.NotAtStart(options), target.Known.Incompatible(), ownCopy(checked, options, target.Known), p.lowMemory(pod, options, target))
 	if problem == nil {
 		return nil
 	}
@@ -43,16 +43,24 @@ func ownCopy(checked *v1alpha1.CheckedCarrier, options []string, known look.Know
 	return nil
 }
 
-// lowMemory counts the agents that the container gets before this one.
-func (p *Plan) lowMemory(pod *corev1.Pod, container *corev1.Container, target Target) *reason.Problem {
-	memory := settings.Usage{Limit: container.Resources.Limits.Memory().Value(), Used: target.Known.MemoryUsed}
-	if memory.Limit == 0 && pod.Spec.Resources != nil {
-		memory.Limit = pod.Spec.Resources.Limits.Memory().Value()
+// lowMemory goes by the report, or else by the spec, and counts the agents that the container gets before this one.
+// A heap that neither tells of is left to the launcher.
+func (p *Plan) lowMemory(pod *corev1.Pod, options []string, target Target) *reason.Problem {
+	limit := look.Container(pod, target.Container).Resources.Limits.Memory().Value()
+	if limit == 0 && pod.Spec.Resources != nil {
+		limit = pod.Spec.Resources.Limits.Memory().Value()
+	}
+	room := settings.Room{Container: settings.Usage{Limit: limit}, OutsideHeap: target.Known.OutsideHeap()}
+	room.Heap.Limit = target.Known.MaxHeap(limit)
+	if heap, stated := jvmopts.MaxHeap(options, limit); stated && room.Heap.Limit == 0 {
+		room.Heap.Limit = heap
 	}
 	for _, earlier := range p.Agents {
-		if i := slices.IndexFunc(earlier.Targets, func(t Target) bool { return t.Container == target.Container }); i >= 0 && earlier.Unfit == nil {
-			memory.Used += earlier.Targets[i].Settings.MemoryBytes
+		i := slices.IndexFunc(earlier.Targets, func(t Target) bool { return t.Container == target.Container })
+		if i >= 0 && earlier.Unfit == nil {
+			room.OutsideHeap += earlier.Targets[i].Settings.MemoryBytes
+			room.Heap.Used += earlier.Targets[i].Settings.HeapBytes
 		}
 	}
-	return settings.Room{Container: memory}.Lacks(target.Settings.MemoryBytes)
+	return room.Lacks(target.Settings.Need())
 }

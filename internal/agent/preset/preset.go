@@ -14,6 +14,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -148,17 +149,31 @@ func withImage(agent v1alpha1.Agent) v1alpha1.Agent {
 }
 
 // Known maps the class that starts each preset's agent to its check and its needs, and "" to those of Custom. It gives no settings.
-func Known() map[string]settings.Agent {
-	known := map[string]settings.Agent{"": {MemoryBytes: presets()[Custom].Agent.Memory.Value()}}
+// The memory that own states overrides each preset's.
+func Known(own v1alpha1.Agent) map[string]settings.Agent {
+	memory, heap := presets()[Custom].memory(&own)
+	known := map[string]settings.Agent{"": {MemoryBytes: memory.Value(), HeapBytes: heap.Value()}}
 	for _, p := range presets() {
+		memory, heap := p.memory(&own)
 		for _, class := range p.Classes {
 			known[class] = settings.Agent{
-				MemoryBytes: p.Agent.Memory.Value(), UsesJMX: p.UsesJMX, CheckThreads: p.Threads, CheckProperty: ptr.Deref(p.Agent.Check, v1alpha1.Check{}).Property,
+				MemoryBytes: memory.Value(), HeapBytes: heap.Value(),
+				UsesJMX: p.UsesJMX, CheckThreads: p.Threads, CheckProperty: ptr.Deref(p.Agent.Check, v1alpha1.Check{}).Property,
 				Contact: settings.Contact{URLProperty: p.Contact.URLProperty, Thread: p.Contact.Thread, Log: settings.Log{Failed: p.Contact.Log.Failed}},
 			}
 		}
 	}
 	return known
+}
+
+// memory returns what the agent needs outside the heap, and in it. Of an agent that Remora does not know, the memory that its user
+// states may all turn out to be heap.
+func (p *preset) memory(own *v1alpha1.Agent) (outside, heap *resource.Quantity) {
+	outside = cmp.Or(own.Memory, p.Agent.Memory)
+	if p == presets()[Custom] {
+		return outside, cmp.Or(own.Heap, own.Memory, p.Agent.Heap)
+	}
+	return outside, cmp.Or(own.Heap, p.Agent.Heap)
 }
 
 // ReloadsCertificates reports whether a JavaAgent's agent reads renewed certificates.

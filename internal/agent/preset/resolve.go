@@ -70,6 +70,7 @@ func Resolve(spec *v1alpha1.AgentCarrierSpec, features Features) (Resolved, erro
 		Agent: override(&p.Agent, &spec.Agent), Merge: slices.Clone(p.Merge), Addresses: p.Server.Addresses, ConfigFile: p.ConfigFile,
 		Contact: p.Contact, Attributes: p.Attributes, NeedsTmp: p.NeedsTmp, UsesJMX: p.UsesJMX,
 	}
+	r.Memory, r.Heap = p.memory(&spec.Agent)
 	if r.Check == nil {
 		r.Threads = p.Threads
 	} else if r.Check.Thread != "" {
@@ -167,7 +168,7 @@ func (r *Resolved) set(properties map[string]string) {
 	maps.Copy(r.Properties, lists)
 }
 
-// override leaves the properties to the caller.
+// override leaves the properties and the memory to the caller.
 func override(base, own *v1alpha1.Agent) v1alpha1.Agent {
 	env := slices.DeleteFunc(slices.Clone(base.Env), func(v corev1.EnvVar) bool {
 		return slices.ContainsFunc(own.Env, func(o corev1.EnvVar) bool { return o.Name == v.Name })
@@ -181,7 +182,7 @@ func override(base, own *v1alpha1.Agent) v1alpha1.Agent {
 		Env:                 append(env, own.Env...),
 		Port:                cmp.Or(own.Port, base.Port),
 		MinJavaVersion:      cmp.Or(own.MinJavaVersion, base.MinJavaVersion),
-		Memory:              cmp.Or(own.Memory, base.Memory),
+		StartFactor:         cmp.Or(own.StartFactor, base.StartFactor),
 		Live:                cmp.Or(own.Live, base.Live),
 		ReloadsCertificates: cmp.Or(own.ReloadsCertificates, base.ReloadsCertificates),
 		Check:               cmp.Or(own.Check, base.Check),

@@ -71,7 +71,8 @@ var Between = map[string]string{
 
 // TemplateOwner stands for the controller of a pod that a kind of workload would create.
 func TemplateOwner(kind string) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{Kind: cmp.Or(Between[kind], kind), Controller: new(true)}}
+	kind = cmp.Or(Between[kind], kind)
+	return []metav1.OwnerReference{{APIVersion: Workloads[kind].GroupVersion().String(), Kind: kind, Controller: new(true)}}
 }
 
 // IsCopy reports whether an object's annotations do not count, because its owner copies its own there and never removes them.

@@ -40,18 +40,19 @@ type Request struct {
 	Properties map[string]string
 	Resume     string
 	// Canary asks for the newest revision, ahead of a rollout's steps.
-	Canary  bool
-	Restart Restart
+	Canary bool
+	// Restart says whether a rollout may evict the pod, and Ephemeral whether an attacher may add an ephemeral container.
+	Restart, Ephemeral Consent
 }
 
-// Restart says whether a rollout may evict a pod.
-type Restart string
+// Consent says whether Remora may do something to a pod that cannot be undone. With auto, or no value, Remora decides.
+type Consent string
 
-// The values of the restart annotation.
+// The values of the restart and ephemeral-container annotations.
 const (
-	RestartAuto  Restart = "auto"
-	RestartAllow Restart = "allow"
-	RestartNever Restart = "never"
+	ConsentAuto  Consent = "auto"
+	ConsentAllow Consent = "allow"
+	ConsentNever Consent = "never"
 )
 
 // Wanted reports whether the pod asks for any agent.
@@ -96,6 +97,7 @@ var readers = []reader{
 	{v1alpha1.AnnotationResume, maxValueBytes, func(r *Request, value string) error { r.Resume = value; return nil }},
 	{v1alpha1.AnnotationRevision, maxValueBytes, readRevision},
 	restartReader,
+	{v1alpha1.AnnotationEphemeralContainer, maxValueBytes, readEphemeral},
 }
 
 var (
@@ -135,10 +137,10 @@ func Read(chain Chain) (Request, *reason.Problem) {
 }
 
 // ReadRestart reads the restart annotation, also of a pod that asks for nothing. A value that is bad counts as never.
-func ReadRestart(chain Chain) Restart {
-	r := Request{Restart: RestartAuto}
+func ReadRestart(chain Chain) Consent {
+	r := Request{Restart: ConsentAuto}
 	if restartReader.nearest(chain, &r) != nil {
-		return RestartNever
+		return ConsentNever
 	}
 	return r.Restart
 }
@@ -244,11 +246,22 @@ func readRevision(r *Request, value string) error {
 	return nil
 }
 
-func readRestart(r *Request, value string) error {
-	if r.Restart = Restart(strings.ToLower(value)); !slices.Contains([]Restart{RestartAuto, RestartAllow, RestartNever}, r.Restart) {
-		return fmt.Errorf("%.80q is not never, allow or auto", value)
+func readRestart(r *Request, value string) (err error) {
+	r.Restart, err = parseConsent(value)
+	return err
+}
+
+func readEphemeral(r *Request, value string) (err error) {
+	r.Ephemeral, err = parseConsent(value)
+	return err
+}
+
+func parseConsent(value string) (Consent, error) {
+	consent := Consent(strings.ToLower(value))
+	if !slices.Contains([]Consent{ConsentAuto, ConsentAllow, ConsentNever}, consent) {
+		return "", fmt.Errorf("%.80q is not never, allow or auto", value)
 	}
-	return nil
+	return consent, nil
 }
 
 func readContainers(r *Request, value string) (err error) {

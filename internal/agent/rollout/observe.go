@@ -107,9 +107,9 @@ func (w *Workload) exemption(chain request.Chain) string {
 	switch {
 	case w.finite() || slices.ContainsFunc(chain, func(s request.Source) bool { return s.Kind == request.KindJob }):
 		return "no one would replace its pods"
-	case consent == request.RestartNever:
+	case consent == request.ConsentNever:
 		return "it has " + v1alpha1.AnnotationRestart + ": never"
-	case consent != request.RestartAllow && (!request.Known(w.APIVersion, w.Kind) || !slices.Contains(ordinary, w.Kind)):
+	case consent != request.ConsentAllow && (!request.Known(w.APIVersion, w.Kind) || !slices.Contains(ordinary, w.Kind)):
 		return "a " + w.Kind + needsConsent
 	}
 	return ""
@@ -168,7 +168,7 @@ func (o *Observer) judge(object metav1.Object, p *plan.Plan, agent string) Pod {
 }
 
 // futile says why a pod's replacement would be no better, or is not worth the eviction.
-func futile(pod *corev1.Pod, p *plan.Plan, name string, need Need, consent request.Restart) string {
+func futile(pod *corev1.Pod, p *plan.Plan, name string, need Need, consent request.Consent) string {
 	i := slices.IndexFunc(p.Agents, func(agent plan.Agent) bool { return agent.Carrier.Name == name })
 	if need == NeedsRemoval {
 		return ""
@@ -187,7 +187,7 @@ func futile(pod *corev1.Pod, p *plan.Plan, name string, need Need, consent reque
 	if need != NeedsAgent || patch.Injected(pod) || agent.Request.Mode == request.ModeMount {
 		return ""
 	}
-	claimed := !agent.Request.Blanket() || consent == request.RestartAllow
+	claimed := !agent.Request.Blanket() || consent == request.ConsentAllow
 	var containers []string
 	for _, target := range agent.Targets {
 		known := target.Known

@@ -134,12 +134,12 @@ func TestReplicasMustBeCurrent(t *testing.T) {
 		var controller Controller
 		require.NoError(t, json.Unmarshal([]byte(`{"metadata":{"generation":3},`+fields+`}`), &controller))
 		var w Workload
-		w.Count(&controller, []*corev1.Pod{pod, pod}, request.RestartAuto)
+		w.Count(&controller, []*corev1.Pod{pod, pod}, request.ConsentAuto)
 		assert.Equal(t, want == "", w.Obstacle == "", fields)
 		assert.Contains(t, w.Obstacle, want)
 		assert.Empty(t, w.Exempt)
 	}
 	var single Workload
-	single.Count(&Controller{}, []*corev1.Pod{pod}, request.RestartAuto)
+	single.Count(&Controller{}, []*corev1.Pod{pod}, request.ConsentAuto)
 	assert.Contains(t, single.Exempt, "a single replica")
 }

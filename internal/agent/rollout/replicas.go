@@ -34,7 +34,7 @@ type Controller struct {
 }
 
 // Count compares the pods that one controller of a workload has, and is not deleting, with what it wants.
-func (w *Workload) Count(c *Controller, pods []*corev1.Pod, consent request.Restart) {
+func (w *Workload) Count(c *Controller, pods []*corev1.Pod, consent request.Consent) {
 	want, updated := int(ptr.Deref(c.Spec.Replicas, 1)), int(c.Status.UpdatedReplicas)
 	count := func(current func(*corev1.Pod) bool) int {
 		return len(slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !current(pod) }))
@@ -61,7 +61,7 @@ func (w *Workload) Count(c *Controller, pods []*corev1.Pod, consent request.Rest
 	case updated != want:
 		obstacle = fmt.Sprintf("%s has %d of %d pods on its current template", name, updated, want)
 	}
-	if w.Counted, w.Obstacle = true, cmp.Or(w.Obstacle, obstacle); want == 1 && consent != request.RestartAllow {
+	if w.Counted, w.Obstacle = true, cmp.Or(w.Obstacle, obstacle); want == 1 && consent != request.ConsentAllow {
 		w.Exempt = cmp.Or(w.Exempt, "a single replica"+needsConsent)
 	}
 }

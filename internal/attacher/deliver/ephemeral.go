@@ -32,15 +32,17 @@ func (r *Runner) byEphemeral(ctx context.Context, s Session, why *noExecError) (
 	app := look.Container(s.Pod, s.Container)
 	s.Request.ContainerID = RunningID(s.Pod, s.Container)
 	if !hasEphemeral(s.Pod, s.Request.ContainerID) {
+		// A look gives the java on the PATH as its answer, and draws no conclusion from the lack of one.
+		onlyAsks := s.NoEphemeral && s.Request.Mode == wire.Look
+		if s.Speculative && !onlyAsks && !r.showsJava(ctx, s) {
+			return refused(reason.NoJVM.With("container %s %s, and no java on its PATH; annotate its workload to have Remora look closer", app.Name, why.cause)), nil
+		}
 		if s.NoEphemeral {
 			result := refused(reason.EphemeralNeeded.With("container %s %s", app.Name, why.cause))
 			if version, found := r.javaVersion(ctx, s); found {
 				result.JVM = &wire.JVM{Version: version}
 			}
 			return result, nil
-		}
-		if s.Speculative && !r.showsJava(ctx, s) {
-			return refused(reason.NoJVM.With("container %s %s, and no java on its PATH; annotate its workload to have Remora look closer", app.Name, why.cause)), nil
 		}
 		if s.needsTmp() && (why.tmpReadOnly || nothingWritable(app)) {
 			return refused(reason.TmpNotWritable.With("/tmp is not writable in container %s", app.Name)), nil

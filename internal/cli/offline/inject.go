@@ -99,7 +99,7 @@ func (c *cluster) outcome(ctx context.Context, s *source) (out admission.Outcome
 		Pod:         s.pod,
 		LimitRanges: c.ranges[namespace],
 		Agents:      func(context.Context) ([]v1alpha1.JavaAgent, error) { return c.agentsIn(namespace), nil },
-		Options:     patch.Options{Image: c.images.Remora(), PullSecrets: c.images.PullSecrets()},
+		Options:     patch.Options{Image: c.images.Remora(), PullSecrets: c.images.PullSecrets(), Preview: true},
 	}
 	// Of two objects with one name, each answers for itself.
 	self := request.SourceOf(s.Kind, s.metadata)

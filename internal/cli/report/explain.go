@@ -14,6 +14,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/admission"
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/operator/kube"
@@ -97,6 +98,7 @@ func (r *Reader) Explain(ctx context.Context, target Target) (*Explanation, erro
 	carriers := r.carriers[r.namespace]
 	out := admission.Admit(ctx, admission.Input{
 		Pod: pod, Chain: chain, Carriers: carriers, Report: r.report(r.namespace, chain), Agents: kube.AgentsIn(r.client, r.namespace),
+		Options: patch.Options{Images: kube.Images(ctx, r.client, r.client, chain, carriers)},
 	})
 	e := &Explanation{Target: strings.ToLower(target.Kind) + "/" + target.Name, Namespace: r.namespace}
 	e.Request, e.Rules = e.describe(out.Plan, chain, pod.UID == "", carriers), plan.DescribeRules(pod.Namespace, chain, carriers)
@@ -163,8 +165,9 @@ func (e *Explanation) describe(planned plan.Plan, chain request.Chain, template 
 func (r *Reader) newPods(out admission.Outcome) []string {
 	var lines []string
 	for _, agent := range out.Plan.Agents {
+		untouched := len(out.Operations) == 0 || (out.Withheld && agent.Request.Mode != request.ModeMount)
 		how := "at start"
-		switch passedOver := len(out.Operations) == 0 || agent.NotAtStart != nil || agent.Unfit != nil || agent.Request.Mode == request.ModeLive; {
+		switch passedOver := untouched || agent.NotAtStart != nil || agent.Unfit != nil || agent.Request.Mode == request.ModeLive; {
 		case passedOver && agent.NotLive != nil, r.stray(r.namespace, agent.Carrier.Name) != nil:
 			continue
 		case passedOver:

@@ -96,7 +96,7 @@ func (s *session) send(ctx context.Context, work workDir, src source, id string)
 	if err != nil {
 		return false, err
 	}
-	if problem := room.Lacks(s.headroom()); problem != nil {
+	if problem := room.Lacks(s.Agent.Need()); problem != nil {
 		return false, problem
 	}
 	conn, err := attach.Dial(ctx, s.jvm)

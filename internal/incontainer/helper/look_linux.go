@@ -72,10 +72,11 @@ func (s *session) see(j jvm.JVM) wire.SeenJVM {
 			one.Agents = append(one.Agents, wire.SeenAgent{JAR: name, Class: agentjar.Describe(j.Path(agent.JAR)).PremainClass})
 		}
 	}
-	one.HasOurs = slices.ContainsFunc(s.recordFiles(j), func(name string) bool {
-		record, found := readRecord(j, name)
-		return found && record.State != launch.Refused
-	})
+	for _, name := range s.recordFiles(j) {
+		if record, found := readRecord(j, name); found && record.State != launch.Refused && len(one.Ours) < maxSeen {
+			one.Ours = append(one.Ours, wire.OurAgent{Name: record.Name, MemoryBytes: record.MemoryBytes})
+		}
+	}
 	return one
 }
 

@@ -18,9 +18,7 @@ import (
 )
 
 const (
-	// defaultMemoryBytes is for a request that states no need.
-	defaultMemoryBytes = 32 << 20
-	blockBytes         = 4 << 10
+	blockBytes = 4 << 10
 	// slackBytes covers the settings, the record and the rounding to blocks.
 	slackBytes = 64 << 10
 	// slackFiles covers the work directory and the attach socket.
@@ -78,10 +76,8 @@ func (s *session) roomProblem(src source) *reason.Problem {
 	} else if problem := s.storageProblem(s.jvm.Path(tmp), files); problem != nil {
 		return problem
 	}
-	return room.Lacks(s.headroom())
+	return room.Lacks(s.Agent.Need())
 }
-
-func (s *session) headroom() int64 { return cmp.Or(s.Agent.MemoryBytes, defaultMemoryBytes) }
 
 // storageProblem keeps within the limits that the kubelet enforces by eviction.
 func (s *session) storageProblem(dir string, files int64) *reason.Problem {

@@ -80,8 +80,7 @@ func (r *recording) prepare(ctx context.Context) error {
 	if r.jvm.HasThread("JFR Recorder Thread") {
 		need = recordingBytes
 	}
-	room.Container = r.jvm.Room().Container
-	if shortage := room.Shortage("a recording", need); shortage != "" {
+	if shortage := room.Shortage("a recording", settings.Need{OutsideHeap: need, Heap: need / 8}); shortage != "" {
 		return reason.NoRoomToRecord.With("%s", shortage)
 	}
 	room.Container.Used += need

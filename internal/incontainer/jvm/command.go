@@ -3,11 +3,8 @@ package jvm
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
-
-	"remora.dev/remora/internal/protocol/settings"
 )
 
 // Command is how a JVM was started.
@@ -136,37 +133,6 @@ func (c Command) Property(name string) string {
 		}
 	}
 	return ""
-}
-
-// Limits has those of the heap and the metaspace that the options state.
-func (c Command) Limits() (room settings.Room) {
-	room.Heap.Limit, room.Metaspace.Limit = c.bytes("-Xmx", "-XX:MaxHeapSize="), c.bytes("-XX:MaxMetaspaceSize=")
-	return room
-}
-
-// bytes returns the size that the last option with one of these prefixes gives, or 0.
-func (c Command) bytes(prefixes ...string) int64 {
-	for _, option := range slices.Backward(c.Options) {
-		for _, prefix := range prefixes {
-			if value, ok := strings.CutPrefix(option, prefix); ok {
-				return ParseSize(value)
-			}
-		}
-	}
-	return 0
-}
-
-// ParseSize reads a size as a JVM writes it, such as 64m, or returns 0.
-func ParseSize(text string) int64 {
-	digits := strings.TrimRight(text, "kKmMgGtTB")
-	size, err := strconv.ParseInt(digits, 10, 64)
-	if err != nil {
-		return 0
-	}
-	if unit := strings.ToUpper(text[len(digits):]); unit != "" {
-		size <<= 10 * (strings.IndexByte("KMGT", unit[0]) + 1)
-	}
-	return size
 }
 
 // JavaAgent is one -javaagent option.

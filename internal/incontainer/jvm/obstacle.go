@@ -16,12 +16,16 @@ func (j JVM) NotAtStart() *reason.Problem {
 	return jvmopts.NotAtStart(j.Options)
 }
 
-// Room is Limits with the container's memory.
-func (j JVM) Room() settings.Room {
-	room := j.Limits()
+// Room has the container's memory, and the limits of the heap and the metaspace that follow from the JVM's options.
+func (j JVM) Room() (room settings.Room) {
 	if memory, limited := j.Memory(j.Root); limited && j.Root != "" {
 		room.Container = settings.Usage(memory)
+		if heap := j.ResidentHeap(); heap > 0 && !j.OpenJ9 {
+			room.OutsideHeap = max(memory.Used-heap, 0)
+		}
 	}
+	room.Heap.Limit, _ = jvmopts.MaxHeap(j.Options, room.Container.Limit)
+	room.Metaspace.Limit = jvmopts.SizeOf(j.Options, "-XX:MaxMetaspaceSize=")
 	return room
 }
 

@@ -33,7 +33,7 @@ func TestTheJARIsJava8AndQuickToLoad(t *testing.T) {
 
 func TestTheLaunchersReasonsAreDeclared(t *testing.T) {
 	var source []byte
-	for _, name := range []string{"Load", "AgentJar", "Conflicts", "Options", "Watch"} {
+	for _, name := range []string{"Load", "AgentJar", "Conflicts", "Options", "Watch", "Memory"} {
 		text, err := os.ReadFile("java/" + name + ".java")
 		require.NoError(t, err)
 		source = append(source, text...)

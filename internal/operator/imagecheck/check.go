@@ -117,12 +117,16 @@ func (r *Run) run(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull
 		return nil, nil, err
 	}
 	r.running = append(r.running, pod.Name)
+	sent := pod.DeepCopy()
 	if err := r.ensure(ctx, pod); err != nil {
 		return nil, nil, err
 	}
 	checked, problem := checkResult(pod, wanted)
 	if problem == nil {
 		checked.Time = metav1.Now()
+		if checked.Rewritten, err = r.rewritten(ctx, sent, pod, checked); err != nil {
+			return nil, nil, fmt.Errorf("try the images that a webhook has put into pod %s: %w", pod.Name, err)
+		}
 		return checked, pod, nil
 	}
 	if podstatus.Finished(pod) && time.Since(pod.CreationTimestamp.Time) > retryAfter {
@@ -138,7 +142,11 @@ func (r *Run) ensure(ctx context.Context, pod *corev1.Pod) error {
 	key, existing := client.ObjectKeyFromObject(pod), &corev1.Pod{}
 	err := r.Client.Get(ctx, key, existing)
 	if apierrors.IsNotFound(err) {
-		if err = r.Slots.create(ctx, r.Client, pod); err == nil || errors.Is(err, ErrQueued) {
+		err = r.Slots.create(ctx, r.Client, pod)
+		if err != nil && !errors.Is(err, ErrQueued) && !apierrors.IsAlreadyExists(err) && dropFileCheck(pod) {
+			err = r.Slots.create(ctx, r.Client, pod)
+		}
+		if err == nil || errors.Is(err, ErrQueued) {
 			r.Queued = r.Queued || err != nil
 			return err
 		}

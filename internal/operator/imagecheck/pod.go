@@ -77,6 +77,10 @@ func (r *Run) pod(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull
 	for i, file := range wanted.Files {
 		checks = append(checks, sandbox.InCarrier(fileContainer(i), file.Pinned, "check", "--file", file.From))
 	}
+	// An earlier release's helper would not write the file, and the container could not start.
+	if wanted.HelperImage == r.Images.Remora() {
+		checks[0].Env = []corev1.EnvVar{fileCheckVariable}
+	}
 	install := sandbox.Install(cmp.Or(wanted.HelperPinned, wanted.HelperImage))
 	// An image that was loaded onto the nodes has no digest, and no registry to ask.
 	pinned := func(c corev1.Container) bool { return pull == PullPinned && images.HasDigest(c.Image) }

@@ -50,6 +50,7 @@ func checkResult(pod *corev1.Pod, wanted v1alpha1.CheckedCarrier) (*v1alpha1.Che
 	checked.HelperPinned = pin(cmp.Or(wanted.HelperPinned, wanted.HelperImage), statuses[patch.InstallContainer].ImageID)
 	checked.SHA256, checked.Size, checked.NoAgentClass = jar.SHA256, jar.Size, jar.AgentClass == ""
 	checked.Root, checked.JAR, checked.Tree, checked.TreeSize, checked.PremainClass = jar.Root, jar.Name, jar.Tree, jar.TreeSize, jar.PremainClass
+	checked.VariableFile = fileCheckResult(jar.FromFile, pod.Spec.NodeName)
 	checked.ImagePullSecrets = pod.Spec.ImagePullSecrets
 	total := jar.TreeSize
 	for i := range checked.Files {
@@ -68,10 +69,12 @@ func checkResult(pod *corev1.Pod, wanted v1alpha1.CheckedCarrier) (*v1alpha1.Che
 
 // CannotPull reports whether a pod waits in vain for one of the checked images.
 func CannotPull(pod *corev1.Pod, checked *v1alpha1.CheckedCarrier) bool {
+	ours := slices.AppendSeq([]string{checked.HelperPinned}, maps.Values(checked.Pins()))
+	ours = slices.AppendSeq(ours, maps.Values(checked.Rewritten))
 	return cannotPullVolume(pod, checked) != "" || slices.ContainsFunc(pod.Status.InitContainerStatuses, func(status corev1.ContainerStatus) bool {
 		return status.State.Waiting != nil && slices.Contains(pullFailures, status.State.Waiting.Reason) &&
 			slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
-				return c.Name == status.Name && (c.Image == checked.HelperPinned || slices.Contains(slices.Collect(maps.Values(checked.Pins())), c.Image))
+				return c.Name == status.Name && slices.Contains(ours, c.Image)
 			})
 	})
 }

@@ -56,6 +56,7 @@ func NewCache(watched Watched, own string, made []client.Object, newPods *NewPod
 		options.DefaultTransform = cache.TransformStripManagedFields()
 		options.ByObject = map[client.Object]cache.ByObject{
 			&v1alpha1.AgentCarrier{}: {Namespaces: namespaces(watched)}, &v1alpha1.JVMReport{}: {Namespaces: namespaces(watched)},
+			&corev1.Node{}: {Transform: trim},
 		}
 		for _, object := range append([]client.Object{&corev1.Pod{}, &corev1.Secret{}}, made...) {
 			options.ByObject[object] = cache.ByObject{Label: ours}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -28,22 +29,29 @@ type informers struct {
 func (i informers) new(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	inner := toolscache.ToListerWatcherWithContext(source)
 	_, isMetadata := example.(*metav1.PartialObjectMetadata)
+	_, isNode := example.(*corev1.Node)
 	kind := example.GetObjectKind().GroupVersionKind().Kind
 	usersPods := isMetadata && kind == request.KindPod
+	namespaced := kind != request.KindNamespace && !isNode
 
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			if isMetadata {
+			if isMetadata || isNode {
 				// Given a resource version, the API server may ignore the limit and send every object at once.
 				options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
 			}
 			list, err := inner.ListWithContext(ctx, options)
-			if (i.skipForbidden && kind != request.KindNamespace && apierrors.IsForbidden(err)) ||
+			if (i.skipForbidden && namespaced && apierrors.IsForbidden(err)) ||
 				(request.Optional(kind) && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsServiceUnavailable(err))) {
 				return &metav1.List{}, nil
 			}
 			if page, ok := list.(*metav1.PartialObjectMetadataList); ok && err == nil {
 				i.shrink(page, usersPods)
+			}
+			if page, ok := list.(*corev1.NodeList); ok && err == nil {
+				for n := range page.Items {
+					page.Items[n] = *trimNode(&page.Items[n])
+				}
 			}
 			return list, err
 		},
@@ -98,6 +106,9 @@ func trim(in any) (any, error) {
 	if object, ok := in.(*metav1.PartialObjectMetadata); ok {
 		trimMetadata(object)
 	}
+	if node, ok := in.(*corev1.Node); ok {
+		return trimNode(node), nil
+	}
 	return in, nil
 }
 
@@ -107,4 +118,10 @@ func trimMetadata(object *metav1.PartialObjectMetadata) {
 	} else {
 		object.ObjectMeta = request.Trim(object.ObjectMeta)
 	}
+}
+
+// trimNode keeps a node's name, its system and its kubelet's version.
+func trimNode(node *corev1.Node) *corev1.Node {
+	info := corev1.NodeSystemInfo{OperatingSystem: node.Status.NodeInfo.OperatingSystem, KubeletVersion: node.Status.NodeInfo.KubeletVersion}
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, ResourceVersion: node.ResourceVersion}, Status: corev1.NodeStatus{NodeInfo: info}}
 }

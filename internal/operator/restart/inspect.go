@@ -35,7 +35,7 @@ type controller struct {
 	*rollout.Controller
 	selector labels.Selector
 	pods     []*corev1.Pod
-	consent  request.Restart
+	consent  request.Consent
 }
 
 // Inspect gives a workload's pods to an observer that has none yet, and returns what that makes of them.

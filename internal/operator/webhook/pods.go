@@ -92,7 +92,7 @@ func (p *Pods) admit(ctx context.Context, req *podRequest, timeout time.Duration
 		return nil, []string{ProbeAnswer}
 	}
 	if req.DryRun && req.UserInfo.Username == p.Operator {
-		return nil, nil
+		return p.admitTrial(ctx, req, pod), nil
 	}
 	in, err := p.input(ctx, req, pod)
 	if err != nil {
@@ -109,12 +109,20 @@ func (p *Pods) admit(ctx context.Context, req *podRequest, timeout time.Duration
 	ctx, span := tracing.Start(ctx, "admit pod", storedNames(in.Chain)...)
 	in.Options.TraceID, in.Options.SpanID = tracing.IDs(ctx)
 	out := admission.Admit(ctx, *in)
-	harms := p.Preflight.harms(ctx, timeout, pod, req.Object.Spec, out)
-	if harms && out.ImageVolumes {
-		in.Options.InitContainers = true
+	harms := p.Preflight.harms(ctx, timeout, pod, req.Object.Spec, out, in.Options)
+	for harms && (out.ImageVolumes || out.VariableFile) {
+		// A policy or the API server may refuse only the newer way of doing things.
+		if out.ImageVolumes {
+			in.Options.InitContainers = true
+		} else {
+			in.Options.NoVariableFile = true
+		}
+		timeout /= 2
 		out = admission.Admit(ctx, *in)
+		harms = p.Preflight.harms(ctx, timeout, pod, req.Object.Spec, out, in.Options)
+	}
+	if in.Options.InitContainers {
 		out.Warnings = append(out.Warnings, reason.ImageVolumesUnusable.With("this pod would be refused with image volumes, or lose them"))
-		harms = p.Preflight.harms(ctx, timeout/2, pod, req.Object.Spec, out)
 	}
 	if harms {
 		// The policy's own words are for those who may read the namespace's Events.
@@ -135,6 +143,20 @@ func (p *Pods) admit(ctx context.Context, req *podRequest, timeout time.Duration
 	}
 	tracing.End(span, first)
 	return out.Operations, warnings
+}
+
+// admitTrial changes the pod of one of the operator's own dry runs, if that asks for it.
+func (p *Pods) admitTrial(ctx context.Context, req *podRequest, pod *corev1.Pod) []patch.Operation {
+	var asked trial
+	if json.Unmarshal([]byte(pod.Annotations[trialAnnotation]), &asked) != nil {
+		return nil
+	}
+	in, err := p.input(ctx, req, pod)
+	if in == nil || err != nil {
+		return nil
+	}
+	in.Options.InitContainers, in.Options.NoVariableFile = asked.InitContainers, asked.NoVariableFile
+	return admission.Admit(ctx, *in).Operations
 }
 
 // inGeneral is a problem without its detail, which may quote the request.
@@ -161,7 +183,7 @@ func (p *Pods) input(ctx context.Context, req *podRequest, pod *corev1.Pod) (*ad
 		return nil, nil
 	}
 	in, err := ReadInput(ctx, p.Cache, p.Live, p.Watched, pod)
-	if in == nil && err == nil && bytes.Contains(req.Object.Spec, []byte(settings.JavaOption(""))) {
+	if in == nil && err == nil && mayBeInjected(req.Object.Spec) {
 		// It asks for nothing, but may be a copy of an injected pod.
 		in = &admission.Input{Pod: pod, Chain: request.Chain{request.SourceOf(request.KindPod, pod)}}
 	}
@@ -169,14 +191,22 @@ func (p *Pods) input(ctx context.Context, req *podRequest, pod *corev1.Pod) (*ad
 		return nil, err
 	}
 	in.Options = p.Options
+	in.Options.Images = kube.Images(ctx, p.Cache, p.Live, in.Chain, in.Carriers)
 	return in, json.Unmarshal(req.Object.Spec, &pod.Spec)
+}
+
+// mayBeInjected looks for Remora's option, and for a variable from a file, without decoding the spec.
+func mayBeInjected(spec json.RawMessage) bool {
+	return bytes.Contains(spec, []byte(settings.JavaOption(""))) || bytes.Contains(spec, []byte(`"fileKeyRef"`))
 }
 
 func count(out admission.Outcome, took time.Duration) {
 	// A namespace's annotation and a rule also reach pods that were never meant.
 	intended := func(p *reason.Problem) bool {
-		return reason.Paused.Is(p) || reason.SystemNamespace.Is(p) ||
-			(out.Plan.Request.Blanket() && (reason.WindowsPod.Is(p) || reason.UnknownContainer.Is(p)))
+		if reason.WindowsPod.Is(p) || reason.UnknownContainer.Is(p) {
+			return out.Plan.Request.Blanket()
+		}
+		return reason.Paused.Is(p) || reason.SystemNamespace.Is(p) || reason.ImageNotInspected.Is(p)
 	}
 	switch failure := slices.IndexFunc(out.Problems, func(p *reason.Problem) bool { return !intended(p) }); {
 	case failure >= 0:

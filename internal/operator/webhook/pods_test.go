@@ -45,7 +45,7 @@ func newPodsFixture(t *testing.T) *podsFixture {
 	cache := fake.NewClientBuilder().WithScheme(scheme).WithObjects(&v1alpha1.AgentCarrier{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "probe"},
 		Spec:       v1alpha1.AgentCarrierSpec{Agent: v1alpha1.Agent{Image: "probe:1"}},
-		Status:     v1alpha1.AgentCarrierStatus{Checked: &v1alpha1.CheckedCarrier{Pinned: "probe:1", Path: "/agent.jar"}},
+		Status:     v1alpha1.AgentCarrierStatus{Checked: &v1alpha1.CheckedCarrier{Pinned: "probe:1", Path: "/agent.jar", VariableFile: &v1alpha1.VariableFileCheck{Usable: true}}},
 	}).WithInterceptorFuncs(interceptor.Funcs{List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
 		return errors.Join(f.cacheErr, c.List(ctx, list, options...))
 	}}).Build()
@@ -98,9 +98,13 @@ func TestEveryPodIsAdmitted(t *testing.T) {
 		"an update":                  {agent: "probe", change: func(_ *podsFixture, r *request) { r.Operation = admissionv1.Update }},
 		"an unwatched namespace":     {agent: "probe", change: func(f *podsFixture, _ *request) { f.Watched = kube.Watched{"ops"} }},
 		"the operator's own dry run": {agent: "probe", change: func(_ *podsFixture, r *request) { r.DryRun, r.UserInfo.Username = new(true), "remora" }},
-		"a broken cache":             {agent: "probe", change: func(f *podsFixture, _ *request) { f.cacheErr = errors.New("not synced") }, warning: "not synced"},
-		"refused with our changes":   {agent: "probe", change: func(f *podsFixture, _ *request) { f.refused = patch.InstallContainer }, warning: "would be refused"},
-		"refused in any case":        {agent: "probe", change: func(f *podsFixture, _ *request) { f.refused = "cart:1" }, patched: true},
+		"the operator's trial": {agent: "probe", patched: true, change: func(_ *podsFixture, r *request) {
+			r.DryRun, r.UserInfo.Username = new(true), "remora"
+			r.Object.Raw = bytes.Replace(r.Object.Raw, []byte(`"annotations":{`), []byte(`"annotations":{"`+trialAnnotation+`":"{}",`), 1)
+		}},
+		"a broken cache":           {agent: "probe", change: func(f *podsFixture, _ *request) { f.cacheErr = errors.New("not synced") }, warning: "not synced"},
+		"refused with our changes": {agent: "probe", change: func(f *podsFixture, _ *request) { f.refused = trialAnnotation }, warning: "would be refused"},
+		"refused in any case":      {agent: "probe", change: func(f *podsFixture, _ *request) { f.refused = "cart:1" }, patched: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, request := newPodsFixture(t), creation(t, v1alpha1.AnnotationInjectAgent, test.agent)
@@ -117,7 +121,7 @@ func TestEveryPodIsAdmitted(t *testing.T) {
 
 func TestAPassedDryRunIsRememberedAndARefusalIsNot(t *testing.T) {
 	f, request := newPodsFixture(t), creation(t, v1alpha1.AnnotationInjectAgent, "probe")
-	f.refused = patch.InstallContainer
+	f.refused = trialAnnotation
 	require.Nil(t, f.call(t, request).Patch)
 
 	f.refused, f.dryRuns = "no pod has this", 0

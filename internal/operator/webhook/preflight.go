@@ -43,7 +43,7 @@ func NewPreflight(d DryRun) *Preflight {
 
 // harms reports whether the API server refuses a pod with the changes and not without. It takes at most half of
 // timeout, if that is set, and with no answer by then it reports false.
-func (p *Preflight) harms(ctx context.Context, timeout time.Duration, pod *corev1.Pod, spec json.RawMessage, change admission.Outcome) bool {
+func (p *Preflight) harms(ctx context.Context, timeout time.Duration, pod *corev1.Pod, spec json.RawMessage, change admission.Outcome, options patch.Options) bool {
 	if len(change.Operations) == 0 {
 		return false
 	}
@@ -62,7 +62,7 @@ func (p *Preflight) harms(ctx context.Context, timeout time.Duration, pod *corev
 			return false, nil
 		}
 		defer p.slots.Release(1)
-		if p.dryRun.Refusal(ctx, &pod.ObjectMeta, spec, change) != nil && p.dryRun.Refusal(ctx, &pod.ObjectMeta, spec, admission.Outcome{}) == nil {
+		if p.dryRun.Refusal(ctx, &pod.ObjectMeta, spec, change, options) != nil && p.dryRun.admitsUnchanged(ctx, &pod.ObjectMeta, spec) {
 			// A refusal is never remembered: anyone who reaches the webhook can ask in the name of any owner.
 			return true, nil
 		}

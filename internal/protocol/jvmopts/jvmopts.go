@@ -31,6 +31,17 @@ func HoldsOptions(variable string) bool {
 	return slices.ContainsFunc([]string{"_OPTS", "_OPTIONS", "_ARGS", "_FLAGS"}, func(suffix string) bool { return strings.HasSuffix(variable, suffix) })
 }
 
+// IsForJava reports whether a variable's name, or its value, shows that it is meant for a JVM.
+func IsForJava(name, value string) bool {
+	if name == "JAVA_HOME" {
+		return true
+	}
+	inName := func(part string) bool { return strings.Contains(name, part) }
+	inValue := func(part string) bool { return strings.Contains(value, part) }
+	return HoldsOptions(name) &&
+		(slices.ContainsFunc([]string{"JAVA_", "JVM_", "CATALINA_"}, inName) || slices.ContainsFunc([]string{"-Xm", "-XX:", "-javaagent:"}, inValue))
+}
+
 // incompatible lists the options that do not go with -javaagent. Off is a later option that takes one back.
 var incompatible = []struct{ prefix, off, effect string }{
 	{"-XX:ArchiveClassesAtExit=", "-Xshare:off", writesArchive},

@@ -32,7 +32,10 @@ const (
 
 // Record is what the launcher wrote about one agent in one JVM.
 type Record struct {
-	State State
+	// Name is the agent's, and MemoryBytes what was allowed for it outside the heap.
+	Name        string
+	MemoryBytes int64
+	State       State
 	// Problem is set for Failed and Refused.
 	Problem *reason.Problem
 	Live    bool
@@ -57,7 +60,7 @@ type Record struct {
 	Said string
 	// Ticks is when the agent's first thread started, by the clock of /proc. It is 0 if that is unknown.
 	Ticks uint64
-	// Holders names the agent's threads, once only they keep the JVM alive.
+	// Holders names the agent's threads, once only they keep the JVM alive and the launcher cannot end it.
 	Holders string
 	// Fingerprints are those of what the agent was given.
 	Fingerprints []string
@@ -70,7 +73,10 @@ func ParseRecord(data []byte) (Record, bool) {
 	deadline, _ := strconv.ParseInt(values["deadline"], 10, 64)
 	port, _ := strconv.Atoi(values["checkPort"])
 	ticks, _ := strconv.ParseUint(values["ticks"], 10, 64)
+	memory, _ := strconv.ParseInt(values["memory"], 10, 64)
 	record := Record{
+		Name:          values["name"],
+		MemoryBytes:   memory,
 		Ticks:         ticks,
 		Holders:       values["holders"],
 		State:         State(values["state"]),

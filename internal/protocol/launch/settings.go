@@ -100,7 +100,11 @@ func (e Entry) Encode() []byte {
 	f.addIfSet("mainClass", e.Agent.MainClass)
 	f.addIfSet("minJava", positive(e.Agent.MinJava))
 	f.addIfSet("off", e.Off)
-	f.addIfSet("metaspace", positive(int(settings.MetaspaceNeed(e.Agent.MemoryBytes))))
+	f.addIfSet("startWaitMillis", positive(e.Agent.StartWaitSeconds*1000))
+	f.addIfSet("memory", positive(e.Agent.MemoryBytes))
+	f.addIfSet("heap", positive(e.Agent.HeapBytes))
+	f.addIfSet("metaspace", positive(e.Agent.Need().Metaspace()))
+	f.addIfSet("appMemory", positive(e.Agent.AppMemoryBytes))
 	f.addIf("listens", e.Agent.Port != 0)
 	f.addIf("again", e.Again)
 	f.addIf("finite", e.Agent.Finite)
@@ -179,11 +183,11 @@ func Fingerprints(agent settings.Agent, tree settings.Tree) (all []string) {
 	return all
 }
 
-func positive(n int) string {
+func positive[N int | int64](n N) string {
 	if n <= 0 {
 		return ""
 	}
-	return strconv.Itoa(n)
+	return strconv.FormatInt(int64(n), 10)
 }
 
 // Validate says why an agent's settings cannot be handed to the launcher, or returns nil.

@@ -9,6 +9,10 @@ import (
 // HelperBytes is an upper bound for the helper, the launcher and the settings.
 const HelperBytes = 5 << 20
 
+// AssumedOutsideHeap is what an app is taken to use outside its heap until one of its pods has been inspected.
+// A Spring Boot service uses a little less.
+const AssumedOutsideHeap = 128 << 20
+
 // Usage is a limit and what is in use of it, in bytes. A Limit of 0 is none, or an unknown one.
 type Usage struct {
 	Limit int64 `json:"limit,omitempty"`
@@ -20,32 +24,61 @@ type Room struct {
 	Container Usage `json:"container,omitzero"`
 	Heap      Usage `json:"heap,omitzero"`
 	Metaspace Usage `json:"metaspace,omitzero"`
+	// OutsideHeap is the part of the container's use that is not the JVM's heap. It is 0 if that is unknown.
+	OutsideHeap int64 `json:"outsideHeap,omitempty"`
 }
 
-// maxShare is above the metaspace of every preset's agent.
-const maxShare = 32 << 20
+// Need is the memory that an agent, or a recording, adds to a JVM.
+type Need struct{ OutsideHeap, Heap int64 }
 
-// MetaspaceNeed is the part of an agent's headroom that its classes take.
-func MetaspaceNeed(headroom int64) int64 { return min(headroom/3, maxShare) }
+// Need is what the agent adds to a JVM.
+func (a Agent) Need() Need { return Need{OutsideHeap: a.MemoryBytes, Heap: a.HeapBytes} }
 
-// Lacks says where an agent with this headroom does not fit, or returns nil.
-func (r Room) Lacks(headroom int64) *reason.Problem {
-	if shortage := r.Shortage("the agent", headroom); shortage != "" {
+// maxMetaspace is above the metaspace of every preset's agent.
+const maxMetaspace = 32 << 20
+
+// Metaspace is the part of OutsideHeap that classes take.
+func (n Need) Metaspace() int64 { return min(n.OutsideHeap/3, maxMetaspace) }
+
+// Lacks says why an agent does not fit, or returns nil. An agent stays for the JVM's life, so it has to fit beside a heap that is at
+// its maximum. The launcher applies the same rule at start.
+func (r Room) Lacks(need Need) *reason.Problem {
+	limit, used := r.Container.Limit, r.Heap.Limit+r.OutsideHeap
+	if limit > 0 && r.OutsideHeap > 0 && need.OutsideHeap > max(limit-used, 0) {
+		return r.lacksAtFullHeap(need)
+	}
+	if shortage := r.Shortage("the agent", need); shortage != "" {
 		return reason.LowMemory.With("%s", shortage)
 	}
 	return nil
 }
 
-// Shortage says where something with this headroom does not fit, or returns "".
-func (r Room) Shortage(what string, headroom int64) string {
+func (r Room) lacksAtFullHeap(need Need) *reason.Problem {
+	const mib = 1 << 20
+	limit, beside := r.Container.Limit, r.OutsideHeap+need.OutsideHeap
+	if r.Heap.Limit == 0 {
+		return reason.LowMemory.With("the memory limit of %s has to hold the heap, about %s outside the heap, and %s for the agent; a limit of %s more than the heap would do",
+			Size(limit), Size(r.OutsideHeap), Size(need.OutsideHeap), Size(beside+mib/2-1))
+	}
+	// Size rounds to the nearest MiB, and these two must err on the side that works.
+	fix := fmt.Sprintf("a limit of %s with the same heap would do", Size(r.Heap.Limit+beside+mib/2-1))
+	if heap := limit - beside; heap > r.Heap.Limit/4 {
+		fix += ", and so would a heap of " + Size(heap-mib/2)
+	}
+	return reason.LowMemory.With("the memory limit of %s has to hold a heap of up to %s, about %s outside the heap, and %s for the agent; %s",
+		Size(limit), Size(r.Heap.Limit), Size(r.OutsideHeap), Size(need.OutsideHeap), fix)
+}
+
+// Shortage says where something does not fit into the memory that is free now, or returns "".
+func (r Room) Shortage(what string, need Need) string {
 	for _, part := range []struct {
 		Usage
 		name string
 		need int64
 	}{
-		{r.Container, "the container's memory", headroom},
-		{r.Heap, "the JVM's heap", min(headroom/8, maxShare)},
-		{r.Metaspace, "the JVM's metaspace", MetaspaceNeed(headroom)},
+		{r.Container, "the container's memory", need.OutsideHeap},
+		{r.Metaspace, "the JVM's metaspace", need.Metaspace()},
+		{r.Heap, "the JVM's heap", need.Heap},
 	} {
 		if free := max(part.Limit-part.Used, 0); part.Limit > 0 && free < part.need {
 			return fmt.Sprintf("%s has %s free of its %s, and %s needs %s, which is %s more",

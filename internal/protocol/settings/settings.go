@@ -4,9 +4,6 @@
 package settings
 
 import (
-	"slices"
-	"strings"
-
 	"remora.dev/remora/internal/reason"
 )
 
@@ -41,9 +38,13 @@ type Agent struct {
 	// FilesOnly keeps the launcher from starting the agent, which is only mounted.
 	FilesOnly bool `json:"filesOnly,omitempty"`
 	// MainClass picks among several JVMs.
-	MainClass   string `json:"mainClass,omitempty"`
-	MinJava     int    `json:"minJava,omitempty"`
-	MemoryBytes int64  `json:"memoryBytes,omitempty"`
+	MainClass string `json:"mainClass,omitempty"`
+	MinJava   int    `json:"minJava,omitempty"`
+	// MemoryBytes is what the agent needs outside the heap, and HeapBytes what it needs in the heap.
+	MemoryBytes int64 `json:"memoryBytes,omitempty"`
+	HeapBytes   int64 `json:"heapBytes,omitempty"`
+	// AppMemoryBytes, at start, is what the app itself is expected to use outside its heap.
+	AppMemoryBytes int64 `json:"appMemoryBytes,omitempty"`
 	// Port is where the agent listens, or 0. An agent with none can serve several JVMs.
 	Port int `json:"port,omitempty"`
 	// Finite says that the app is meant to end, so the agent's threads must not hold its JVM.
@@ -61,6 +62,8 @@ type Agent struct {
 	UsesJMX bool `json:"usesJMX,omitempty"`
 	// TimeoutSeconds is how long the agent's start may take before it counts as hung. 0 means DefaultTimeoutSeconds.
 	TimeoutSeconds int `json:"timeoutSeconds,omitempty"`
+	// StartWaitSeconds is how long a starting app waits for all of its agents together. 0 means a minute.
+	StartWaitSeconds int `json:"startWaitSeconds,omitempty"`
 }
 
 // TextFile is a file of the agent's tree that may hold placeholders.
@@ -132,38 +135,10 @@ type JAR struct {
 	TreeSize int64  `json:"treeSize,omitempty"`
 	// Root is where the tree was found, with no link in its path.
 	Root string `json:"root,omitempty"`
+	// FromFile is the value of EnvFileCheck in the container of the check.
+	FromFile string `json:"fromFile,omitempty"`
 	// Problem says why the JAR is of no use.
 	Problem *reason.Problem `json:"problem,omitempty"`
-}
-
-// Findings is the JSON that `remora-helper look` leaves as its termination message, of the image that it ran in.
-type Findings struct {
-	Variables
-	// NotAtStart says why a JVM would not start with -javaagent.
-	NotAtStart *reason.Problem `json:"notAtStart,omitempty"`
-	// Hidden names the variables that the app has, and that the pod's spec now replaces.
-	Hidden []string `json:"hidden,omitempty"`
-}
-
-// Harmful reports whether the app should not start as it was injected.
-func (f Findings) Harmful() bool { return f.NotAtStart != nil || len(f.Hidden) > 0 }
-
-// Variables sorts the names that were asked about by whether a container has them.
-type Variables struct {
-	Sets  []string `json:"sets,omitempty"`
-	Lacks []string `json:"lacks,omitempty"`
-}
-
-// VariablesIn looks for names among NAME=VALUE entries.
-func VariablesIn(environ, names []string) (v Variables) {
-	for _, name := range names {
-		if slices.ContainsFunc(environ, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }) {
-			v.Sets = append(v.Sets, name)
-		} else {
-			v.Lacks = append(v.Lacks, name)
-		}
-	}
-	return v
 }
 
 // OffLine begins the line that the launcher prints in an app's JVM for an agent that is switched off, and ToolLine is what it
@@ -173,12 +148,17 @@ const (
 	ToolLine = "remora: a tool's JVM has started"
 )
 
+// EndedLine begins the termination message of a container whose finished JVM the launcher has ended.
+const EndedLine = "remora: the app has finished, and threads of agent "
+
 // The layout of an injected pod.
 const (
 	// Dir is where the shared volume is mounted.
 	Dir = "/remora"
 	// HelperPath is the helper's copy on the shared volume.
 	HelperPath = Dir + "/remora-helper"
+	// LauncherPath is the launcher's.
+	LauncherPath = Dir + "/launcher.jar"
 	// ImageHelperPath is the helper in Remora's image.
 	ImageHelperPath = "/usr/local/bin/remora-helper"
 	// EnvSettings holds a Pod.
@@ -212,5 +192,5 @@ func FilesDir(agent string) string { return Dir + "-files/" + agent }
 
 // JavaOption is the one JVM option that loads all of a container's agents.
 func JavaOption(container string) string {
-	return "-javaagent:" + Dir + "/launcher.jar=" + Dir + "/containers/" + container
+	return "-javaagent:" + LauncherPath + "=" + Dir + "/containers/" + container
 }

@@ -9,16 +9,16 @@ import (
 )
 
 // version changes when an older helper would misread a request.
-const version = 4
+const version = 5
 
 // leastVersion is that of the oldest helper that can serve the request. A pod keeps the helper that it started with, so Inspect
 // and Refresh work with every one.
 func (r Request) leastVersion() int {
 	switch {
-	case r.Again || r.Mode.Streams():
-		return 4
 	case r.Mode == Attach || r.Mode == Look:
-		return 3
+		return 5
+	case r.Mode.Streams():
+		return 4
 	}
 	return 0
 }

@@ -20,12 +20,12 @@ type SeenJVM struct {
 	Server bool `json:"server,omitempty"`
 	// Embedded says that another program than java started it.
 	Embedded bool `json:"embedded,omitempty"`
-	// Room has the container's use, and the limits that the JVM's options state.
+	// Room has the container's use, and the limits that follow from the JVM's options.
 	Room settings.Room `json:"room,omitzero"`
 	// Agents are those of its own options.
 	Agents []SeenAgent `json:"agents,omitempty"`
-	// HasOurs says that Remora has started an agent in it.
-	HasOurs bool `json:"hasOurs,omitempty"`
+	// Ours are the agents that Remora has started in it.
+	Ours []OurAgent `json:"ours,omitempty"`
 	// NotAtStart and NotLive say what stands in the way of any agent.
 	NotAtStart *reason.Problem `json:"notAtStart,omitempty"`
 	NotLive    *reason.Problem `json:"notLive,omitempty"`
@@ -35,4 +35,11 @@ type SeenJVM struct {
 type SeenAgent struct {
 	JAR   string `json:"jar"`
 	Class string `json:"class,omitempty"`
+}
+
+// OurAgent is an agent that the launcher has started, with the memory outside the heap that was allowed for it.
+// Both are empty if the launcher did not record them.
+type OurAgent struct {
+	Name        string `json:"name,omitempty"`
+	MemoryBytes int64  `json:"memoryBytes,omitempty"`
 }

@@ -12,7 +12,6 @@
 package wire
 
 import (
-	"cmp"
 	"time"
 
 	"remora.dev/remora/internal/protocol/settings"
@@ -108,7 +107,7 @@ type Storage struct {
 }
 
 // Recognize gives the request the check of the agent that Known has under the JAR's Agent-Class, or else under "". It also gives
-// that one's need of memory, unless the request states its own.
+// that one's need of memory.
 func (r *Request) Recognize(jar settings.JAR) {
 	known, ok := r.Known[jar.AgentClass]
 	if !ok {
@@ -116,7 +115,8 @@ func (r *Request) Recognize(jar settings.JAR) {
 	}
 	if ok {
 		r.Agent.CheckProperty, r.Agent.CheckThreads, r.Agent.Contact, r.Agent.UsesJMX = known.CheckProperty, known.CheckThreads, known.Contact, known.UsesJMX
-		r.Agent.MemoryBytes, r.Known = cmp.Or(r.Agent.MemoryBytes, known.MemoryBytes), nil
+		r.Agent.MemoryBytes, r.Agent.HeapBytes = known.MemoryBytes, known.HeapBytes
+		r.Known = nil
 	}
 }
 

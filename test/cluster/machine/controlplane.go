@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strconv"
 	"time"
 )
 
@@ -47,7 +48,8 @@ func (m *machine) startControlPlane() error {
 			"--service-account-issuer=https://kubernetes.default.svc",
 			"--service-account-key-file=server.key", "--service-account-signing-key-file=server.key",
 			"--kubelet-client-certificate=admin.crt", "--kubelet-client-key=admin.key",
-			"--kubelet-preferred-address-types=InternalIP", "--kubelet-timeout=60s", "--enable-aggregator-routing", "--feature-gates=ImageVolume=true"),
+			"--kubelet-preferred-address-types=InternalIP", "--kubelet-timeout=60s", "--enable-aggregator-routing",
+			"--feature-gates=ImageVolume=true,EnvFiles="+strconv.FormatBool(*apiServerEnvFiles)),
 	)
 }
 

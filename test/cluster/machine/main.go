@@ -11,6 +11,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -29,6 +30,12 @@ const (
 	apiAddress  = hostIP + ":6443"
 )
 
+// The feature gate EnvFiles. The node gets its part on the kernel's command line, which makes it a variable of init.sh.
+var (
+	apiServerEnvFiles = flag.Bool("api-server-env-files", true, "turn EnvFiles on in the API server")
+	kubeletEnvFiles   = flag.Bool("kubelet-env-files", true, "turn EnvFiles on in the kubelet")
+)
+
 var errStopped = errors.New("stopped")
 
 // machine ends as soon as any of its parts does.
@@ -43,6 +50,7 @@ func main() {
 	if len(os.Args) == 2 && os.Args[1] == "clock" {
 		followHostClock()
 	}
+	flag.Parse()
 	if os.Getpid() != 1 {
 		log.Fatal("this program changes the network, so it runs only in its own namespaces: use make cluster")
 	}

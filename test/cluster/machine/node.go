@@ -24,7 +24,8 @@ func (m *machine) startNode() error {
 		"-m", "8G", "-smp", strconv.Itoa(min(runtime.NumCPU(), 4)),
 		"-kernel", "guest/kernel", "-initrd", "guest/initramfs",
 		"-append", "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable no_timer_check nowatchdog"+
-			" init_on_alloc=0 audit=0 lsm=capability psi=0 cryptomgr.notests net.ifnames=0 rcupdate.rcu_cpu_stall_suppress=1",
+			" init_on_alloc=0 audit=0 lsm=capability psi=0 cryptomgr.notests net.ifnames=0 rcupdate.rcu_cpu_stall_suppress=1"+
+			" ENV_FILES="+strconv.FormatBool(*kubeletEnvFiles),
 		"-drive", "file=guest/disk,format=raw,if=virtio,snapshot=on,cache=unsafe",
 		"-drive", "file=node.disk,format=raw,if=virtio,readonly=on",
 		"-netdev", "tap,id=net,ifname=tap0,script=no,downscript=no", "-device", "virtio-net-pci,netdev=net,romfile=",

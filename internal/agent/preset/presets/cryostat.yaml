@@ -4,7 +4,8 @@ agent:
   path: /cryostat/agent/cryostat-agent-shaded.jar
   port: 9977
   minJavaVersion: 11
-  memory: 128Mi
+  memory: 112Mi
+  heap: 16Mi
   live: true
   reloadsCertificates: false
   check: {port: true}

@@ -2,6 +2,7 @@
 agent:
   path: /agent.jar
   memory: 128Mi
+  heap: 16Mi
   tlsProperties:
     remora.${agent.name}.cert-file: ${secrets.dir}/tls.crt
     remora.${agent.name}.key-file: ${secrets.dir}/tls.key

@@ -3,7 +3,8 @@ agent:
   image: gcr.io/datadoghq/dd-lib-java-init:v1.68.1
   path: /datadog-init/package/dd-java-agent.jar
   minJavaVersion: 8
-  memory: 176Mi
+  memory: 72Mi
+  heap: 32Mi
   live: true
   reloadsCertificates: false
   properties:

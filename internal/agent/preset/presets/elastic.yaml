@@ -3,7 +3,8 @@ agent:
   image: docker.elastic.co/observability/apm-agent-java:1.55.1
   path: /usr/agent/elastic-apm-agent.jar
   minJavaVersion: 8
-  memory: 192Mi
+  memory: 72Mi
+  heap: 40Mi
   live: true
   reloadsCertificates: false
   check: {property: ElasticApm.attached}

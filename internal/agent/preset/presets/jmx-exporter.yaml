@@ -3,7 +3,8 @@ agent:
   path: /agent.jar
   port: 9404
   minJavaVersion: 8
-  memory: 64Mi
+  memory: 32Mi
+  heap: 8Mi
   live: true
   reloadsCertificates: false
   check: {port: true}

@@ -3,7 +3,8 @@ agent:
   path: /agent.jar
   port: 8778
   minJavaVersion: 17
-  memory: 32Mi
+  memory: 24Mi
+  heap: 4Mi
   live: true
   reloadsCertificates: true
   # The agent starts on a thread of its own, and sets this property once it listens.

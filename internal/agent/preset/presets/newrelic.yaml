@@ -3,7 +3,8 @@ agent:
   image: docker.io/newrelic/newrelic-java-init:8.19.0
   path: /newrelic-agent.jar
   minJavaVersion: 8
-  memory: 288Mi
+  memory: 96Mi
+  heap: 48Mi
   live: false
   reloadsCertificates: false
   properties:

@@ -3,7 +3,8 @@ agent:
   image: ghcr.io/open-telemetry/opentelemetry-operator/autoinstrumentation-java:2.27.0
   path: /javaagent.jar
   minJavaVersion: 8
-  memory: 224Mi
+  memory: 96Mi
+  heap: 24Mi
   # It loads into a running JVM, but its makers do not support that.
   live: false
   reloadsCertificates: false

@@ -2,7 +2,8 @@
 agent:
   path: /agent.jar
   minJavaVersion: 8
-  memory: 96Mi
+  memory: 64Mi
+  heap: 8Mi
   live: false
   reloadsCertificates: false
   properties:

@@ -35,6 +35,8 @@ func Install(dir, self, podJSON string, info settings.PodInfo) error {
 		atomicfile.Write(filepath.Join(dir, launcher.JARName), launcher.JAR, 0o644),
 		installHelper(self, under(dir, settings.HelperPath)),
 		sharedDir(filepath.Join(dir, "agents")),
+		sharedDir(under(dir, settings.HomesDir)),
+		atomicfile.Write(filepath.Join(dir, settings.FileCheckName), []byte(settings.VariableFile{}.Line(settings.EnvFileCheck, settings.FileCheckValue)), 0o644),
 		installSettings(dir, podJSON, info),
 	)
 }

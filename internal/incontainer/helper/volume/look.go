@@ -2,11 +2,13 @@ package volume
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"remora.dev/remora/internal/incontainer/helper/atomicfile"
 	"remora.dev/remora/internal/incontainer/jvm"
 	"remora.dev/remora/internal/protocol/jvmopts"
 	"remora.dev/remora/internal/protocol/settings"
@@ -36,6 +38,25 @@ func Look(environ, asked, added []string, appended string) settings.Findings {
 	}
 	findings.NotAtStart = cmp.Or(runtime.NotAtStart(), findings.NotAtStart)
 	return findings
+}
+
+// WriteVariables gives the app those of Remora's variables that it lacks, in a file under homes. It leaves -javaagent out if the JVM
+// would not start with it, and notes that in the findings.
+func WriteVariables(homes string, file settings.VariableFile, findings *settings.Findings) error {
+	lacks := func(name string) bool { return slices.Contains(findings.Lacks, name) }
+	var text strings.Builder
+	if free := slices.IndexFunc(file.OptionIn, lacks); free >= 0 && findings.NotAtStart == nil {
+		text.WriteString(file.Line(file.OptionIn[free], settings.JavaOption(file.Container)))
+	} else {
+		findings.NoOption = len(file.OptionIn) > 0
+	}
+	for _, name := range slices.Sorted(maps.Keys(file.Values)) {
+		if lacks(name) {
+			text.WriteString(file.Line(name, file.Values[name]))
+		}
+	}
+	// The kubelet starts no container whose file is missing, so even an empty one is written.
+	return atomicfile.Write(filepath.Join(homes, settings.VariableFileName(file.Container)), []byte(text.String()), 0o644)
 }
 
 // findJava returns the first java on the PATH, or "".

@@ -2,14 +2,17 @@ package attach
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"remora.dev/remora/internal/incontainer/jvm"
+	"remora.dev/remora/internal/protocol/jvmopts"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
 )
 
-// Room asks a HotSpot JVM for its heap and its metaspace. The answers come from native code, and take nothing of either.
+// Room is the JVM's Room, with the heap and the metaspace as a HotSpot JVM itself gives them. The answers come from native code, and
+// take nothing of either.
 // The heap's use includes garbage.
 func Room(ctx context.Context, j jvm.JVM) (room settings.Room, err error) {
 	ask := func(command string) (output string) {
@@ -20,8 +23,8 @@ func Room(ctx context.Context, j jvm.JVM) (room settings.Room, err error) {
 		}
 		return output
 	}
-	j.Options = strings.Fields(ask("VM.flags"))
-	room = j.Limits()
+	j.Options = append(slices.Clip(j.Options), strings.Fields(ask("VM.flags"))...)
+	room = j.Room()
 	room.Heap.Used, room.Metaspace.Used = parseUsed(ask("GC.heap_info"))
 	if room.Metaspace.Limit > 0 && room.Metaspace.Used == 0 {
 		// From JDK 25 it has a command of its own.
@@ -43,9 +46,9 @@ func parseUsed(text string) (heap, metaspace int64) {
 				size = words[i-1]
 			}
 			if words[0] == "Metaspace" {
-				metaspace = jvm.ParseSize(size)
+				metaspace = jvmopts.ParseSize(size)
 			} else {
-				heap += jvm.ParseSize(size)
+				heap += jvmopts.ParseSize(size)
 			}
 		}
 	}

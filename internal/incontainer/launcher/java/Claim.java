@@ -30,7 +30,7 @@ final class Claim implements Runnable {
         this.records = new File(agent.get("records"));
     }
 
-    void loadIfFirst() throws InterruptedException {
+    void loadIfFirst(long patience) throws InterruptedException {
         Proc process = Proc.of("self");
         if (process != null) {
             self = process.key();
@@ -39,7 +39,7 @@ final class Claim implements Runnable {
             }
         }
         if (process == null || take() || shares(process)) {
-            new Load(agent, new File(records, self), instrumentation, false).once(Long.MAX_VALUE);
+            new Load(agent, new File(records, self), instrumentation, false).once(patience);
             return;
         }
         Thread successor = new Thread(this, "remora-successor");

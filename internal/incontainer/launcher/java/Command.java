@@ -15,7 +15,7 @@ final class Command {
     static boolean isTool() {
         if (line().isEmpty()) {
             // A program that embeds the JVM may name no command either.
-            return "SUN_STANDARD".equals(System.getProperty("sun.java.launcher"));
+            return isJava();
         }
         if (jar() != null || line().startsWith(SOURCE_LAUNCHER)) {
             return false;
@@ -24,6 +24,23 @@ final class Command {
         String name = main.substring(main.indexOf('/') + 1);
         return !name.startsWith("sun.net.httpserver.")
                 && (name.startsWith("sun.") || name.startsWith("jdk.") || name.startsWith("com.sun.tools."));
+    }
+
+    /** Reports whether the java command started this JVM, and not a program that embeds one. */
+    static boolean isJava() {
+        return "SUN_STANDARD".equals(System.getProperty("sun.java.launcher"));
+    }
+
+    /** Returns the class whose main method the java command calls. */
+    static String mainClass() throws IOException {
+        String jar = jar();
+        if (jar == null) {
+            String first = line().split(" ", 2)[0];
+            return first.substring(first.indexOf('/') + 1);
+        }
+        try (JarFile file = new JarFile(jar, false)) {
+            return AgentJar.className(file, "Main-Class");
+        }
     }
 
     /** Reports whether wanted is null, or names the main class (in full or not), the module or the JAR. */

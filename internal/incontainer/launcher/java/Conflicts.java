@@ -17,6 +17,7 @@ import java.util.jar.JarFile;
 /** Finds another copy of an agent in this JVM. A class loader would run that one's classes in place of ours. */
 final class Conflicts {
     private static final String OPTION = "-javaagent:";
+    private static final String LAUNCHER = "/launcher.jar=";
     /** The digest of the JAR of each agent class that the launcher has added. */
     private static final Map<String, String> DIGESTS = new HashMap<>();
 
@@ -48,10 +49,21 @@ final class Conflicts {
         }
     }
 
-    /** An agent whose option comes after the launcher's is not on the class path yet, and would start a second time. */
+    /** Reports whether the option of an agent of the app's comes after the launcher's. */
+    static boolean isFollowed() {
+        boolean followed = false;
+        for (String option : options()) {
+            if (option.startsWith(OPTION)) {
+                followed = !option.contains(LAUNCHER);
+            }
+        }
+        return followed;
+    }
+
+    /** Refuses an agent that the app loads by an option of its own, even from the very same JAR. */
     private static void checkOptions(List<String> names) throws Refusal {
         for (String option : options()) {
-            if (!option.startsWith(OPTION) || option.contains("/launcher.jar=")) {
+            if (!option.startsWith(OPTION) || option.contains(LAUNCHER)) {
                 continue;
             }
             try (JarFile other = new JarFile(option.substring(OPTION.length()).split("=", 2)[0], false)) {

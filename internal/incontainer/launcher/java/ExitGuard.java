@@ -9,7 +9,8 @@ import java.util.List;
 import java.util.jar.JarFile;
 
 /**
- * Keeps an agent that is starting from ending the app. In the agent's classes, it points System.exit at this class.
+ * Keeps an agent that is starting from ending the app. In the agent's classes, it points System.exit, Runtime.exit and
+ * Runtime.halt at this class.
  *
  * <p>A class whose loader cannot see this one gets a NoClassDefFoundError there, which also keeps the JVM alive.
  */
@@ -24,13 +25,30 @@ public final class ExitGuard implements ClassFileTransformer {
         this.instrumentation = instrumentation;
     }
 
-    /** Stands in for System.exit. It exits, but on the threads of an agent that is starting or has failed. */
+    /** Stands in for System.exit. */
     public static void exit(int status) {
+        stopIfStarting("System.exit(" + status + ")");
+        System.exit(status);
+    }
+
+    /** Stands in for Runtime.exit. */
+    public static void exit(Runtime runtime, int status) {
+        stopIfStarting("Runtime.exit(" + status + ")");
+        runtime.exit(status);
+    }
+
+    /** Stands in for Runtime.halt. */
+    public static void halt(Runtime runtime, int status) {
+        stopIfStarting("Runtime.halt(" + status + ")");
+        runtime.halt(status);
+    }
+
+    /** Throws on the threads of an agent that is starting or has failed. */
+    private static void stopIfStarting(String call) {
         Watch watch = Watch.current();
-        if (watch == null || !watch.stopsExit("System.exit(" + status + ")")) {
-            System.exit(status);
+        if (watch != null && watch.stopsExit(call)) {
+            throw new Error("Remora stopped an agent's " + call);
         }
-        throw new Error("Remora stopped an agent's System.exit(" + status + ")");
     }
 
     /** Covers the classes that are loaded from now on: those whose location has this path in it, and those of these boot JARs. */
@@ -38,7 +56,7 @@ public final class ExitGuard implements ClassFileTransformer {
         this.tree = tree;
         this.boot = boot;
         // A class that a transformer is the first to use could be the one that is being loaded.
-        ConstantPool.redirectExit(new byte[ConstantPool.START], NAME);
+        ExitCalls.redirect(new byte[ConstantPool.START]);
         instrumentation.addTransformer(this);
     }
 
@@ -53,10 +71,15 @@ public final class ExitGuard implements ClassFileTransformer {
             return null;
         }
         if (loader != null) {
-            return inTree(domain) || inTree(loader.getClass().getProtectionDomain()) ? ConstantPool.redirectExit(bytes, NAME) : null;
+            return covers(loader, domain) ? ExitCalls.redirect(bytes) : null;
         }
-        byte[] changed = ConstantPool.redirectExit(bytes, NAME);
+        byte[] changed = ExitCalls.redirect(bytes);
         return changed != null && inBootJar(name) ? changed : null;
+    }
+
+    /** Reports whether a class is the agent's, given its loader and its domain. */
+    boolean covers(ClassLoader loader, ProtectionDomain domain) {
+        return inTree(domain) || inTree(loader.getClass().getProtectionDomain());
     }
 
     private boolean inTree(ProtectionDomain domain) {

@@ -5,6 +5,7 @@ import java.io.File;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -54,13 +55,17 @@ final class Fields {
 
     static String read(File file) throws IOException {
         try (FileInputStream in = new FileInputStream(file)) {
-            ByteArrayOutputStream content = new ByteArrayOutputStream();
-            byte[] buffer = new byte[4096];
-            for (int n; (n = in.read(buffer)) > 0; ) {
-                content.write(buffer, 0, n);
-            }
-            return content.toString("UTF-8");
+            return new String(bytes(in), "UTF-8");
         }
+    }
+
+    static byte[] bytes(InputStream in) throws IOException {
+        ByteArrayOutputStream content = new ByteArrayOutputStream();
+        byte[] buffer = new byte[4096];
+        for (int n; (n = in.read(buffer)) > 0; ) {
+            content.write(buffer, 0, n);
+        }
+        return content.toByteArray();
     }
 
     /** Makes a new file that only the JVM's user can read. */

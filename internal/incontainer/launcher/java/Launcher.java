@@ -3,6 +3,7 @@ package dev.remora.launcher;
 import java.io.File;
 import java.io.IOException;
 import java.lang.instrument.Instrumentation;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -15,6 +16,8 @@ import java.util.Map;
 public final class Launcher {
     /** How long a live load may occupy the JVM's one attach thread. After that the helper watches the record. */
     private static final long ATTACH_THREAD_MILLIS = 1000;
+    /** How long a starting app waits for all of its agents, unless its probes allow less. */
+    private static final String START_WAIT_MILLIS = "60000";
 
     static final String GRANT = "; under a security manager, the policy must grant launcher.jar java.security.AllPermission";
 
@@ -22,11 +25,30 @@ public final class Launcher {
 
     public static void premain(String home, Instrumentation instrumentation) {
         try {
+            if (!Command.isTool() && Conflicts.isFollowed() && AfterOtherAgents.defer(home, instrumentation)) {
+                return;
+            }
+        } catch (Throwable t) {
+            // What prevents this, such as a security manager, is met again below and reported there.
+        }
+        start(home, instrumentation);
+    }
+
+    /** Starts the agents in their order. They share one wait, after which the app goes ahead. */
+    static void start(String home, Instrumentation instrumentation) {
+        try {
+            long began = System.nanoTime();
             boolean tool = Command.isTool();
             String given = System.getenv(Variables.AGENTS);
-            for (Map<String, String> agent : given != null ? Variables.agents(given) : Fields.agents(new File(home, "settings"))) {
+            List<Map<String, String>> agents = given != null ? Variables.agents(given) : Fields.agents(new File(home, "settings"));
+            for (int i = 0; i < agents.size(); i++) {
+                Map<String, String> agent = agents.get(i);
+                long wait = Long.parseLong(agent.getOrDefault("startWaitMillis", START_WAIT_MILLIS));
+                long left = wait - (System.nanoTime() - began) / 1_000_000;
+                // An agent that hangs leaves a part of the wait to those after it.
+                long patience = Math.max(i == agents.size() - 1 ? left : left * 3 / 4, 0);
                 if (!tool && (Load.isOff(agent) || Command.matches(agent.get("mainClass")))) {
-                    new Claim(home, agent, instrumentation).loadIfFirst();
+                    new Claim(home, agent, instrumentation).loadIfFirst(patience);
                 } else if (Load.isOff(agent)) {
                     markTool();
                 }

@@ -66,6 +66,9 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
             if (!write(opening()) && agent.containsKey("session")) {
                 return;
             }
+            if (agent.containsKey("finite")) {
+                MainThread.watch();
+            }
             Thread thread = new Thread(new AgentGroup("remora-".concat(name)), this, "remora-".concat(name));
             // The agent's threads inherit this, so they never keep a finished app alive.
             thread.setDaemon(true);
@@ -73,12 +76,13 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
             thread.start();
             ATTEMPTS.put(name, this);
         }
-        if (await(deferred ? 0 : Math.min(patience, timeout))) {
+        long wait = deferred ? 0 : Math.min(patience, timeout);
+        if (await(wait)) {
             return;
         }
         keepLease();
         if (!late) {
-            Launcher.report("agent " + name + " has not started after " + timeout / 1000 + " s; the app goes ahead");
+            Launcher.report("agent " + name + " has not started after " + wait / 1000 + " s; the app goes ahead");
         }
     }
 
@@ -87,6 +91,8 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
                 + Fields.field("session", agent.get("session"))
                 + Fields.field("java", System.getProperty("java.version"))
                 + Fields.field("sha256", jar.digest())
+                + Fields.field("name", name)
+                + Fields.field("memory", agent.get("memory"))
                 + Fields.field("fingerprint", agent.get("fingerprint"))
                 + Fields.field("secretsDir", agent.get("secretsDir"))
                 + Fields.field("checkPort", agent.get("checkPort"))
@@ -121,17 +127,38 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
             guard.remove();
         }
         if (watch != null && agent.containsKey("finite")) {
-            reportHolders();
+            endFinishedApp();
         }
     }
 
-    private void reportHolders() {
+    /** Ends a JVM that only the agent's threads keep alive, as it would have ended without them. */
+    private void endFinishedApp() {
         try {
             String holders = options.hide(((AgentGroup) Thread.currentThread().getThreadGroup()).awaitHolders());
-            Launcher.report("the app has finished, and threads of agent " + name + " keep its JVM alive: " + holders);
-            write(Fields.field("holders", holders));
+            String news = "the app has finished, and threads of agent " + name + " kept its JVM alive: " + holders;
+            int status = MainThread.exitStatus(instrumentation, guard);
+            if (status == MainThread.UNKNOWN) {
+                Launcher.report(news + "; the JVM stays, since it is not known whether the app's main method threw");
+                write(Fields.field("holders", holders));
+                return;
+            }
+            Launcher.report(news + "; the JVM exits with status " + status);
+            leaveTerminationMessage(news);
+            System.exit(status);
         } catch (Throwable t) {
             // The app interrupted a thread that it does not know.
+        }
+    }
+
+    /** The attacher makes an Event of this, since the record cannot be read once the container is gone. The app's own message wins. */
+    private static void leaveTerminationMessage(String text) {
+        File log = new File("/dev/termination-log");
+        try {
+            if (log.exists() && log.length() == 0) {
+                Fields.append(log, "remora: ".concat(text));
+            }
+        } catch (IOException e) {
+            // The container's log has the same line.
         }
     }
 
@@ -153,6 +180,7 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
             Method entry = jar.load(late, guard);
             String fields = options.certificates() + Fields.field("sha256", jar.digest());
             String args = options.apply(new File(record.getPath().concat(".properties")));
+            Memory.take(agent);
             watch = new Watch(this, agent, options);
             write(fields + options.server() + watch.begin());
             try {
@@ -173,8 +201,9 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
         if (isOff(agent)) {
             throw new Refusal("AgentOff", "agent " + name + " was switched off when this JVM started");
         }
-        if (agent.containsKey("metaspace")) {
-            Metaspace.require(Long.parseLong(agent.get("metaspace")));
+        // Before a live attach the helper has checked the memory that is really in use.
+        if (!agent.containsKey("session")) {
+            Memory.require(agent);
         }
         String version = System.getProperty("java.specification.version");
         int least = Integer.parseInt(agent.getOrDefault("minJava", "0"));
@@ -194,7 +223,7 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
         if (watch == null) {
             refuse(thrown instanceof UnsupportedClassVersionError ? "JavaTooOld" : "JARInvalid", "loading the agent's class gave " + detail);
         } else if (thrown instanceof NoClassDefFoundError && String.valueOf(thrown.getMessage()).contains(ExitGuard.NAME)) {
-            watch.stopsExit("System.exit");
+            watch.stopsExit("exit");
         } else {
             fail("AgentThrew", (late ? "agentmain" : "premain") + " threw " + detail);
         }

@@ -8,6 +8,8 @@ final class Proc {
     /** Indexes into the fields of /proc/PID/stat that follow the name. */
     private static final int STATE = 0, PARENT = 1, START = 19;
 
+    private static String options;
+
     final String pid;
     /** Is "0" for a process that was started from outside the container. */
     final String parent;
@@ -59,7 +61,14 @@ final class Proc {
     }
 
     /** Returns this JVM's command line and the variables that it took options from, as one text. */
-    static String options() {
+    static synchronized String options() {
+        if (options == null) {
+            options = readOptions();
+        }
+        return options;
+    }
+
+    private static String readOptions() {
         String text = System.getenv("JAVA_TOOL_OPTIONS") + ' ' + System.getenv("JDK_JAVA_OPTIONS") + ' ';
         try {
             text = text.concat(Fields.read(new File("/proc/self/cmdline")).replace('\0', ' '));

@@ -90,7 +90,7 @@ final class Watch {
     /** Notes what one of the agent's threads prints, and reports whether the app's log gets it too. */
     boolean hear(String text) {
         if (text.contains(ExitGuard.NAME)) {
-            stopsExit("System.exit");
+            stopsExit("exit");
         }
         loggedFailure |= has(text, agent.get("logFailed"));
         if (has(text, agent.get("logReached"))) {

@@ -105,6 +105,7 @@ func (h *attacherHooks) report(ctx context.Context, carrier *v1alpha1.AgentCarri
 		return err
 	}
 	problem := h.attacherProblem(ctx, carrier, d)
+	carrier.Status.AttacherRunning = problem == nil && h.needsAttacher(carrier, d)
 	return cmp.Or(h.countPods(ctx, carrier, d, problem == nil), h.summarizeHalts(ctx, carrier, d), problem)
 }
 

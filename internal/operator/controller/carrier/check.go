@@ -69,7 +69,7 @@ func (c *checks) keep(ctx context.Context, spec v1alpha1.AgentCarrierSpec, fallb
 	if checked = cmp.Or(checked, last); checked != nil && !fresh && !reason.Checking.Is(err) {
 		err = cmp.Or(err, c.recheck(ctx, checked))
 	}
-	return checked, cmp.Or(err, c.checkVolumes(ctx, checked))
+	return checked, cmp.Or(err, c.checkVolumes(ctx, checked), c.hooks.checkKubelets(ctx, checked))
 }
 
 // advance reports whether a check has just passed. A revision with the images of the last needs none.

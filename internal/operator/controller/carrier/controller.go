@@ -75,12 +75,15 @@ type hooks struct {
 }
 
 // Setup adds the carriers' heartbeat, webhook probe and admission policy to the manager, and returns their hooks.
-func Setup(mgr manager.Manager, options Options) (helmctl.Extension, error) {
+func Setup(ctx context.Context, mgr manager.Manager, options Options) (helmctl.Extension, error) {
 	h := &hooks{
 		Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), cache: mgr.GetCache(),
 		everyCarrier: make(chan event.GenericEvent, 1), podLists: cache.NewExpiring(), outlived: cache.NewExpiring(),
 	}
 	if err := h.setUpHeartbeat(mgr); err != nil {
+		return nil, err
+	}
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &corev1.Node{}, oldKubelets, indexOldKubelets); err != nil {
 		return nil, err
 	}
 	h.checker = imagecheck.Checker{Client: h.client, Live: h.live, Images: options.Images, Slots: &imagecheck.Slots{}}
@@ -155,6 +158,7 @@ func (h *hooks) watches(b *builder.Builder) {
 	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace, builder.WithPredicates(kube.CarrierChanges(false)))
 	b.Watches(&v1alpha1.JavaAgent{}, handler.EnqueueRequestsFromMapFunc(h.forAgent), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	b.Watches(&v1alpha1.JVMReport{}, inNamespace, builder.WithPredicates(haltsChange))
+	b.Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(h.forNodes()), builder.WithPredicates(kubeletChanges))
 	b.Owns(&corev1.Pod{})
 	b.Owns(&corev1.ConfigMap{})
 	b.Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(h.forSecret))

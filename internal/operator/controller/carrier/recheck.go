@@ -48,6 +48,7 @@ func (c *checks) recheck(ctx context.Context, checked *v1alpha1.CheckedCarrier) 
 		checked.Unavailable = "image " + checked.Pinned + " now holds another JAR, or other files"
 	case err == nil:
 		checked.Time, checked.Unavailable = again.Time, ""
+		checked.VariableFile, checked.Rewritten = again.VariableFile, again.Rewritten
 	case reason.ImagePullFailed.Is(err):
 		checked.Unavailable = problem.Clipped().Detail
 	case !reason.Checking.Is(err) && checked.Unavailable == "":

@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,9 +82,10 @@ func (r *reconciler) Reconcile(ctx context.Context, seen item) (reconcile.Result
 		// So every pod of the workload gives the same text, and one Event.
 		in.Chain[0].Name = pod.GenerateName
 	}
-	// The webhook falls back on init containers, so only their refusal leaves a pod unchanged.
+	// The webhook falls back on init containers, and on variables in the spec. Only their refusal leaves a pod unchanged.
 	in.Pod, in.Options = pod, r.Patch
-	in.Options.InitContainers = true
+	in.Options.InitContainers, in.Options.NoVariableFile = true, true
+	in.Options.Images = kube.Images(ctx, r.cache, r.live, in.Chain, in.Carriers)
 	problems, err := r.problems(ctx, in)
 	for _, problem := range problems {
 		err = errors.Join(err, r.Events.Refuse(ctx, workload.Reference(pod.Namespace), problem))
@@ -96,6 +98,10 @@ func (r *reconciler) problems(ctx context.Context, in *admission.Input) ([]*reas
 	if len(out.Operations) == 0 {
 		return out.Problems, nil
 	}
+	if out.Withheld && !patch.Injected(in.Pod) {
+		// That is what these options would lead to, and not what happened to the pod.
+		out.Problems = slices.DeleteFunc(out.Problems, func(problem *reason.Problem) bool { return reason.ImageNotInspected.Is(problem) })
+	}
 	// The pod was admitted without these changes: either the webhook missed it, or it found that they do harm.
 	asCreated := in.Pod.Spec
 	asCreated.NodeName, asCreated.EphemeralContainers = "", nil
@@ -103,7 +109,7 @@ func (r *reconciler) problems(ctx context.Context, in *admission.Input) ([]*reas
 	if err != nil {
 		return out.Problems, err
 	}
-	if refusal := r.DryRun.Refusal(ctx, &in.Pod.ObjectMeta, spec, out); refusal != nil {
+	if refusal := r.DryRun.Refusal(ctx, &in.Pod.ObjectMeta, spec, out, in.Options); refusal != nil {
 		cause := strings.ReplaceAll(refusal.Error(), in.Pod.Name, in.Chain[0].Name)
 		return append(out.Problems, reason.InjectionRefused.With("a pod with Remora's changes is refused: %s", cause)), nil
 	}

@@ -48,5 +48,5 @@ keep containerd --config /node/containerd.toml &
 keep /node/kube-proxy --config /node/kube-proxy.yaml &
 until [ -S /run/containerd/containerd.sock ]; do sleep 0.2; done
 keep /node/kubelet --config /node/kubelet.yaml --kubeconfig /node/node.conf --node-ip 10.250.0.2 \
-  --housekeeping-interval 5m &
+  --housekeeping-interval 5m --feature-gates "EnvFiles=$ENV_FILES" &
 wait
