@@ -138,7 +138,7 @@ func TestSafeStartLeavesRoomForAFullHeap(t *testing.T) {
 	r := env.Shared(t)
 	ns := teamNamespace(r, "safe-memory", func(ns string) *v1alpha1.JavaAgent { return quietOpenTelemetry(r, ns) })
 	// The heap is at its maximum from the start, by options that admission cannot see.
-	fullHeap := []string{"-XX:MaxRAMPercentage=75", "-XX:InitialRAMPercentage=75", "-XX:+AlwaysPreTouch"}
+	fullHeap := []string{"-XX:MaxRAMPercentage=82", "-XX:InitialRAMPercentage=82", "-XX:+AlwaysPreTouch"}
 	command := slices.Concat([]string{rig.Java, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"}, fullHeap, []string{"-cp", "/app", "Shop"})
 	image := r.RealJavaImage("shop-full", command, r.AppLayer())
 	const limit = "256Mi"
@@ -148,13 +148,13 @@ func TestSafeStartLeavesRoomForAFullHeap(t *testing.T) {
 
 	t.Log("In the first pod, the launcher keeps the agent out")
 	first := r.Ready(shop)[0]
-	assert.Regexp(t, `heap of up to 19\d MiB.* a limit of \d+ MiB with the same heap would do`, waitReason(t, r, first, reason.LowMemory).Message)
+	assert.Regexp(t, `heap of up to 2[01]\d MiB.* a limit of \d+ MiB with the same heap would do`, waitReason(t, r, first, reason.LowMemory).Message)
 	r.WaitEvent(ns, "shop", reason.LowMemory.Code)
 	requireUnharmed(t, r, first)
 
 	t.Log("The next one is left alone, by the report")
 	report := waitReport(t, r, shop, "its memory", func(report v1alpha1.JVMReportStatus) bool { return report.Containers[0].MemoryOutsideHeap > 0 })
-	assert.InDelta(t, 40<<20, report.Containers[0].MemoryOutsideHeap, 24<<20)
+	assert.InDelta(t, 30<<20, report.Containers[0].MemoryOutsideHeap, 16<<20)
 	r.WaitAdmission(shop, false)
 }
 

@@ -21,10 +21,9 @@ const (
 // javaAgentErrors are parts of what HotSpot prints when it cannot take an agent at all.
 var javaAgentErrors = []string{
 	"Could not find agent library instrument",
-	"Module java.instrument not found",
 	"AllowArchivingWithJavaAgent",
 	"system class loader does not define the appendToClassPathForInstrumentation",
-	"Disabling optimized module handling", "Mismatched values for property jdk.module.addmods",
+	"jdk.module.addmods: java.instrument specified during runtime",
 }
 
 // startErrors are parts of what the java command prints when it gives up before the app's main method.
