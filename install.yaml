@@ -374,8 +374,8 @@ spec:
                     type: boolean
                   startFactor:
                     description: StartFactor is how many times as long the agent may
-                      make a JVM's start. A new pod's probes allow for that. The default
-                      is 4, and 1 leaves them alone.
+                      make a JVM's start. A new pod's probes allow for that. It is
+                      from 1 to 100. The default is 4, and 1 leaves them alone.
                     format: int32
                     maximum: 100
                     minimum: 1
@@ -890,7 +890,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1
@@ -1388,7 +1389,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1
@@ -2075,7 +2077,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1
@@ -2669,8 +2672,8 @@ spec:
                     type: boolean
                   startFactor:
                     description: StartFactor is how many times as long the agent may
-                      make a JVM's start. A new pod's probes allow for that. The default
-                      is 4, and 1 leaves them alone.
+                      make a JVM's start. A new pod's probes allow for that. It is
+                      from 1 to 100. The default is 4, and 1 leaves them alone.
                     format: int32
                     maximum: 100
                     minimum: 1
@@ -3572,7 +3575,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1
@@ -3994,7 +3998,8 @@ spec:
                           startFactor:
                             description: StartFactor is how many times as long the
                               agent may make a JVM's start. A new pod's probes allow
-                              for that. The default is 4, and 1 leaves them alone.
+                              for that. It is from 1 to 100. The default is 4, and
+                              1 leaves them alone.
                             format: int32
                             maximum: 100
                             minimum: 1
@@ -4473,8 +4478,8 @@ spec:
                       type: integer
                     memoryOutsideHeap:
                       description: MemoryOutsideHeap is the most that it has used
-                        outside the JVM's heap, less the memory that Remora's agents
-                        state.
+                        outside the JVM's heap. Above 128 MiB, the memory that Remora's
+                        agents state is taken off.
                       format: int64
                       type: integer
                     memoryUsed:

@@ -42,7 +42,7 @@ type Agent struct {
 	Memory *resource.Quantity `json:"memory,omitempty"`
 	// Heap is what the agent needs in the JVM's heap. The default is the preset's, or for a custom agent that states its memory, as much again.
 	Heap *resource.Quantity `json:"heap,omitempty"`
-	// StartFactor is how many times as long the agent may make a JVM's start. A new pod's probes allow for that. The default is 4, and 1 leaves them alone.
+	// StartFactor is how many times as long the agent may make a JVM's start. A new pod's probes allow for that. It is from 1 to 100. The default is 4, and 1 leaves them alone.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100
 	StartFactor int32 `json:"startFactor,omitempty"`

@@ -62,7 +62,7 @@ type ContainerReport struct {
 	MemoryLimit int64 `json:"memoryLimit,omitempty"`
 	// MemoryUsed is what it used of that.
 	MemoryUsed int64 `json:"memoryUsed,omitempty"`
-	// MemoryOutsideHeap is the most that it has used outside the JVM's heap, less the memory that Remora's agents state.
+	// MemoryOutsideHeap is the most that it has used outside the JVM's heap. Above 128 MiB, the memory that Remora's agents state is taken off.
 	MemoryOutsideHeap int64 `json:"memoryOutsideHeap,omitempty"`
 	// Sets names the variables that Remora might use, and that the container has.
 	Sets []string `json:"sets,omitempty"`

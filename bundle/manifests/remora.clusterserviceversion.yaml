@@ -147,8 +147,8 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - description: StartFactor is how many times as long the agent may make a JVM's
-          start. A new pod's probes allow for that. The default is 4, and 1 leaves
-          them alone.
+          start. A new pod's probes allow for that. It is from 1 to 100. The default
+          is 4, and 1 leaves them alone.
         displayName: Start Factor
         path: agent.startFactor
       - description: TLSProperties are added to Properties in pods that ask for a
@@ -376,8 +376,8 @@ spec:
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - description: StartFactor is how many times as long the agent may make a JVM's
-          start. A new pod's probes allow for that. The default is 4, and 1 leaves
-          them alone.
+          start. A new pod's probes allow for that. It is from 1 to 100. The default
+          is 4, and 1 leaves them alone.
         displayName: Start Factor
         path: agent.startFactor
       - description: TLSProperties are added to Properties in pods that ask for a

@@ -366,8 +366,8 @@ spec:
                     type: boolean
                   startFactor:
                     description: StartFactor is how many times as long the agent may
-                      make a JVM's start. A new pod's probes allow for that. The default
-                      is 4, and 1 leaves them alone.
+                      make a JVM's start. A new pod's probes allow for that. It is
+                      from 1 to 100. The default is 4, and 1 leaves them alone.
                     format: int32
                     maximum: 100
                     minimum: 1
@@ -882,7 +882,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1
@@ -1380,7 +1381,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1
@@ -2067,7 +2069,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1

@@ -59,7 +59,7 @@ var (
 		"Free some space there, or raise the volume's size limit.")
 	LowMemory = declare("LowMemory",
 		"The agent does not fit into the container beside a heap that is at its maximum, or into the JVM's heap or metaspace.",
-		"Raise that limit, or make the heap smaller. If the agent needs less, lower spec.agent.memory or spec.agent.heap (--memory or --heap in remora attach).")
+		"Raise that limit, or make the heap smaller. If the agent needs less, lower its settings memory or heap. An app that has not been measured yet is taken to use 128 MiB outside its heap.")
 	StartIncompatible = declare("StartIncompatible",
 		"With -javaagent this JVM would not start, or would lose its cache, so its pods start unchanged.",
 		"Such pods get the agent live, where they can. To have it at start, remove what the message names.")

@@ -51,8 +51,8 @@ var (
 		"No variable can take -javaagent without the risk of losing one of the app's JVM options.",
 		"Name another variable with remora.dev/java-options-var, or set remora.dev/attach-mode=live.")
 	ImageNotInspected = declare("ImageNotInspected",
-		"A variable of Remora's might hide one that the app has from its image or envFrom, and this pod could not be replaced if it did. It starts without the agent, and gets it live if the agent allows that.",
-		"Later pods of this image get the agent at start, unless their imagePullPolicy is Always. To have it in every pod, set JAVA_TOOL_OPTIONS in the pod's spec to the app's own value.")
+		"Remora's variable might hide one that the app has from its image or envFrom, or stop its JVM, and this pod could not be replaced if it did. It starts without the agent, and gets it live if the agent allows that.",
+		"Later pods of this image get the agent at start. If their imagePullPolicy is Always, or their envFrom sources keep changing, they also need JAVA_TOOL_OPTIONS in their spec, with the app's own value or none.")
 	VariableWasUnset = declare("VariableWasUnset",
 		"The variable in remora.dev/java-options-var is not in the pod's spec. A start script may apply its own defaults only while it is unset.",
 		"If the script has such defaults, set the variable to them in the pod's spec.")

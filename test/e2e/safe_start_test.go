@@ -148,7 +148,7 @@ func TestSafeStartLeavesRoomForAFullHeap(t *testing.T) {
 
 	t.Log("In the first pod, the launcher keeps the agent out")
 	first := r.Ready(shop)[0]
-	assert.Regexp(t, `heap of up to 2[01]\d MiB.* a limit of \d+ MiB with the same heap would do`, waitReason(t, r, first, reason.LowMemory).Message)
+	assert.Regexp(t, `heap of up to 2[01]\d MiB.* a limit of \d+ MiB with -Xmx\d+m would do`, waitReason(t, r, first, reason.LowMemory).Message)
 	r.WaitEvent(ns, "shop", reason.LowMemory.Code)
 	requireUnharmed(t, r, first)
 

@@ -112,7 +112,7 @@ func passCheckPod(t *testing.T, namespace, component, digit string) (image strin
 		image = pod.Spec.Containers[0].Image
 		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
 			Name: "check", ImageID: "example.com/probe@sha256:" + strings.Repeat(digit, 64),
-			State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: `{"sha256":"0123"}`}},
+			State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: `{"sha256":"0123","fromFile":"yes"}`}},
 		}}
 		require.NoError(c, shared.Status().Update(t.Context(), pod))
 	})

@@ -3,6 +3,7 @@
 package jvms_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -65,11 +66,53 @@ func TestAFinishedJobEndsAsItWouldHave(t *testing.T) {
 
 func TestAFinishedJobStaysIfItsStatusIsUnknown(t *testing.T) {
 	t.Parallel()
-	jar := program(t, `Thread.currentThread().setUncaughtExceptionHandler((t, e) -> System.out.println("app ready")); throw new IllegalStateException();`)
-	v := inject(t, injected{settings.Agent{Name: "probe", Finite: true}, holder(t)})
-	app := jvms.StartCommand(t, v.on(job(t, jvms.Default, jar)))
-	defer app.Kill()
-	requireProblem(t, wire.Failed, reason.AgentHoldsJVM, awaitOutcome(t, wire.Failed, app.PID), "probe-upload")
+	const handle = `(Thread.UncaughtExceptionHandler) (t, e) -> {}`
+	const fail = ` System.out.println("app ready"); throw new IllegalStateException();`
+	ownHandler := program(t, `Thread.currentThread().setUncaughtExceptionHandler(`+handle+`);`+fail)
+	build := func(name, source string) string {
+		return jvms.JAR(t, map[string]string{name + ".java": source}, "Main-Class: "+name)
+	}
+	apps := map[string]*jvms.Process{}
+	for name, jar := range map[string]string{
+		"its own handler": ownHandler,
+		"by reflection":   program(t, `Thread.class.getMethod("setUncaughtExceptionHandler", Thread.UncaughtExceptionHandler.class).invoke(Thread.currentThread(), `+handle+`);`+fail),
+		"in a closed class loader": build("Boot", `public class Boot { public static void main(String[] args) throws Exception {
+    try (java.net.URLClassLoader loader = new java.net.URLClassLoader(new java.net.URL[] {new java.net.URL("file:`+ownHandler+`")})) {
+        loader.loadClass("Main").getMethod("main", String[].class).invoke(null, (Object) args);
+    }
+} }`),
+		"an instance main": build("Main", `public class Main { public Main() {`+fail+` } public void main(String[] args) {} }`),
+	} {
+		v := inject(t, injected{settings.Agent{Name: "probe", Finite: true}, holder(t)})
+		apps[name] = jvms.StartCommand(t, v.on(job(t, 25, jar)))
+		defer apps[name].Kill()
+	}
+	for name, app := range apps {
+		assert.Contains(t, app.Await("probe-upload; "), "the JVM stays", name)
+		requireProblem(t, wire.Failed, reason.AgentHoldsJVM, awaitOutcome(t, wire.Failed, app.PID), "probe-upload")
+	}
+}
+
+// The pool takes the group of the thread that makes it, which is the agent's here.
+const pooledSource = `
+import java.util.concurrent.*;
+public class Main {
+    static final ScheduledExecutorService POOL = Executors.newSingleThreadScheduledExecutor();
+    public static void main(String[] args) {
+        POOL.schedule(() -> { Thread.sleep(%d); System.out.println("work done"); POOL.shutdown(); return null; }, %d, TimeUnit.MILLISECONDS);
+    }
+}`
+
+func TestAnAppsPoolIsNotTakenForTheAgents(t *testing.T) {
+	t.Parallel()
+	v := inject(t, injected{settings.Agent{Name: "probe", Finite: true, MainClass: "Main"}, doing(t, `Class.forName("Main");`)})
+	start := func(busy, idle int) *jvms.Process {
+		return jvms.Spawn(t, v.on(job(t, jvms.Default, jvms.JAR(t, map[string]string{"Main.java": fmt.Sprintf(pooledSource, busy, idle)}, "Main-Class: Main"))))
+	}
+	busy, scheduled := start(18_000, 0), start(0, 18_000)
+	busy.Await("work done")
+	scheduled.Await("work done")
+	assert.NotContains(t, busy.Output(), "remora: ")
 }
 
 func TestAJobThatGotItsAgentLiveEndsToo(t *testing.T) {

@@ -82,7 +82,7 @@ func TestTheLauncherChecksTheRealLimitAndHeap(t *testing.T) {
 		assert.Equal(t, "1", app.Property("first.loads"))
 		assert.Empty(t, app.Property("second.loads"))
 		assert.Equal(t, "1", app.Property("third.loads"))
-		requireProblem(t, wire.NotLoaded, reason.LowMemory, inspecting("second", 0).through(t, app.exec()...), "a limit of 257 MiB", "a heap of 63 MiB")
+		requireProblem(t, wire.NotLoaded, reason.LowMemory, inspecting("second", 0).through(t, app.exec()...), "a limit of 273 MiB with -Xmx64m", "so would -Xmx47m")
 	})
 }
 

@@ -54,6 +54,10 @@ func TestProbesAllowForASlowerStart(t *testing.T) {
 			s.pod.Spec.InitContainers, s.pod.Spec.Containers = s.pod.Spec.Containers, []corev1.Container{{Name: "main"}}
 			s.asks[v1alpha1.AnnotationContainers] = "app"
 		}
+		byCommand = func(delay int32) *corev1.Probe {
+			return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"check"}}}, InitialDelaySeconds: delay}
+		}
+		byPort = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{}}}
 		// live allows 50 s.
 		live, ready = probe(20, 10, 3), probe(5, 5, 3)
 	)
@@ -62,21 +66,23 @@ func TestProbesAllowForASlowerStart(t *testing.T) {
 		given, want  probes
 		launcherWait int
 	}{
-		"no probe that kills":        {given: probes{readiness: ready}, want: probes{readiness: ready}},
-		"four times a startup probe": {given: probes{startup: probe(10, 10, 9), liveness: live}, want: probes{startup: probe(10, 10, 39), liveness: live}, launcherWait: 60},
-		"at least a minute more":     {given: probes{startup: probe(0, 7, 1)}, want: probes{startup: probe(0, 7, 10)}, launcherWait: 33},
-		"Kubernetes' defaults":       {given: probes{startup: probe(0, 0, 0)}, want: probes{startup: probe(0, 0, 12)}, launcherWait: 60},
-		"no overflow":                {given: probes{startup: probe(0, 1, math.MaxInt32)}, want: probes{startup: probe(0, 1, math.MaxInt32)}, launcherWait: 60},
-		"liveness alone":             {given: probes{liveness: live}, want: probes{startup: probe(0, 1, 200), liveness: live}, launcherWait: 60},
-		"ready no later":             {given: probes{liveness: live, readiness: ready}, want: probes{probe(5, 1, 195), live, ready}, launcherWait: 60},
-		"a Job":                      {changes: []change{ofJob}, given: probes{liveness: live}, want: probes{startup: probe(0, 1, 200), liveness: live}, launcherWait: 60},
-		"a bare pod":                 {changes: []change{bare}, given: probes{liveness: live}, want: probes{startup: probe(0, 1, 200), liveness: live}, launcherWait: 60},
-		"replicas that wait":         {changes: []change{ofStatefulSet}, given: probes{liveness: live}, want: probes{liveness: probe(170, 10, 3)}, launcherWait: 60},
-		"containers that wait":       {changes: []change{asSidecar}, given: probes{liveness: live}, want: probes{liveness: probe(170, 10, 3)}, launcherWait: 60},
-		"another factor":             {changes: []change{factor(10)}, given: probes{liveness: live}, want: probes{startup: probe(0, 1, 500), liveness: live}, launcherWait: 60},
-		"a factor of 1":              {changes: []change{factor(1)}, given: probes{liveness: live}, want: probes{liveness: live}, launcherWait: 25},
-		"another operator's pod":     {changes: []change{ofStrimzi}, given: probes{liveness: live}, want: probes{liveness: live}, launcherWait: 25},
-		"only mounted":               {changes: []change{asks(v1alpha1.AnnotationAttachMode, "mount")}, given: probes{liveness: live}, want: probes{liveness: live}},
+		"no probe that kills":         {given: probes{readiness: ready}, want: probes{readiness: ready}},
+		"four times a startup probe":  {given: probes{startup: probe(10, 10, 9), liveness: live}, want: probes{startup: probe(10, 10, 39), liveness: live}, launcherWait: 60},
+		"at least a minute more":      {given: probes{startup: probe(0, 7, 1)}, want: probes{startup: probe(0, 7, 10)}, launcherWait: 33},
+		"Kubernetes' defaults":        {given: probes{startup: probe(0, 0, 0)}, want: probes{startup: probe(0, 0, 12)}, launcherWait: 60},
+		"no overflow":                 {given: probes{startup: probe(0, 1, math.MaxInt32)}, want: probes{startup: probe(0, 1, math.MaxInt32)}, launcherWait: 60},
+		"liveness alone":              {given: probes{liveness: live}, want: probes{startup: probe(0, 1, 200), liveness: live}, launcherWait: 60},
+		"ready no later":              {given: probes{liveness: live, readiness: ready}, want: probes{probe(5, 1, 195), live, ready}, launcherWait: 60},
+		"a Job":                       {changes: []change{ofJob}, given: probes{liveness: live}, want: probes{startup: probe(0, 1, 200), liveness: live}, launcherWait: 60},
+		"a bare pod":                  {changes: []change{bare}, given: probes{liveness: live}, want: probes{startup: probe(0, 1, 200), liveness: live}, launcherWait: 60},
+		"replicas that wait":          {changes: []change{ofStatefulSet}, given: probes{liveness: live}, want: probes{liveness: probe(170, 10, 3)}, launcherWait: 60},
+		"containers that wait":        {changes: []change{asSidecar}, given: probes{liveness: live}, want: probes{liveness: probe(170, 10, 3)}, launcherWait: 60},
+		"a check that runs a command": {given: probes{liveness: byCommand(20)}, want: probes{liveness: byCommand(170)}, launcherWait: 60},
+		"ready by an open port":       {given: probes{liveness: live, readiness: byPort}, want: probes{liveness: probe(170, 10, 3), readiness: byPort}, launcherWait: 60},
+		"another factor":              {changes: []change{factor(10)}, given: probes{liveness: live}, want: probes{startup: probe(0, 1, 500), liveness: live}, launcherWait: 60},
+		"a factor of 1":               {changes: []change{factor(1)}, given: probes{liveness: live}, want: probes{liveness: live}, launcherWait: 25},
+		"another operator's pod":      {changes: []change{ofStrimzi}, given: probes{liveness: live}, want: probes{liveness: live}, launcherWait: 25},
+		"only mounted":                {changes: []change{asks(v1alpha1.AnnotationAttachMode, "mount")}, given: probes{liveness: live}, want: probes{liveness: live}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(append([]change{withFiles, test.given.set}, test.changes...)...)

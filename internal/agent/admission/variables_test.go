@@ -74,6 +74,7 @@ func TestNoVariableOfTheAppIsHidden(t *testing.T) {
 		ownOptions = v1alpha1.ContainerReport{Sets: []string{jvmopts.JavaOptions}, Lacks: []string{jvmopts.ToolOptions}}
 		cds        = v1alpha1.ContainerReport{Lacks: lacksBoth.Lacks, NotAtStart: &v1alpha1.Obstacle{Reason: reason.StartIncompatible.Code}}
 		level      = agentSets(corev1.EnvVar{Name: "LEVEL", Value: "debug"})
+		literal    = sets(jvmopts.ToolOptions, "")
 		edited     = func(s *scene) { s.versions = []string{"2"} }
 		newImage   = func(s *scene) { s.app().Image = "cart:2" }
 	)
@@ -83,29 +84,33 @@ func TestNoVariableOfTheAppIsHidden(t *testing.T) {
 		// withheld is why the pod only has its image inspected.
 		withheld reason.Reason
 	}{
-		"a Job, with files":                    {changes: []change{withFiles, ofJob}, want: bothFromFile},
-		"envFrom, with files":                  {changes: []change{withFiles, envFrom, saw("app", lacksBoth)}, want: bothFromFile},
-		"a known image needs no file":          {changes: []change{withFiles, saw("app", lacksBoth)}, want: "_JAVA_OPTIONS"},
-		"the spec has one variable":            {changes: []change{withFiles, ofJob, sets(jvmopts.ToolOptions, "-Xss1m")}, want: "JAVA_TOOL_OPTIONS _JAVA_OPTIONS*"},
-		"a named variable, with files":         {changes: []change{withFiles, bare, envFrom, asks(v1alpha1.AnnotationJavaOptionsVar, "JAVA_OPTS")}, want: "JAVA_OPTS*"},
-		"an agent's variable, with files":      {changes: []change{withFiles, ofJob, level}, want: "LEVEL* " + bothFromFile},
-		"a value that no file can hold":        {changes: []change{withFiles, ofJob, agentSets(corev1.EnvVar{Name: "A", Value: "it's"})}, withheld: reason.ImageNotInspected},
-		"a node that may have no files":        {changes: []change{withFiles, ofJob, func(s *scene) { s.carrier.Status.Checked.VariableFile.Usable = false }}, withheld: reason.ImageNotInspected},
-		"a Deployment can be blocked":          {want: "_JAVA_OPTIONS"},
-		"but not with its attacher down":       {changes: []change{attacherDown}, withheld: reason.ImageNotInspected},
-		"a Job":                                {changes: []change{ofJob}, withheld: reason.ImageNotInspected},
-		"a bare pod":                           {changes: []change{bare}, withheld: reason.ImageNotInspected},
-		"another operator's pod":               {changes: []change{ofStrimzi}, withheld: reason.ImageNotInspected},
-		"a Job that sets the variable":         {changes: []change{ofJob, sets(jvmopts.ToolOptions, "")}, want: "JAVA_TOOL_OPTIONS"},
-		"the next Job of an image":             {changes: []change{ofJob, namespaceKnows(lacksBoth)}, want: "_JAVA_OPTIONS"},
-		"the next Job, with its own options":   {changes: []change{ofJob, namespaceKnows(ownOptions)}, want: "JAVA_TOOL_OPTIONS"},
-		"the next Job, with a class archive":   {changes: []change{ofJob, namespaceKnows(cds)}, withheld: reason.StartIncompatible},
-		"the next Job, with a new variable":    {changes: []change{ofJob, namespaceKnows(lacksBoth), level}, withheld: reason.ImageNotInspected},
-		"the next Job, with the same envFrom":  {changes: []change{ofJob, envFrom, namespaceKnows(lacksBoth)}, want: "_JAVA_OPTIONS"},
-		"the next Job, after envFrom's edit":   {changes: []change{ofJob, envFrom, saw("app", lacksBoth), namespaceKnows(lacksBoth), edited}, withheld: reason.ImageNotInspected},
-		"the next Job, if its tag can move":    {changes: []change{ofJob, pullsAlways, namespaceKnows(lacksBoth)}, withheld: reason.ImageNotInspected},
-		"what was safe in the last image":      {changes: []change{ofJob, saw("app", lacksBoth), namespaceKnows(lacksBoth), newImage}, withheld: reason.ImageNotInspected},
-		"what the last image set carries over": {changes: []change{saw("app", ownOptions), newImage}, want: "JAVA_TOOL_OPTIONS"},
+		"a Job, with files":                          {changes: []change{withFiles, ofJob}, want: bothFromFile},
+		"envFrom, with files":                        {changes: []change{withFiles, envFrom, saw("app", lacksBoth)}, want: bothFromFile},
+		"a known image needs no file":                {changes: []change{withFiles, saw("app", lacksBoth)}, want: "_JAVA_OPTIONS"},
+		"the spec has one variable":                  {changes: []change{withFiles, ofJob, sets(jvmopts.ToolOptions, "-Xss1m")}, want: "JAVA_TOOL_OPTIONS _JAVA_OPTIONS*"},
+		"a named variable, with files":               {changes: []change{withFiles, bare, envFrom, asks(v1alpha1.AnnotationJavaOptionsVar, "JAVA_OPTS")}, want: "JAVA_OPTS*"},
+		"an agent's variable, with files":            {changes: []change{withFiles, ofJob, level}, want: "LEVEL* " + bothFromFile},
+		"a value that no file can hold":              {changes: []change{withFiles, ofJob, agentSets(corev1.EnvVar{Name: "A", Value: "it's"})}, withheld: reason.ImageNotInspected},
+		"a node that may have no files":              {changes: []change{withFiles, ofJob, func(s *scene) { s.carrier.Status.Checked.VariableFile.Usable = false }}, withheld: reason.ImageNotInspected},
+		"a Deployment can be blocked":                {want: "_JAVA_OPTIONS"},
+		"but not with its attacher down":             {changes: []change{attacherDown}, withheld: reason.ImageNotInspected},
+		"a Job":                                      {changes: []change{ofJob}, withheld: reason.ImageNotInspected},
+		"a bare pod":                                 {changes: []change{bare}, withheld: reason.ImageNotInspected},
+		"another operator's pod":                     {changes: []change{ofStrimzi}, withheld: reason.ImageNotInspected},
+		"a Job that sets the variable":               {changes: []change{ofJob, literal}, want: "JAVA_TOOL_OPTIONS", withheld: reason.ImageNotInspected},
+		"the next one, even if its tag can move":     {changes: []change{ofJob, literal, pullsAlways, namespaceKnows(lacksBoth)}, want: "JAVA_TOOL_OPTIONS"},
+		"no variable is left for a file":             {changes: []change{withFiles, ofJob, literal, namespaceKnows(ownOptions)}, want: "JAVA_TOOL_OPTIONS"},
+		"another spec's variable is not the image's": {changes: []change{ofJob, literal, namespaceKnows(ownOptions), func(s *scene) { s.app().Env = nil }}, withheld: reason.ImageNotInspected},
+		"a Job's new image is inspected again":       {changes: []change{withFiles, ofJob, saw("app", cds), newImage}, want: bothFromFile},
+		"the next Job of an image":                   {changes: []change{ofJob, namespaceKnows(lacksBoth)}, want: "_JAVA_OPTIONS"},
+		"the next Job, with its own options":         {changes: []change{ofJob, namespaceKnows(ownOptions)}, want: "JAVA_TOOL_OPTIONS"},
+		"the next Job, with a class archive":         {changes: []change{ofJob, namespaceKnows(cds)}, withheld: reason.StartIncompatible},
+		"the next Job, with a new variable":          {changes: []change{ofJob, namespaceKnows(lacksBoth), level}, withheld: reason.ImageNotInspected},
+		"the next Job, with the same envFrom":        {changes: []change{ofJob, envFrom, namespaceKnows(lacksBoth)}, want: "_JAVA_OPTIONS"},
+		"the next Job, after envFrom's edit":         {changes: []change{ofJob, envFrom, saw("app", lacksBoth), namespaceKnows(lacksBoth), edited}, withheld: reason.ImageNotInspected},
+		"the next Job, if its tag can move":          {changes: []change{ofJob, pullsAlways, namespaceKnows(lacksBoth)}, withheld: reason.ImageNotInspected},
+		"what was safe in the last image":            {changes: []change{ofJob, saw("app", lacksBoth), namespaceKnows(lacksBoth), newImage}, withheld: reason.ImageNotInspected},
+		"what the last image set carries over":       {changes: []change{saw("app", ownOptions), newImage}, want: "JAVA_TOOL_OPTIONS"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(test.changes...)

@@ -2,7 +2,6 @@ package look
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +9,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
+	"remora.dev/remora/internal/protocol/jvmopts"
 )
 
 // Image is what a namespace knows of the variables of one image, whichever workload it was inspected in. A Job's report is deleted with
@@ -29,7 +29,13 @@ func ImagesOwner(carrier *v1alpha1.AgentCarrier) request.Source {
 // ImageKey is a digest of all that an inspection of a container's image sees, and its spec does not show. Versions must change
 // with each source of envFrom.
 func ImageKey(container *corev1.Container, versions []string) string {
-	sourced := slices.DeleteFunc(optionVariables(container), func(variable corev1.EnvVar) bool { return variable.ValueFrom == nil })
+	var sourced []corev1.EnvVar
+	for _, variable := range optionVariables(container) {
+		// An inspection also sees the JVM's own variables where the spec sets them. Admission reads those values itself.
+		if variable.ValueFrom != nil || variable.Name == jvmopts.ToolOptions || variable.Name == jvmopts.JavaOptions {
+			sourced = append(sourced, corev1.EnvVar{Name: variable.Name, ValueFrom: variable.ValueFrom})
+		}
+	}
 	text, _ := json.Marshal([]any{container.Image, container.EnvFrom, sourced, versions}) //nolint:errchkjson // A pod's spec always encodes.
 	return names.LongHash(string(text))[:inputsLength]
 }

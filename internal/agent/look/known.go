@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
 )
@@ -37,7 +38,12 @@ func KnownOf(report v1alpha1.JVMReportStatus, pod *corev1.Pod, container, resume
 		}
 	}
 	known := newestOf(present, resume)
-	known.carryOver(newestOf(earlier, resume), Container(pod, container))
+	last := newestOf(earlier, resume)
+	if !podstatus.Replaceable(pod) && !last.StartFailed {
+		// The init container finds these again, and blocks no such pod. A short Job would get no other inspection to clear them.
+		last.NotAtStart, last.Sets = nil, nil
+	}
+	known.carryOver(last, Container(pod, container))
 	return known
 }
 
@@ -74,8 +80,9 @@ func (k *Known) carryOver(earlier Known, container *corev1.Container) {
 			k.Sets = append(k.Sets, name)
 		}
 	}
-	// The app's last release is a better guess than any other app.
-	k.MemoryOutsideHeap = cmp.Or(k.MemoryOutsideHeap, earlier.MemoryOutsideHeap)
+	if k.MemoryOutsideHeap == 0 && earlier.MemoryOutsideHeap > settings.AssumedOutsideHeap {
+		k.MemoryOutsideHeap = earlier.MemoryOutsideHeap
+	}
 }
 
 func newestFirst(a, b v1alpha1.ContainerReport) int { return b.PodCreated.Compare(a.PodCreated.Time) }

@@ -50,20 +50,18 @@ func MentionsJava(container *corev1.Container) bool {
 	})
 }
 
-// Options lists what may be JVM options in a container's spec, in the order in which a JVM would read them.
+// Options lists what may be JVM options in a container's spec.
 func Options(container *corev1.Container) []string {
-	var first, middle, last []string
+	var texts []string
 	for _, variable := range optionVariables(container) {
-		switch variable.Name {
-		case jvmopts.ToolOptions:
-			first = append(first, variable.Value)
-		case jvmopts.JavaOptions:
-			last = append(last, variable.Value)
-		default:
-			middle = append(middle, variable.Value)
-		}
+		texts = append(texts, variable.Value)
 	}
-	return jvmopts.Words(slices.Concat(first, middle, container.Command, container.Args, last)...)
+	command := jvmopts.Words(slices.Concat(container.Command, container.Args)...)
+	// What follows the JAR is the app's.
+	if jar := slices.Index(command, "-jar"); jar >= 0 && jar+1 < len(command) && !strings.HasPrefix(command[jar+1], "-") {
+		command = command[:jar]
+	}
+	return append(jvmopts.Words(texts...), command...)
 }
 
 func optionVariables(container *corev1.Container) (variables []corev1.EnvVar) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
@@ -54,8 +55,8 @@ func Describe(result wire.Result) v1alpha1.ContainerReport {
 	return entry
 }
 
-// appOutsideHeap is what the app itself uses outside its largest heap, or 0 if that is unknown. It leaves out the memory that Remora's
-// agents state, which admission adds back. So the next pod gets the same agents just if they really fit in this one.
+// appOutsideHeap is what the app itself uses outside its largest heap, or 0 if that is unknown. Remora's agents are in the
+// measurement, and admission adds what they state, so that is taken off. They may use less, so it is not taken off below the assumed figure.
 func appOutsideHeap(jvms []wire.SeenJVM) int64 {
 	var outside, agents int64
 	for _, jvm := range jvms {
@@ -69,10 +70,7 @@ func appOutsideHeap(jvms []wire.SeenJVM) int64 {
 			agents += agent.MemoryBytes
 		}
 	}
-	if outside == 0 {
-		return 0
-	}
-	return max(outside-agents, 1)
+	return max(outside-agents, min(outside, settings.AssumedOutsideHeap))
 }
 
 // ObstacleOf is a problem as a report keeps it, or nil.

@@ -49,12 +49,13 @@ func TestWhatALaterLookChanges(t *testing.T) {
 		Put(&report, news)
 		assert.Equal(t, before, &report, "a small move, a younger JVM and a missed JVM change nothing")
 	}
-	Put(&report, look(700, 220, wire.OurAgent{Name: "otel", MemoryBytes: 90}))
+	Put(&report, look(700, 220<<20, wire.OurAgent{Name: "otel", MemoryBytes: 90 << 20}))
 	assert.EqualValues(t, 700, report.Containers[0].MemoryUsed)
-	assert.EqualValues(t, 130, report.Containers[0].MemoryOutsideHeap, "a JVM with an agent counts too, less what that agent states")
+	assert.EqualValues(t, 130<<20, report.Containers[0].MemoryOutsideHeap, "a JVM with an agent counts too, less what that agent states")
 	assert.Equal(t, []string{"otel"}, report.Containers[0].JVMs[0].RemoraAgents)
-	Put(&report, look(700, 300, wire.OurAgent{}))
-	assert.EqualValues(t, 130, report.Containers[0].MemoryOutsideHeap, "an agent of an unknown size must not count as the app")
+	Put(&report, look(700, 300<<20, wire.OurAgent{}))
+	assert.EqualValues(t, 130<<20, report.Containers[0].MemoryOutsideHeap, "an agent of an unknown size must not count as the app")
+	assert.EqualValues(t, 100, look(700, 100, wire.OurAgent{Name: "small", MemoryBytes: 999}).MemoryOutsideHeap, "an agent that overstates does not erase the app's use")
 
 	Put(&report, v1alpha1.ContainerReport{Name: "app", Sets: []string{"A"}, Lacks: []string{"B"}})
 	Put(&report, v1alpha1.ContainerReport{Name: "app", Lacks: []string{"A"}})

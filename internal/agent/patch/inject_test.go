@@ -47,7 +47,7 @@ func inject(t *testing.T, pod *corev1.Pod, changes ...func(*v1alpha1.AgentCarrie
 	planned := plan.Make(pod, request.Chain{request.SourceOf(request.KindPod, pod)}, []v1alpha1.AgentCarrier{carrier}, nil)
 	require.Empty(t, planned.Refusals)
 	p := New(pod)
-	return p, p.Inject(planned, nil, Options{Image: "remora:1"})
+	return p, p.Inject(planned, nil, Options{Image: "remora:1", Preview: true})
 }
 
 func applied(t *testing.T, p *Patch) *corev1.Pod {

@@ -90,20 +90,30 @@ func (p *Patch) changeFor(container *corev1.Container, added int64) probeChange 
 		return probeChange{Field: raisedThreshold, Original: startup.FailureThreshold, Value: fit(thresholdOf(startup) + periods)}
 	}
 	liveness := container.LivenessProbe
-	if p.othersWaitFor(container) {
+	if !p.canDerive(container) {
 		return probeChange{Field: delayedLiveness, Original: liveness.InitialDelaySeconds, Value: fit(int64(liveness.InitialDelaySeconds) + added)}
 	}
 	return probeChange{Field: derivedProbe, Value: fit(allowedSeconds(liveness) + added - int64(derivedDelay(container)))}
 }
 
-// othersWaitFor reports whether a new startup probe would hold back what the container may need in order to pass it: the containers
-// after a sidecar, or the next replicas of a StatefulSet whose pods count as ready at once.
-func (p *Patch) othersWaitFor(container *corev1.Container) bool {
-	if p.initIndex(container.Name) >= 0 {
-		return true
-	}
+// canDerive reports whether a container's liveness check can serve as a startup probe, which runs each second and holds back whatever
+// waits for the container.
+func (p *Patch) canDerive(container *corev1.Container) bool {
+	liveness, readiness := container.LivenessProbe, container.ReadinessProbe
 	owner := metav1.GetControllerOfNoCopy(p.pod)
-	return owner != nil && owner.Kind == request.KindStatefulSet && container.ReadinessProbe == nil
+	switch {
+	case liveness.Exec != nil:
+		// The command may well start a JVM of its own.
+		return false
+	case p.initIndex(container.Name) >= 0:
+		// The check may need the containers that start after this sidecar.
+		return false
+	case readiness == nil:
+		// Or it may need the next replicas, which a StatefulSet has been starting at once.
+		return owner == nil || owner.Kind != request.KindStatefulSet
+	}
+	// An open port makes the container ready sooner than any answer does.
+	return readiness.TCPSocket == nil || liveness.TCPSocket != nil
 }
 
 // derivedDelay is the initial delay of a derived startup probe. The container could not have been ready any sooner.

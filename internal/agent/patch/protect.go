@@ -109,8 +109,8 @@ func isFromOurFile(variable corev1.EnvVar) bool {
 }
 
 // mayMove reports whether the container may run another image than the last one of the same name.
-func (t *target) mayMove() bool {
-	return t.ImagePullPolicy == corev1.PullAlways && !images.HasDigest(t.Image)
+func mayMove(container *corev1.Container) bool {
+	return container.ImagePullPolicy == corev1.PullAlways && !images.HasDigest(container.Image)
 }
 
 // learn adds what the namespace knows of the container's image. Nothing would catch a mistake in a pod that cannot be blocked, so
@@ -135,18 +135,29 @@ func (t *target) learn(options Options, fallback fallback) {
 
 // unproven says why the container's new variables might harm the app, or returns nil.
 func (t *target) unproven() *reason.Problem {
-	if problem := t.image.Incompatible(); problem != nil && t.launched {
+	inSpec := t.options.variable.Name != ""
+	if problem := t.image.Incompatible(); problem != nil && inSpec {
 		return &reason.Problem{Code: problem.Code, Detail: "in container " + t.Name + ", " + problem.Detail}
 	}
 	for _, name := range t.added() {
-		if t.mayMove() {
+		if mayMove(t.Container) {
 			return reason.ImageNotInspected.With("container %s has imagePullPolicy: Always, so its image may set %s at any start", t.Name, name)
 		}
 		if !t.known.Misses(name) {
 			return reason.ImageNotInspected.With("container %s may have its own %s, from its image or envFrom", t.Name, name)
 		}
 	}
+	if inSpec && !t.known.Inspected {
+		return reason.ImageNotInspected.With("the image of container %s may have a JVM that does not start with -javaagent", t.Name)
+	}
 	return nil
+}
+
+// AlwaysWithheld reports whether a pod started without its agents for a cause that its replacement would meet too.
+func AlwaysWithheld(pod *corev1.Pod) bool {
+	return wasWithheld(pod) != nil && !podstatus.Replaceable(pod) && anyContainer(pod, func(c corev1.Container) bool {
+		return HasFiles(&c) && mayMove(&c) && lastEntry(&c, toolOptions) < 0
+	})
 }
 
 // inspectOnly takes the agents and their variables from a container, which then only has its image inspected. Files that were asked

@@ -73,14 +73,12 @@ func (p *Patch) chooseVariables(t *target, named string, file *v1alpha1.Variable
 		return problem
 	}
 	problem := t.editOptions(named)
-	if file != nil && (problem != nil || t.needsLook()) && t.useFile(named, file.Unquoted) {
-		if len(t.file.OptionIn) > 0 {
-			t.options, problem = optionsEdit{}, nil
-		}
-	}
-	if t.file == nil && (problem != nil || t.needsLook()) {
+	if problem != nil || t.needsLook() {
 		t.learn(options, fallback)
 		problem = t.editOptions(named)
+		if file != nil && t.useFile(named, file.Unquoted) && len(t.file.OptionIn) > 0 {
+			t.options, problem = optionsEdit{}, nil
+		}
 	}
 	if problem != nil || !t.launched || named == "" || lastEntry(t.Container, named) >= 0 {
 		return problem

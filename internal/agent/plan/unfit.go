@@ -52,8 +52,8 @@ func (p *Plan) lowMemory(pod *corev1.Pod, options []string, target Target) *reas
 	}
 	room := settings.Room{Container: settings.Usage{Limit: limit}, OutsideHeap: target.Known.OutsideHeap()}
 	room.Heap.Limit = target.Known.MaxHeap(limit)
-	if heap, stated := jvmopts.MaxHeap(options, limit); stated && room.Heap.Limit == 0 {
-		room.Heap.Limit = heap
+	if room.Heap.Limit == 0 {
+		room.Heap.Limit = statedHeap(options, limit)
 	}
 	for _, earlier := range p.Agents {
 		i := slices.IndexFunc(earlier.Targets, func(t Target) bool { return t.Container == target.Container })
@@ -63,4 +63,19 @@ func (p *Plan) lowMemory(pod *corev1.Pod, options []string, target Target) *reas
 		}
 	}
 	return room.Lacks(target.Settings.Need())
+}
+
+// statedHeap is the heap that a spec's options give, or 0. A spec does not show which of its variables the JVM reads, so options that
+// disagree give nothing.
+func statedHeap(options []string, limit int64) (heap int64) {
+	for _, option := range options {
+		switch one, stated := jvmopts.MaxHeap([]string{option}, limit); {
+		case !stated:
+		case heap == 0:
+			heap = one
+		case heap != one:
+			return 0
+		}
+	}
+	return heap
 }

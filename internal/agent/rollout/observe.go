@@ -184,6 +184,9 @@ func futile(pod *corev1.Pod, p *plan.Plan, name string, need Need, consent reque
 	if obstacle != nil && (agent.NotLive != nil || agent.Carrier.Status.StartOnly || agent.NotAtStart != nil) {
 		return "a new pod would not get the agent: " + obstacle.Clipped().Detail
 	}
+	if patch.AlwaysWithheld(pod) && agent.NotLive != nil {
+		return "a new pod would not get the agent: " + reason.ImageNotInspected.Code
+	}
 	if need != NeedsAgent || patch.Injected(pod) || agent.Request.Mode == request.ModeMount {
 		return ""
 	}

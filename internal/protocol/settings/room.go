@@ -54,16 +54,17 @@ func (r Room) Lacks(need Need) *reason.Problem {
 }
 
 func (r Room) lacksAtFullHeap(need Need) *reason.Problem {
-	const mib = 1 << 20
-	limit, beside := r.Container.Limit, r.OutsideHeap+need.OutsideHeap
+	// The advice has a margin, since the app's use may still grow.
+	const margin = 16 << 20
+	limit, beside := r.Container.Limit, r.OutsideHeap+need.OutsideHeap+margin
 	if r.Heap.Limit == 0 {
-		return reason.LowMemory.With("the memory limit of %s has to hold the heap, about %s outside the heap, and %s for the agent; a limit of %s more than the heap would do",
-			Size(limit), Size(r.OutsideHeap), Size(need.OutsideHeap), Size(beside+mib/2-1))
+		return reason.LowMemory.With("the memory limit of %s has to hold the heap, about %s outside the heap, and %s for the agent; a limit that leaves %s beside the largest heap would do",
+			Size(limit), Size(r.OutsideHeap), Size(need.OutsideHeap), Size(beside))
 	}
-	// Size rounds to the nearest MiB, and these two must err on the side that works.
-	fix := fmt.Sprintf("a limit of %s with the same heap would do", Size(r.Heap.Limit+beside+mib/2-1))
+	// A heap that is a percentage would grow with the limit, so the advice pins it.
+	fix := fmt.Sprintf("a limit of %s with -Xmx%dm would do", Size(r.Heap.Limit+beside), r.Heap.Limit>>20)
 	if heap := limit - beside; heap > r.Heap.Limit/4 {
-		fix += ", and so would a heap of " + Size(heap-mib/2)
+		fix += fmt.Sprintf(", and so would -Xmx%dm", heap>>20)
 	}
 	return reason.LowMemory.With("the memory limit of %s has to hold a heap of up to %s, about %s outside the heap, and %s for the agent; %s",
 		Size(limit), Size(r.Heap.Limit), Size(r.OutsideHeap), Size(need.OutsideHeap), fix)

@@ -367,8 +367,8 @@ spec:
                     type: boolean
                   startFactor:
                     description: StartFactor is how many times as long the agent may
-                      make a JVM's start. A new pod's probes allow for that. The default
-                      is 4, and 1 leaves them alone.
+                      make a JVM's start. A new pod's probes allow for that. It is
+                      from 1 to 100. The default is 4, and 1 leaves them alone.
                     format: int32
                     maximum: 100
                     minimum: 1
@@ -883,7 +883,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1
@@ -1381,7 +1382,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1
@@ -2068,7 +2070,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1

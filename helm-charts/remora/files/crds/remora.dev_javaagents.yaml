@@ -380,8 +380,8 @@ spec:
                     type: boolean
                   startFactor:
                     description: StartFactor is how many times as long the agent may
-                      make a JVM's start. A new pod's probes allow for that. The default
-                      is 4, and 1 leaves them alone.
+                      make a JVM's start. A new pod's probes allow for that. It is
+                      from 1 to 100. The default is 4, and 1 leaves them alone.
                     format: int32
                     maximum: 100
                     minimum: 1
@@ -1283,7 +1283,8 @@ spec:
                       startFactor:
                         description: StartFactor is how many times as long the agent
                           may make a JVM's start. A new pod's probes allow for that.
-                          The default is 4, and 1 leaves them alone.
+                          It is from 1 to 100. The default is 4, and 1 leaves them
+                          alone.
                         format: int32
                         maximum: 100
                         minimum: 1
@@ -1705,7 +1706,8 @@ spec:
                           startFactor:
                             description: StartFactor is how many times as long the
                               agent may make a JVM's start. A new pod's probes allow
-                              for that. The default is 4, and 1 leaves them alone.
+                              for that. It is from 1 to 100. The default is 4, and
+                              1 leaves them alone.
                             format: int32
                             maximum: 100
                             minimum: 1

@@ -182,8 +182,8 @@ spec:
                       type: integer
                     memoryOutsideHeap:
                       description: MemoryOutsideHeap is the most that it has used
-                        outside the JVM's heap, less the memory that Remora's agents
-                        state.
+                        outside the JVM's heap. Above 128 MiB, the memory that Remora's
+                        agents state is taken off.
                       format: int64
                       type: integer
                     memoryUsed:

@@ -6,8 +6,6 @@ import java.util.List;
 
 /** Holds the threads that an agent starts. What they throw does not reach the app's default handler, which may exit. */
 final class AgentGroup extends ThreadGroup {
-    private static final long POLL_MILLIS = 2_000;
-
     AgentGroup(String name) {
         super(name);
     }
@@ -18,20 +16,9 @@ final class AgentGroup extends ThreadGroup {
         thrown.printStackTrace();
     }
 
-    /** Waits until only this group's threads keep the JVM alive, and returns their names. */
-    String awaitHolders() throws InterruptedException {
-        // An agent may need a moment to finish after the app has.
-        for (int seen = 0; ; Thread.sleep(POLL_MILLIS)) {
-            List<String> holders = holders();
-            seen = holders.isEmpty() ? 0 : seen + 1;
-            if (seen > 5) {
-                return String.join(", ", holders);
-            }
-        }
-    }
-
-    private List<String> holders() {
-        List<String> names = new ArrayList<>();
+    /** Returns this group's threads that keep the JVM alive, if the app's main thread and all of its others have ended. */
+    List<Thread> holders() {
+        List<Thread> holders = new ArrayList<>();
         boolean mainReturned = false;
         for (Thread thread : Threads.named(Collections.singletonList(""))) {
             ThreadGroup group = thread.getThreadGroup();
@@ -43,9 +30,9 @@ final class AgentGroup extends ThreadGroup {
             } else if (!thread.isDaemon() && group == null) {
                 return Collections.emptyList();
             } else if (!thread.isDaemon() && group == this) {
-                names.add(thread.getName());
+                holders.add(thread);
             }
         }
-        return mainReturned ? names : Collections.<String>emptyList();
+        return mainReturned ? holders : Collections.<Thread>emptyList();
     }
 }

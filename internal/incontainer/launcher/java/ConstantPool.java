@@ -41,10 +41,10 @@ final class ConstantPool {
         return offsets[index] != 0 && bytes[offsets[index]] == tag;
     }
 
-    /** Reports whether the class calls a method of this name, of any class. */
-    boolean calls(String method) {
+    /** Reports whether the class has this text: as a name that it calls or declares, or as a string. */
+    boolean hasText(String text) {
         for (int i = 1; i < offsets.length; i++) {
-            if (has(i, METHOD) && isNamed(read(offsets[i] + 3), method)) {
+            if (has(i, UTF8) && isText(i, text)) {
                 return true;
             }
         }

@@ -26,7 +26,7 @@ final class ExitCalls {
     /** Returns the changed class, or null if it has no such call. */
     static byte[] redirect(byte[] bytes) {
         ConstantPool pool = new ConstantPool(bytes);
-        if (!pool.calls("exit") && !pool.calls("halt")) {
+        if (!pool.hasText("exit") && !pool.hasText("halt")) {
             return null;
         }
         return new ExitCalls(bytes.clone()).redirect();

@@ -4,6 +4,7 @@ import java.io.File;
 import java.io.IOException;
 import java.lang.instrument.ClassFileTransformer;
 import java.lang.instrument.Instrumentation;
+import java.net.URL;
 import java.security.ProtectionDomain;
 import java.util.List;
 import java.util.jar.JarFile;
@@ -20,6 +21,7 @@ public final class ExitGuard implements ClassFileTransformer {
     private final Instrumentation instrumentation;
     private String tree;
     private List<File> boot;
+    private volatile boolean agentRanApp;
 
     ExitGuard(Instrumentation instrumentation) {
         this.instrumentation = instrumentation;
@@ -57,6 +59,7 @@ public final class ExitGuard implements ClassFileTransformer {
         this.boot = boot;
         // A class that a transformer is the first to use could be the one that is being loaded.
         ExitCalls.redirect(new byte[ConstantPool.START]);
+        Watch.current();
         instrumentation.addTransformer(this);
     }
 
@@ -71,22 +74,44 @@ public final class ExitGuard implements ClassFileTransformer {
             return null;
         }
         if (loader != null) {
+            if (Watch.current() != null && isOfApp(loader, domain)) {
+                agentRanApp = true;
+            }
             return covers(loader, domain) ? ExitCalls.redirect(bytes) : null;
         }
         byte[] changed = ExitCalls.redirect(bytes);
         return changed != null && inBootJar(name) ? changed : null;
     }
 
-    /** Reports whether a class is the agent's, given its loader and its domain. */
-    boolean covers(ClassLoader loader, ProtectionDomain domain) {
+    /** Reports whether a class of the app's was loaded on an agent's thread, while this agent was starting. */
+    boolean agentRanApp() {
+        return agentRanApp;
+    }
+
+    /** Reports whether a class was loaded from a file, and is neither the JDK's, the launcher's nor this agent's. */
+    boolean isOfApp(ClassLoader loader, ProtectionDomain domain) {
+        if (loader == null || loader == ClassLoader.getSystemClassLoader().getParent() || domain == ExitGuard.class.getProtectionDomain()) {
+            return false;
+        }
+        URL location = locationOf(domain);
+        if (location == null || covers(loader, domain)) {
+            return false;
+        }
+        // An app's own modules may be linked into the runtime too.
+        return !location.getProtocol().equals("jrt") || !location.getPath().startsWith("/jdk.");
+    }
+
+    private boolean covers(ClassLoader loader, ProtectionDomain domain) {
         return inTree(domain) || inTree(loader.getClass().getProtectionDomain());
     }
 
     private boolean inTree(ProtectionDomain domain) {
-        if (domain == null || domain.getCodeSource() == null || domain.getCodeSource().getLocation() == null) {
-            return false;
-        }
-        return domain.getCodeSource().getLocation().getPath().replace("%20", " ").contains(tree);
+        URL location = locationOf(domain);
+        return location != null && location.getPath().replace("%20", " ").contains(tree);
+    }
+
+    private static URL locationOf(ProtectionDomain domain) {
+        return domain == null || domain.getCodeSource() == null ? null : domain.getCodeSource().getLocation();
     }
 
     private boolean inBootJar(String name) {

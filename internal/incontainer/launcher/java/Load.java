@@ -131,34 +131,14 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
         }
     }
 
-    /** Ends a JVM that only the agent's threads keep alive, as it would have ended without them. */
     private void endFinishedApp() {
         try {
-            String holders = options.hide(((AgentGroup) Thread.currentThread().getThreadGroup()).awaitHolders());
-            String news = "the app has finished, and threads of agent " + name + " kept its JVM alive: " + holders;
-            int status = MainThread.exitStatus(instrumentation, guard);
-            if (status == MainThread.UNKNOWN) {
-                Launcher.report(news + "; the JVM stays, since it is not known whether the app's main method threw");
-                write(Fields.field("holders", holders));
-                return;
-            }
-            Launcher.report(news + "; the JVM exits with status " + status);
-            leaveTerminationMessage(news);
-            System.exit(status);
+            FinishedApp app = new FinishedApp(name, instrumentation, guard);
+            String holders = options.hide(app.awaitHolders((AgentGroup) Thread.currentThread().getThreadGroup()));
+            app.exit(holders);
+            write(Fields.field("holders", holders));
         } catch (Throwable t) {
             // The app interrupted a thread that it does not know.
-        }
-    }
-
-    /** The attacher makes an Event of this, since the record cannot be read once the container is gone. The app's own message wins. */
-    private static void leaveTerminationMessage(String text) {
-        File log = new File("/dev/termination-log");
-        try {
-            if (log.exists() && log.length() == 0) {
-                Fields.append(log, "remora: ".concat(text));
-            }
-        } catch (IOException e) {
-            // The container's log has the same line.
         }
     }
 

@@ -2,8 +2,9 @@ package dev.remora.launcher;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.lang.instrument.Instrumentation;
+import java.lang.reflect.Modifier;
 import java.util.Collections;
+import java.util.List;
 import java.util.concurrent.ThreadFactory;
 
 /** Notes whether the app's main method throws, which decides the status that the java command exits with. */
@@ -48,51 +49,56 @@ final class MainThread implements Thread.UncaughtExceptionHandler {
     }
 
     /** Returns the status of an app whose main thread has ended: 0, 1 or UNKNOWN. It must never call a failure a success. */
-    static synchronized int exitStatus(Instrumentation instrumentation, ExitGuard agent) throws IOException {
+    static synchronized int exitStatus(List<Class<?>> appClasses) throws IOException {
         if (watched == null) {
             return UNKNOWN;
         }
         if (watched.threw) {
             return 1;
         }
+        Class<?> main;
         try {
-            Class.forName(Command.mainClass(), true, ClassLoader.getSystemClassLoader());
+            main = Class.forName(Command.mainClass(), true, ClassLoader.getSystemClassLoader());
         } catch (ClassNotFoundException e) {
             return UNKNOWN;
         } catch (LinkageError e) {
             // The main class's initializer threw, which reaches no handler.
             return 1;
         }
+        // Neither does what the constructor throws that an instance main method needs.
+        if (!hasStaticMain(main)) {
+            return UNKNOWN;
+        }
         // An ended thread does not tell which handler it had, so the app's code has to.
-        for (Class<?> loaded : instrumentation.getAllLoadedClasses()) {
-            if (isOfApp(loaded, agent) && mayReplaceHandler(loaded)) {
+        for (Class<?> loaded : appClasses) {
+            if (mayReplaceHandler(loaded)) {
                 return UNKNOWN;
             }
         }
         return 0;
     }
 
-    private static boolean isOfApp(Class<?> loaded, ExitGuard agent) {
-        ClassLoader loader = loaded.getClassLoader();
-        if (loader == null || loaded.isArray() || loaded.getProtectionDomain() == MainThread.class.getProtectionDomain()) {
+    private static boolean hasStaticMain(Class<?> main) {
+        try {
+            return Modifier.isStatic(main.getMethod("main", String[].class).getModifiers());
+        } catch (NoSuchMethodException | LinkageError e) {
             return false;
         }
-        return !agent.covers(loader, loaded.getProtectionDomain());
     }
 
     private static boolean mayReplaceHandler(Class<?> loaded) throws IOException {
         ConstantPool pool;
         try (InputStream in = loaded.getResourceAsStream("/" + loaded.getName().replace('.', '/') + ".class")) {
             if (in == null) {
-                // The class was generated, as a proxy is.
-                return false;
+                // Lambdas and proxies have no file, and are named with a dollar sign. Any other class's loader has been closed.
+                return !loaded.getName().contains("$");
             }
             pool = new ConstantPool(Fields.bytes(in));
         }
-        if (!pool.calls("setUncaughtExceptionHandler")) {
+        if (!pool.hasText("setUncaughtExceptionHandler")) {
             return false;
         }
         boolean makesThreads = Thread.class.isAssignableFrom(loaded) || ThreadFactory.class.isAssignableFrom(loaded);
-        return !makesThreads || pool.calls("currentThread");
+        return !makesThreads || pool.hasText("currentThread");
     }
 }

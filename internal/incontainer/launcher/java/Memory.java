@@ -9,7 +9,9 @@ import java.util.Map;
  * knows its real limit and heap in a first pod, or after a start script has sized them.
  */
 final class Memory {
-    private static final long NO_LIMIT = 1L << 60;
+    private static final long NO_LIMIT = 1L << 56;
+    /** Is added to what a refusal advises, since the app's use may still grow. */
+    private static final long MARGIN = 16 << 20;
     private static final String PERCENTAGE = "-XX:MaxRAMPercentage=";
 
     /** What the agents that have started need, outside the heap and in it. */
@@ -40,9 +42,10 @@ final class Memory {
         if (limit == NO_LIMIT || heap + used + need <= limit) {
             return;
         }
-        String fix = "a limit of " + text(heap + used + need + (1 << 20) - 1) + " with the same heap would do";
-        if (limit - used - need > heap / 4) {
-            fix += ", and so would a heap of " + text(limit - used - need);
+        String fix = "a limit of " + text(heap + used + need + MARGIN) + " with -Xmx" + (heap >> 20) + "m would do";
+        long smaller = limit - used - need - MARGIN;
+        if (smaller > heap / 4) {
+            fix += ", and so would -Xmx" + (smaller >> 20) + "m";
         }
         throw low("the memory limit of " + text(limit) + " has to hold a heap of up to " + text(heap) + ", about " + text(used)
                 + " outside the heap, and " + text(need) + " for the agent; " + fix);
@@ -58,10 +61,10 @@ final class Memory {
     private static long largestHeap(String options, long limit) {
         long stated = Math.max(size(options, "-Xmx"), size(options, "-XX:MaxHeapSize="));
         if (stated == 0 && options.contains(PERCENTAGE)) {
-            stated = limit / 100 * size(options, PERCENTAGE);
+            stated = limit * Math.min(size(options, PERCENTAGE), 100) / 100;
         }
         long usable = Runtime.getRuntime().maxMemory();
-        return Math.max(usable, Math.min(stated, usable / 8 * 9));
+        return stated > usable && stated <= usable / 7 * 8 ? stated : usable;
     }
 
     /** Returns the lowest limit of the process's cgroup and its ancestors, in either version of cgroups. */
