@@ -42,7 +42,12 @@ func TestWhatOnePodShowsCountsForTheNext(t *testing.T) {
 	create(t, shared, report)
 	awaitInjected(t, shared, pod, false)
 	assert.Equal(t, look.Inputs(first, "app"), look.Inputs(createdCopy(t, pod), "app"), "injected or not")
+
+	t.Log("The finding holds for the next image, until that image shows a JVM")
 	pod.Spec.Containers[0].Image = "example.com/shop:2"
+	awaitInjected(t, shared, pod, false)
+	look.Put(&report.Status, v1alpha1.ContainerReport{Name: "app", Agent: agentName, Inputs: look.Inputs(pod, "app"), JVM: v1alpha1.JVMPresent})
+	require.NoError(t, shared.Update(t.Context(), report))
 	awaitInjected(t, shared, pod, true)
 }
 
