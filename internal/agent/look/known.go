@@ -150,7 +150,9 @@ func (k Known) Server() (main string) {
 	for _, jvm := range k.JVMs {
 		switch {
 		case !jvm.Server:
-		case jvm.Embedded || jvm.Main == "" || strings.Contains(jvm.Main, "\x00") || (main != "" && main != jvm.Main):
+		case jvm.Embedded, jvm.Main == "", strings.Contains(jvm.Main, "\x00"):
+			return ""
+		case main != "" && main != jvm.Main:
 			return ""
 		default:
 			main = jvm.Main

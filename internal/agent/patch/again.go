@@ -79,8 +79,9 @@ func (p *Patch) undoContainer(c *corev1.Container) {
 	option := settings.JavaOption(c.Name)
 	c.Env = removeFrom(p, p.path(c.Name, "env"), c.Env, func(v corev1.EnvVar) bool {
 		isOption := v.Value == option || v.Value == reference(v.Name)+option
-		return isOption || isFromOurFile(v) || v.Name == settings.EnvAgents ||
-			slices.ContainsFunc(podInfoEnv, func(info corev1.EnvVar) bool { return v.Name == settings.EnvPrefix+info.Name })
+		isPodInfo := slices.ContainsFunc(podInfoEnv, func(info corev1.EnvVar) bool { return v.Name == settings.EnvPrefix+info.Name })
+		isSetting := v.Name == settings.EnvAgents || isPodInfo
+		return isOption || isSetting || isFromOurFile(v)
 	})
 	for i := range c.Env {
 		if value := strings.Replace(c.Env[i].Value, " "+option, "", 1); value != c.Env[i].Value {

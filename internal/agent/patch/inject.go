@@ -161,7 +161,8 @@ func (p *Patch) additions(in injection, ranges []corev1.LimitRange, options Opti
 	}
 	for i := range in.targets {
 		t := &in.targets[i]
-		if t.file != nil || t.withheld || (guarded(in.asked) && t.needsLook()) {
+		forTheReport := guarded(in.asked) && t.needsLook()
+		if t.file != nil || t.withheld || forTheReport {
 			added.containers = append(added.containers, p.lookAt(t, sandbox, in))
 		}
 		added.tmp(t)

@@ -117,7 +117,10 @@ func mayMove(container *corev1.Container) bool {
 // that counts only on findings that still hold: those for today's versions of the envFrom sources, and none for a tag that may have moved.
 func (t *target) learn(options Options, fallback fallback) {
 	versionsMatter := len(t.EnvFrom) > 0
-	if options.Images == nil || fallback == trust || (fallback == block && versionsMatter) {
+	if options.Images == nil || fallback == trust {
+		return
+	}
+	if fallback == block && versionsMatter {
 		return
 	}
 	t.image = options.Images(t.Container)

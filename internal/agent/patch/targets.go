@@ -80,7 +80,8 @@ func (p *Patch) chooseVariables(t *target, named string, file *v1alpha1.Variable
 			t.options, problem = optionsEdit{}, nil
 		}
 	}
-	if problem != nil || !t.launched || named == "" || lastEntry(t.Container, named) >= 0 {
+	addsNamed := t.launched && named != "" && lastEntry(t.Container, named) < 0
+	if problem != nil || !addsNamed {
 		return problem
 	}
 	if fallback == trust && t.file == nil && len(t.EnvFrom) > 0 {

@@ -46,8 +46,8 @@ func pickContainer(pod *corev1.Pod, presence func(container string) v1alpha1.Pre
 	runsJava := func(name string) bool { return mayHaveJVM(name) && look.RunsJava(look.Container(pod, name)) }
 	mentionsJava := func(name string) bool { return mayHaveJVM(name) && look.MentionsJava(look.Container(pod, name)) }
 
-	named := first == pod.Annotations[request.AnnotationDefaultContainer]
-	if hasJVM(first) || runsJava(first) || (named && mayHaveJVM(first)) {
+	isDefault := first == pod.Annotations[request.AnnotationDefaultContainer] && mayHaveJVM(first)
+	if isDefault || hasJVM(first) || runsJava(first) {
 		return first
 	}
 	// The strongest sign comes first. A JVM in another container counts only once the first container has been inspected too.

@@ -167,7 +167,9 @@ func (r *Reader) newPods(out admission.Outcome) []string {
 	for _, agent := range out.Plan.Agents {
 		untouched := len(out.Operations) == 0 || (out.Withheld && agent.Request.Mode != request.ModeMount)
 		how := "at start"
-		switch passedOver := untouched || agent.NotAtStart != nil || agent.Unfit != nil || agent.Request.Mode == request.ModeLive; {
+		refused := agent.NotAtStart != nil || agent.Unfit != nil
+		passedOver := untouched || refused || agent.Request.Mode == request.ModeLive
+		switch {
 		case passedOver && agent.NotLive != nil, r.stray(r.namespace, agent.Carrier.Name) != nil:
 			continue
 		case passedOver:

@@ -143,7 +143,8 @@ func (r *Run) ensure(ctx context.Context, pod *corev1.Pod) error {
 	err := r.Client.Get(ctx, key, existing)
 	if apierrors.IsNotFound(err) {
 		err = r.Slots.create(ctx, r.Client, pod)
-		if err != nil && !errors.Is(err, ErrQueued) && !apierrors.IsAlreadyExists(err) && dropFileCheck(pod) {
+		refused := err != nil && !errors.Is(err, ErrQueued) && !apierrors.IsAlreadyExists(err)
+		if refused && dropFileCheck(pod) {
 			err = r.Slots.create(ctx, r.Client, pod)
 		}
 		if err == nil || errors.Is(err, ErrQueued) {

@@ -41,8 +41,9 @@ func (i informers) new(source toolscache.ListerWatcher, example runtime.Object, 
 				options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
 			}
 			list, err := inner.ListWithContext(ctx, options)
-			if (i.skipForbidden && namespaced && apierrors.IsForbidden(err)) ||
-				(request.Optional(kind) && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsServiceUnavailable(err))) {
+			notOurs := i.skipForbidden && namespaced && apierrors.IsForbidden(err)
+			unavailable := apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsServiceUnavailable(err)
+			if notOurs || (unavailable && request.Optional(kind)) {
 				return &metav1.List{}, nil
 			}
 			if page, ok := list.(*metav1.PartialObjectMetadataList); ok && err == nil {

@@ -27,7 +27,8 @@ func residentHeap(smaps string) (bytes int64) {
 			address, _ := strconv.ParseUint(from, 16, 64)
 			// The archive of shared classes may lie there too.
 			isFile := strings.Contains(rest, "/")
-			inHeap = (address >= heapFrom && address < heapTo && !isFile) || strings.Contains(rest, zgcHeap)
+			inRange := address >= heapFrom && address < heapTo
+			inHeap = (inRange && !isFile) || strings.Contains(rest, zgcHeap)
 		}
 		// Pss counts a page once, although ZGC maps it up to three times.
 		if inHeap && first == "Pss:" {
