@@ -162,7 +162,10 @@ func (r *Run) ensure(ctx context.Context, pod *corev1.Pod) error {
 	if !metav1.IsControlledBy(existing, r.carrier) {
 		return reason.Clash.With("pod %s in namespace %s is not Remora's", key.Name, key.Namespace)
 	}
-	*pod = *existing
+	// The deletion of a pod stops its containers, so their exit codes say nothing about the image. The check waits for the next pod.
+	if existing.DeletionTimestamp == nil {
+		*pod = *existing
+	}
 	return nil
 }
 
