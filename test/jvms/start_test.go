@@ -278,8 +278,10 @@ func TestStartPicksOneJVM(t *testing.T) {
 func TestAgentsStartAfterTheAppsOwnWhicheverVariableHasThem(t *testing.T) {
 	t.Parallel()
 	own := jvms.JAR(t, map[string]string{"Own.java": `public class Own { public static void premain(String args) { System.out.println("own"); } }`}, "Premain-Class: Own")
-	v := inject(t, injected{settings.Agent{Name: "probe"}, doing(t, `System.out.println("ours");`)})
+	ours := doing(t, `System.out.println("ours");`)
 	forEachJDK(t, func(t *testing.T, major int) {
+		// JVMs that share a volume count as one container, in which only the first gets the agent.
+		v := inject(t, injected{settings.Agent{Name: "probe"}, ours})
 		for _, variable := range []string{"JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"} {
 			cmd := exec.Command(jvms.Tool(t, major, "java"), "-javaagent:"+own, "-jar", program(t, `System.out.println("main");`))
 			cmd.Env = []string{variable + "=" + v.option()}
