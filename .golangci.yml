@@ -85,6 +85,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/klauspost/compress/s2
             - github.com/minio/sio
             - remora.dev/remora/internal/protocol
             - remora.dev/remora/internal/reason

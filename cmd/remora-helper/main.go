@@ -29,7 +29,7 @@ const usage = `usage: remora-helper COMMAND
                                      with --hold, fail if the app would be harmed; with --mount, it gets no -javaagent;
                                      with $` + settings.EnvVariableFile + `, write the variables that the app lacks to a file
   session                            serve one request on stdin and stdout
-  record                             do that for a session that asks for a recording
+  record                             do that for a session that asks for a recording or a heap dump
   idle [CONTAINER_ID]                wait until the target container's processes are gone`
 
 const terminationLog = "/dev/termination-log"

@@ -15,8 +15,8 @@ import (
 
 const recordCommand = "record"
 
-// viaRecorder hands a session to a process of its own. containerd kills an exec whose connection is lost, and the recording
-// has to be stopped after that.
+// viaRecorder hands a session to a process of its own. containerd kills an exec whose connection is lost, and a recording
+// or a heap dump has to be stopped after that.
 func viaRecorder(req wire.Request, caller wire.Caller) wire.Result {
 	child := exec.Command("/proc/self/exe", recordCommand)
 	stdin, inErr := child.StdinPipe()
@@ -31,7 +31,7 @@ func viaRecorder(req wire.Request, caller wire.Caller) wire.Result {
 		_, _, _ = stdin.Close(), stdout.Close(), child.Wait() // The session has said all.
 	}
 	if err != nil {
-		return wire.Result{Outcome: wire.Refused, Problem: reason.RecordingFailed.With("the helper's recorder failed: %v", err)}
+		return wire.Result{Outcome: wire.Refused, Problem: reason.Unexpected.With("the helper's second process failed: %v", err)}
 	}
 	return result
 }

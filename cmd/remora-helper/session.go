@@ -21,7 +21,7 @@ func session() error {
 		os.Exit(1)
 	}}
 	return wire.Serve(stdin, os.Stdout, func(req wire.Request, caller wire.Caller) wire.Result {
-		if req.Mode == wire.Profile {
+		if req.Mode.NeedsCleanUp() {
 			return viaRecorder(req, caller)
 		}
 		return helper.Run(context.Background(), req, caller)

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -21,14 +22,15 @@ func newCopyCommand() *cobra.Command {
 	var f jvmFlags
 	command := &cobra.Command{
 		Use:   "cp pod/NAME:PATH LOCAL",
-		Short: "Fetch a file from a container that may have no tar or shell",
-		Long: `Fetch one file from a container. It needs no operator, and no tar or shell in the container.
+		Short: "Fetch a file or a directory from a container that may have no tar or shell",
+		Long: `Fetch a file or a directory from a container. It needs no operator, and no tar or shell in the container.
 
-LOCAL is a file, a directory that exists, or - for stdout. A file is replaced only by a whole copy.`,
+LOCAL is the copy's name, a directory to put it in, or - for stdout, where a directory comes as a tar archive.
+A file is replaced only by a whole copy.`,
 		Example: "  remora cp pod/shop-0:/tmp/heap.hprof .\n  remora cp pod/shop-0:/proc/1/status -c app -",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 {
-				return errors.New("name a file in a pod and a local one, such as pod/NAME:/tmp/heap.hprof heap.hprof")
+				return errors.New("name a path in a pod and a local one, such as pod/NAME:/tmp/heap.hprof heap.hprof")
 			}
 			return nil
 		},
@@ -43,27 +45,58 @@ LOCAL is a file, a directory that exists, or - for stdout. A file is replaced on
 		return names, directive | cobra.ShellCompDirectiveNoSpace
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		name, file, _ := strings.Cut(args[0], ":")
+		name, remote, _ := strings.Cut(args[0], ":")
 		target, err := f.parse(name)
-		if file == "" || target.pid != 0 {
+		if remote == "" || target.pid != 0 {
 			return fmt.Errorf("the source %q is not pod/NAME:PATH; remora cp copies only out of a pod", args[0])
 		} else if err != nil {
 			return err
 		}
-		s, local := f.newStream(command), args[1]
+		s := f.newStream(command)
 		defer s.progress.end()
-		fetch := func(out io.Writer) error {
-			_, err := s.run(target, wire.Request{Mode: wire.Copy, File: file}, out)
-			return err
-		}
-		if local == "-" {
-			return fetch(s.stdout())
-		}
-		if info, err := os.Stat(local); err == nil && info.IsDir() {
-			// A path that ends in a directory's name has its refusal from the helper, which lists the directory.
-			local = filepath.Join(local, cmp.Or(strings.TrimPrefix(path.Base(path.Clean("/"+file)), "/"), "root"))
-		}
-		return writeFile(local, fetch)
+		return s.copy(target, remote, args[1])
 	}
 	return command
+}
+
+var errIsDirectory = errors.New("it is a directory")
+
+// copy asks for a file first, and then for an archive if the path turns out to be a directory.
+func (s *stream) copy(target target, remote, local string) error {
+	choose := sync.OnceValues(func() (source, error) { return s.choose(target) })
+	fetch := func(mode wire.Mode) func(io.Writer) error {
+		return func(out io.Writer) error {
+			from, err := choose()
+			if err != nil {
+				return err
+			}
+			result, err := s.run(from, wire.Request{Mode: mode, File: remote}, out)
+			if err == nil && result.IsDirectory {
+				return errIsDirectory
+			}
+			return err
+		}
+	}
+	if local == "-" {
+		if err := fetch(wire.Copy)(s.stdout()); !errors.Is(err, errIsDirectory) {
+			return err
+		}
+		return fetch(wire.Archive)(s.stdout())
+	}
+
+	if isDirectory(local) {
+		local = filepath.Join(local, cmp.Or(strings.TrimPrefix(path.Base(path.Clean("/"+remote)), "/"), "root"))
+	}
+	if !isDirectory(local) {
+		if err := writeFile(filepath.Clean(local), fetch(wire.Copy)); !errors.Is(err, errIsDirectory) {
+			return err
+		}
+	}
+	_, err := writeDirectory(local, fetch(wire.Archive))
+	return err
+}
+
+func isDirectory(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,16 +20,18 @@ const (
 	maxDuration = time.Hour
 	// maxRecordingBytes is well above what the helper lets a recording grow to.
 	maxRecordingBytes = 256 << 20
-	topMethods        = 5
+	// maxProfiledPods bounds the recordings that are held in memory together.
+	maxProfiledPods = 64
+	topMethods      = 5
 )
 
 func init() { register(newProfileCommand) }
 
 type profileOptions struct {
-	jvmFlags
+	replicaFlags
 
-	event, output string
-	duration      time.Duration
+	event, output, asyncProfiler string
+	duration                     time.Duration
 }
 
 var events = []string{string(wire.CPU), string(wire.Alloc), string(wire.Lock)}
@@ -44,13 +45,16 @@ func newProfileCommand() *cobra.Command {
 
 TARGET is pod/NAME, a workload such as deployment/NAME, or pid/N for a JVM on this machine.
 FILE ends in .html for a flame graph, .jfr for the recording, or .pb.gz for pprof.`,
-		Example: "  remora profile deployment/shop -o shop.html\n  remora profile pod/shop-0 --event alloc --duration 2m -o shop.jfr",
-		Args:    oneTarget,
-		RunE:    func(command *cobra.Command, args []string) error { return o.run(command, args[0]) },
+		Example: `  remora profile deployment/shop -o shop.html
+  remora profile deployment/shop --all --event alloc --duration 2m -o shop.pb.gz
+  remora profile pod/shop-0 --async-profiler async-profiler-4.6.jar -o shop.html`,
+		Args: oneTarget,
+		RunE: func(command *cobra.Command, args []string) error { return o.run(command, args[0]) },
 	}
 	command.Flags().StringVarP(&o.output, "output", "o", "", "the file to write: .html, .jfr or .pb.gz")
 	command.Flags().StringVar(&o.event, "event", events[0], "what to sample: "+strings.Join(events, ", "))
 	command.Flags().DurationVar(&o.duration, "duration", 30*time.Second, "how long to record, from 1s to 1h")
+	command.Flags().StringVar(&o.asyncProfiler, "async-profiler", "", "async-profiler's JAR or library, to record with that and see native frames")
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("event", cobra.FixedCompletions(events, cobra.ShellCompDirectiveNoFileComp)))
 	o.addTo(command)
 	return command
@@ -60,66 +64,123 @@ func (o *profileOptions) endsIn(suffix string) bool {
 	return strings.HasSuffix(strings.ToLower(o.output), suffix)
 }
 
+func (o *profileOptions) recording() (asked wire.Recording, err error) {
+	asked = wire.Recording{Event: wire.Event(strings.ToLower(o.event)), Duration: o.duration}
+	switch {
+	case !slices.ContainsFunc([]string{".html", ".jfr", ".pb.gz"}, o.endsIn):
+		err = errors.New("name a file with -o that ends in .html, .jfr or .pb.gz")
+	case !slices.Contains(events, string(asked.Event)):
+		err = fmt.Errorf("--event %q is not one of %s", o.event, strings.Join(events, ", "))
+	case o.duration < time.Second || o.duration > maxDuration:
+		err = fmt.Errorf("--duration %v is not between 1s and 1h", o.duration)
+	case o.asyncProfiler != "":
+		asked.AsyncProfiler, err = readAsyncProfiler(o.asyncProfiler)
+	}
+	return asked, err
+}
+
+// recorded is what came from one source. data is kept only for a .jfr file.
+type recorded struct {
+	from    source
+	profile flight.Profile
+	data    []byte
+}
+
 func (o *profileOptions) run(command *cobra.Command, name string) error {
 	target, err := o.parse(name)
-	switch o.event = strings.ToLower(o.event); {
-	case err != nil:
+	if err != nil {
 		return err
-	case !slices.ContainsFunc([]string{".html", ".jfr", ".pb.gz"}, o.endsIn):
-		return errors.New("name a file with -o that ends in .html, .jfr or .pb.gz")
-	case !slices.Contains(events, o.event):
-		return fmt.Errorf("--event %q is not one of %s", o.event, strings.Join(events, ", "))
-	case o.duration < time.Second || o.duration > maxDuration:
-		return fmt.Errorf("--duration %v is not between 1s and 1h", o.duration)
 	}
-	var top []flight.Share
+	asked, err := o.recording()
+	if err != nil {
+		return err
+	}
+	s := o.newStream(command)
+	defer s.progress.end()
+	var merged flight.Profile
+	var failure error
 	// The file is opened first, so that a wrong path costs no recording.
 	err = writeFile(o.output, func(out io.Writer) (err error) {
-		top, err = o.record(command, target, out)
+		var results []recorded
+		results, failure = o.recordAll(s, target, asked)
+		if len(results) == 0 || errors.Is(failure, errInterrupted) {
+			return failure
+		}
+		merged, err = o.write(out, target, results)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	for _, share := range top {
-		_, _ = fmt.Fprintf(command.OutOrStdout(), "%5.1f%%  %s\n", 100*share.Part, printers.EscapeTerminal(share.Method))
+	for _, share := range merged.Top(topMethods) {
+		_, _ = fmt.Fprintf(s.stdout(), "%5.1f%%  %s\n", 100*share.Part, printers.EscapeTerminal(share.Method))
 	}
-	if len(top) == 0 {
-		command.PrintErrf("Warning: the JVM had no %s event in that time. A thread dump shows what it waits for.\n", o.event)
+	for _, warning := range merged.Warnings() {
+		s.say("Warning: %s.", warning)
 	}
-	command.PrintErrln("Wrote", o.output)
-	return nil
+	s.say("Wrote %s: %s", o.output, merged.Summary())
+	return failure
 }
 
-func (o *profileOptions) record(command *cobra.Command, target target, out io.Writer) ([]flight.Share, error) {
+// recordAll records every selected pod at the same time. It returns the recordings that succeeded, also with an error.
+func (o *profileOptions) recordAll(s *stream, target target, asked wire.Recording) ([]recorded, error) {
+	sources, err := o.selected(s, target)
+	if err != nil {
+		return nil, err
+	}
+	if len(sources) > maxProfiledPods {
+		return nil, fmt.Errorf("%s has %d pods, and --all records at most %d", target, len(sources), maxProfiledPods)
+	}
+	results := make([]recorded, len(sources))
+	err = s.each(sources, len(sources), func(i int, from source) (err error) {
+		results[i], err = o.record(s, from, asked)
+		return err
+	})
+	return slices.DeleteFunc(results, func(r recorded) bool { return r.profile.Profile == nil }), err
+}
+
+func (o *profileOptions) record(s *stream, from source, asked wire.Recording) (recorded, error) {
 	var raw recordingBuffer
-	s, event, began := o.newStream(command), wire.Event(o.event), time.Now()
-	result, err := s.run(target, wire.Request{Mode: wire.Profile, Recording: wire.Recording{Event: event, Duration: o.duration}}, &raw)
+	result, err := s.run(from, wire.Request{Mode: wire.Profile, Recording: asked}, &raw)
 	if err != nil {
-		return nil, err
+		return recorded{}, err
 	}
-	if result.Cut != "" {
-		command.PrintErrf("Warning: the recording ended early: %s.\n", printers.EscapeTerminal(result.Cut))
+	if result.VirtualThreads {
+		s.say("Warning: %s has virtual threads, whose waits for a java.util.concurrent lock cannot be recorded. %s", from, s.virtualThreadDump(from))
 	}
-	recording, err := flight.Scrub(raw.data.Bytes(), event)
+	r := recorded{from: from}
+	r.profile, err = flight.Read(raw.data.Bytes(), asked.Event, result.CPU)
+	if err == nil && o.endsIn(".jfr") {
+		r.data, err = flight.Scrub(raw.data.Bytes(), asked.Event)
+	}
 	if err != nil {
-		return nil, err
+		return recorded{}, fmt.Errorf("%s: %w", from, err)
 	}
-	profile, err := flight.Read(recording, event)
+	return r, nil
+}
+
+func (o *profileOptions) write(out io.Writer, target target, results []recorded) (flight.Profile, error) {
+	var profiles []flight.Profile
+	for _, r := range results {
+		profiles = append(profiles, r.profile)
+		// Recordings that follow one another make one recording.
+		if _, err := out.Write(r.data); err != nil {
+			return flight.Profile{}, err
+		}
+	}
+	merged, err := flight.Merge(profiles)
 	switch {
-	case err != nil:
-	case o.endsIn(".jfr"):
-		_, err = out.Write(recording)
-	case o.endsIn(".html"):
-		took := cmp.Or(time.Duration(profile.DurationNanos), o.duration).Round(time.Second)
-		err = flight.WriteGraph(out, profile, fmt.Sprintf("%s: %s for %v, %s", s.source, event, took, began.UTC().Format("2006-01-02 15:04 MST")))
-	default:
-		err = profile.Write(out)
+	case err != nil || o.endsIn(".jfr"):
+		return merged, err
+	case o.endsIn(".pb.gz"):
+		return merged, merged.Write(out)
 	}
-	if err != nil {
-		return nil, err
+	subject := results[0].from.String()
+	if len(results) > 1 {
+		subject = fmt.Sprintf("%d pods of %s", len(results), target)
 	}
-	return flight.Top(profile, topMethods), nil
+	began := time.Unix(0, merged.TimeNanos).UTC().Format("2006-01-02 15:04 MST")
+	return merged, merged.WriteGraph(out, fmt.Sprintf("%s: %s, %s", subject, merged.Summary(), began))
 }
 
 // recordingBuffer bounds what a container can make us hold.

@@ -6,122 +6,229 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/attacher/deliver"
 	"remora.dev/remora/internal/incontainer/helper"
-	"remora.dev/remora/internal/incontainer/helper/atomicfile"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
 
-// stopLimit is how long an interrupted command waits to hear that its recording has stopped.
-const stopLimit = 30 * time.Second
+const (
+	// stopLimit is how long an interrupted command waits to hear that its recording or heap dump has stopped.
+	stopLimit = 30 * time.Second
+	// statusLag is how long the kubelet may take to report that a container has exited.
+	statusLag = 5 * time.Second
+)
 
 var errInterrupted = errors.New("interrupted")
 
-// stream is one session that fetches an output from a pod or a process.
+// stream is one command that fetches outputs from pods or from a process.
 type stream struct {
 	*jvmFlags
 	command  *cobra.Command
 	progress *progress
-	// source names the pod or the process, once it is chosen.
-	source string
+	// cluster and runner are set once a pod has been chosen.
+	cluster *cluster
+	runner  *deliver.Runner
+}
+
+// source is a pod, or else a process on this machine.
+type source struct {
+	pod *corev1.Pod
+	pid int
+}
+
+func (s source) String() string {
+	if s.pod == nil {
+		return fmt.Sprint("pid/", s.pid)
+	}
+	return "pod/" + s.pod.Name
 }
 
 func (f *jvmFlags) newStream(command *cobra.Command) *stream {
 	return &stream{jvmFlags: f, command: command, progress: startProgress(command.ErrOrStderr())}
 }
 
-func (s *stream) run(target target, req wire.Request, out io.Writer) (result wire.Result, err error) {
-	defer s.progress.end()
-	req.Agent.MainClass, req.PID = s.mainClass, target.pid
-	var recording atomic.Bool
+// sources lists a target's pods. The oldest one that is ready comes first, so that the next command is likely to take the same.
+func (s *stream) sources(target target) ([]source, error) {
+	if target.pid != 0 {
+		return []source{{pid: target.pid}}, nil
+	}
+	var err error
+	if s.cluster, err = connect(s.kube); err != nil {
+		return nil, err
+	}
+	s.runner = deliver.NewRunner(s.cluster.config, s.cluster.client.CoreV1().RESTClient(), s.image)
+	pods, err := s.cluster.podsOf(s.command.Context(), target)
+	if err != nil {
+		return nil, err
+	}
+	const ready, running, other = 0, 1, 2
+	rank := func(pod *corev1.Pod) int {
+		switch container, _ := attachContainer(pod, s.container); {
+		case deliver.RunningID(pod, container) == "":
+			return other
+		case !podstatus.Ready(pod):
+			return running
+		}
+		return ready
+	}
+	slices.SortFunc(pods, func(a, b corev1.Pod) int {
+		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	sources := make([]source, len(pods))
+	for i := range pods {
+		sources[i].pod = &pods[i]
+	}
+	return sources, nil
+}
+
+// choose takes the first of a target's sources, and names it if there was a choice.
+func (s *stream) choose(target target) (source, error) {
+	sources, err := s.sources(target)
+	if err != nil {
+		return source{}, err
+	}
+	if target.pid == 0 && target.kind != request.KindPod {
+		s.say("Using %s, of %d in %s", sources[0], len(sources), target)
+	}
+	return sources[0], nil
+}
+
+// say writes a line to stderr.
+func (s *stream) say(format string, args ...any) {
+	s.progress.print(s.command.ErrOrStderr(), "%s\n", printers.EscapeTerminal(fmt.Sprintf(format, args...)))
+}
+
+// arguments names a source on a command line that is ready to paste.
+func (s *stream) arguments(from source) string {
+	if from.pod == nil {
+		return from.String()
+	}
+	return from.String() + s.podFlags(from)
+}
+
+func (s *stream) podFlags(from source) string {
+	flags := " -n " + from.pod.Namespace
+	if s.container != "" {
+		flags += " -c " + s.container
+	}
+	return flags
+}
+
+// run carries out one session, and prints its warnings. Its error names the source.
+func (s *stream) run(from source, req wire.Request, out io.Writer) (wire.Result, error) {
+	req.Agent.MainClass, req.PID = s.mainClass, from.pid
+	var needsCleanUp atomic.Bool
 	caller := wire.Caller{Output: io.MultiWriter(s.progress, out), Stop: s.command.Context().Done(), OnPhase: func(phase wire.Phase) {
-		recording.Store(phase == wire.PhaseRecord)
-		if s.progress.describe(s.source + ": " + string(phase)); recording.Load() {
-			s.progress.describe(fmt.Sprintf("%s: record for %v", s.source, req.Recording.Duration))
+		needsCleanUp.Store(req.Mode.NeedsCleanUp() && phase != wire.PhaseFind)
+		if phase == wire.PhaseRecord {
+			s.progress.describe(fmt.Sprintf("%s: record for %v", from, req.Recording.Duration))
+		} else {
+			s.progress.describe(fmt.Sprintf("%s: %s", from, phase))
 		}
 	}}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(s.command.Context()))
 	defer cancel()
 	defer context.AfterFunc(s.command.Context(), func() {
-		if recording.Load() {
+		if needsCleanUp.Load() {
 			time.AfterFunc(stopLimit, cancel)
 		} else {
 			cancel()
 		}
 	})()
 
-	var pod *corev1.Pod
+	var result wire.Result
 	var container string
-	if target.pid != 0 {
-		s.source = fmt.Sprint("pid/", target.pid)
+	local := &firstError{to: caller.Output}
+	caller.Output = local
+	if from.pod == nil {
 		result = helper.Run(ctx, req, caller)
 	} else {
-		var runner *deliver.Runner
-		if runner, pod, container, err = s.choose(ctx, target); err != nil {
-			return result, err
-		}
-		s.progress.describe(s.source + ": connect")
-		// A thread dump is often repeated, and is quicker if the helper stays.
-		answer, err := runner.Run(ctx, deliver.Session{
-			Pod: pod, Container: container, Request: req, OnPhase: caller.OnPhase, Output: caller.Output, Stop: caller.Stop, Transient: req.Mode != wire.Command,
-		})
-		result = answer.Result
-		result.Problem = cmp.Or(reason.Of(err), result.Problem)
+		result, container = s.inPod(ctx, from, req, caller)
 	}
 	switch {
 	case s.command.Context().Err() != nil:
 		return result, errInterrupted
+	case local.err != nil:
+		return result, fmt.Errorf("%s: %w", from, local.err)
 	case result.Problem != nil:
-		return result, fmt.Errorf("%s: %s", s.source, printers.EscapeTerminal(explain(result.Problem, pod, container).Error()))
+		return result, fmt.Errorf("%s: %s", from, printers.EscapeTerminal(explain(result.Problem, from.pod, container).Error()))
 	case result.Outcome != wire.Streamed:
-		return result, fmt.Errorf("%s: the helper ended with %.40q", s.source, result.Outcome)
+		return result, fmt.Errorf("%s: the helper ended with %.40q", from, result.Outcome)
+	}
+	for _, warning := range result.Warnings {
+		s.say("Warning: %s: %s.", from, warning)
 	}
 	return result, nil
 }
 
-// choose takes a workload's oldest pod that is ready, or else runs, so that the next command is likely to take the same.
-func (s *stream) choose(ctx context.Context, target target) (runner *deliver.Runner, pod *corev1.Pod, container string, err error) {
-	cluster, err := connect(s.kube)
+// firstError keeps an error of this machine's, such as a full disk, from being taken for one of the pod's.
+type firstError struct {
+	to  io.Writer
+	err error
+}
+
+func (f *firstError) Write(p []byte) (int, error) {
+	n, err := f.to.Write(p)
+	f.err = cmp.Or(f.err, err)
+	return n, err
+}
+
+func (s *stream) inPod(ctx context.Context, from source, req wire.Request, caller wire.Caller) (_ wire.Result, container string) {
+	container, err := attachContainer(from.pod, s.container)
 	if err != nil {
-		return nil, nil, "", err
+		return wire.Result{Problem: reason.Of(err)}, container
 	}
-	pods, err := cluster.podsOf(ctx, target)
-	if err != nil {
-		return nil, nil, "", err
+	s.progress.describe(fmt.Sprint(from, ": connect"))
+	began := false
+	onPhase := func(phase wire.Phase) {
+		began = true
+		caller.OnPhase(phase)
 	}
-	rank := func(pod *corev1.Pod) int {
-		switch container, _ := attachContainer(pod, s.container); {
-		case deliver.RunningID(pod, container) == "":
-			return 2
-		case !podstatus.Ready(pod):
-			return 1
+	// A thread dump is often repeated, and is quicker if the helper stays.
+	answer, err := s.runner.Run(ctx, deliver.Session{
+		Pod: from.pod, Container: container, Request: req, OnPhase: onPhase, Output: caller.Output, Stop: caller.Stop, Transient: req.Mode != wire.Command,
+	})
+	result := answer.Result
+	result.Problem = cmp.Or(reason.Of(err), result.Problem)
+	if began && slices.ContainsFunc(signsOfExit, func(r reason.Reason) bool { return r.Is(result.Problem) }) {
+		result.Problem = cmp.Or(s.exitOf(ctx, from.pod, container), result.Problem)
+	}
+	return result, container
+}
+
+// signsOfExit are how a session ends whose container is killed.
+var signsOfExit = []reason.Reason{reason.ExecFailed, reason.AttachRejected, reason.RecordingFailed, reason.Unexpected}
+
+// exitOf says how a container's run has ended, or returns nil if it goes on.
+func (s *stream) exitOf(ctx context.Context, before *corev1.Pod, container string) (problem *reason.Problem) {
+	run := deliver.RunningID(before, container)
+	_ = wait.PollUntilContextTimeout(ctx, statusLag/10, statusLag, true, func(ctx context.Context) (bool, error) {
+		pod, err := s.cluster.client.CoreV1().Pods(before.Namespace).Get(ctx, before.Name, metav1.GetOptions{})
+		if err != nil {
+			return false, err
 		}
-		return 0
-	}
-	pod = new(slices.MinFunc(pods, func(a, b corev1.Pod) int {
-		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	}))
-	if s.source = "pod/" + pod.Name; target.kind != request.KindPod {
-		s.progress.print(s.command.ErrOrStderr(), "Using %s, of %d in %s\n", s.source, len(pods), target)
-	}
-	if container, err = attachContainer(pod, s.container); err != nil {
-		return nil, nil, "", fmt.Errorf("%s: %w", s.source, explain(reason.Of(err), pod, container))
-	}
-	return deliver.NewRunner(cluster.config, cluster.client.CoreV1().RESTClient(), s.image), pod, container, nil
+		status := deliver.StatusOf(pod, container)
+		for _, end := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
+			if end != nil && end.ContainerID == run {
+				problem = reason.ContainerExited.With("container %s exited with code %d (%s)", container, end.ExitCode, end.Reason)
+			}
+		}
+		return problem != nil, nil
+	})
+	return problem
 }
 
 // beforeOutput ends the progress line at the first byte, for an output that may go to the same terminal.
@@ -134,23 +241,4 @@ func (b beforeOutput) Write(p []byte) (int, error) {
 
 func (s *stream) stdout() io.Writer {
 	return io.MultiWriter(beforeOutput{s.progress}, s.command.OutOrStdout())
-}
-
-// writeFile replaces a file only once write has succeeded. Only its owner may read it: it comes from a production pod.
-func writeFile(name string, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(name); err == nil {
-		name = target
-	}
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file", name)
-	}
-	began := false
-	err := atomicfile.Fill(name, 0o600, func(out io.Writer) error {
-		began = true
-		return write(out)
-	})
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && !began {
-		return fmt.Errorf("cannot write %s: %w", name, pathErr.Err)
-	}
-	return err
 }

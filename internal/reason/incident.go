@@ -1,16 +1,28 @@
 package reason
 
-// The commands for an incident: jcmd, profile and cp.
+// The commands for an incident: jcmd, profile, heapdump, crashes and cp.
 var (
 	NotHotSpot = declare("NotHotSpot",
-		"remora jcmd and remora profile work only on HotSpot.",
+		"remora jcmd, profile and heapdump work only on HotSpot.",
 		"On OpenJ9, use that runtime's own jcmd.")
 	CommandFailed = declare("CommandFailed",
-		"The JVM does not know a diagnostic command, or does not take its arguments.",
+		"The JVM does not know a diagnostic command, does not take its arguments, or could not carry it out.",
 		"The command help lists the JVM's commands, and help COMMAND their arguments.")
+	NoRoomForCommand = declare("NoRoomForCommand",
+		"A full collection could get the container killed for its memory, or a heap dump could get the pod evicted for its storage.",
+		"Choose another pod, or add --force to take that risk.")
+	HeapDumpFailed = declare("HeapDumpFailed",
+		"The JVM did not finish a heap dump.",
+		"See that the JVM can write to /tmp, and that there is room.")
+	PauseTooLong = declare("PauseTooLong",
+		"A heap dump was stopped, because it paused the app for nearly as long as its liveness probe allows.",
+		"The pause is shortest if /tmp has room for twice the dump. Otherwise use a faster connection, or add --force to risk a restart.")
+	ContainerExited = declare("ContainerExited",
+		"The container exited while a command was running in it.",
+		"kubectl logs --previous shows its last output, and remora crashes lists its crash files.")
 	NoFlightRecorder = declare("NoFlightRecorder",
 		"The JVM has no Flight Recorder, or has it turned off.",
-		"It needs Java 8u272 or later, with the module jdk.jfr. Without it, compare a few thread dumps.")
+		"It needs Java 8u272 or later, with the module jdk.jfr. Without it, use --async-profiler, or compare a few thread dumps.")
 	RecordingInMemory = declare("RecordingInMemory",
 		"The app has a recording with disk=false, whose history a second recording would take from it.",
 		"Stop that recording first, or save it with JFR.dump and fetch it with remora cp.")
@@ -20,7 +32,10 @@ var (
 	RecordingFailed = declare("RecordingFailed",
 		"The JVM's Flight Recorder did not start or save the recording.",
 		"See that the JVM can write to /tmp and to its java.io.tmpdir.")
+	AsyncProfilerFailed = declare("AsyncProfilerFailed",
+		"The JVM could not load, start or stop async-profiler.",
+		"Leave out --async-profiler, and Flight Recorder makes the profile.")
 	FileUnreadable = declare("FileUnreadable",
-		"The path that remora cp was given is not a file that the container's user can read.",
-		"Name one regular file, by its path in the container.")
+		"The path that remora cp was given is not a file or a directory that the container's user can read.",
+		"Name a regular file or a directory, by its path in the container.")
 )

@@ -23,12 +23,12 @@ func TestALiveAttachKeepsWithinTheKubeletsLimits(t *testing.T) {
 	require.NoError(t, os.WriteFile(tmp+"/data", make([]byte, 1<<20), 0o644))
 	app := startContainer(t, jvms.Default, "mount --bind "+tmp+" /tmp; exec $APP")
 	c := probe(t, 0)
-	c.Storage = wire.Storage{Ephemeral: 10 << 20}
+	c.Storage = wire.Storage{{Path: "/", Ephemeral: 10 << 20}}
 	requireProblem(t, wire.Refused, reason.StorageLimit, c.through(t, app.exec()...))
-	c.Storage = wire.Storage{Tmp: 1100 << 10}
+	c.Storage = wire.Storage{{Path: "/tmp", SizeLimit: 1100 << 10}}
 	requireProblem(t, wire.Retry, reason.DiskFull, c.through(t, app.exec()...), "sizeLimit")
 	assert.False(t, c.sentJAR())
-	c.Storage = wire.Storage{Ephemeral: 100 << 20, Tmp: 10 << 20}
+	c.Storage = wire.Storage{{Path: "/tmp", Ephemeral: 100 << 20, SizeLimit: 10 << 20}}
 	requireOutcome(t, wire.Loaded, c.through(t, app.exec()...))
 }
 

@@ -68,7 +68,9 @@ type Result struct {
 
 // Run carries out a session. Its errors are reason.Problems, and mean that the helper gave no answer.
 func (r *Runner) Run(ctx context.Context, s Session) (Result, error) {
-	s.Request.Storage = storageOf(s.Pod, look.Container(s.Pod, s.Container))
+	container := look.Container(s.Pod, s.Container)
+	s.Request.Storage = storageOf(s.Pod, container)
+	s.Request.SurvivablePause = survivablePause(container)
 	if RunningID(s.Pod, s.Container) == "" {
 		return Result{}, reason.ContainerNotRunning.With("container %s of pod %s is not running", s.Container, s.Pod.Name)
 	}

@@ -44,7 +44,7 @@ func (e fullError) Error() string { return e.dir + " is full" }
 
 // byShell streams the helper in and runs its session, all in one exec.
 func (r *Runner) byShell(ctx context.Context, s Session) (wire.Result, error) {
-	if problem := settings.StorageProblem(0, s.Request.Storage.Ephemeral); problem != nil {
+	if problem := settings.StorageProblem(0, s.Request.Storage.At("/tmp").Ephemeral); problem != nil {
 		return refused(problem), nil
 	}
 	dirs := helperDirs(s.Pod, look.Container(s.Pod, s.Container))

@@ -1,17 +1,11 @@
 package flight
 
 import (
-	"cmp"
 	_ "embed"
 	"html/template"
 	"io"
 	"maps"
 	"slices"
-	"strings"
-
-	"github.com/google/pprof/profile"
-
-	"remora.dev/remora/internal/protocol/wire"
 )
 
 var (
@@ -28,6 +22,8 @@ type graph struct {
 	Names []string `json:"names"`
 	// Frames holds for each its depth, the index of its name, and its value.
 	Frames [][3]int64 `json:"frames"`
+	// Origins holds for each name whose code it is, or "" if it is no code.
+	Origins []origin `json:"origins"`
 }
 
 type node struct {
@@ -35,18 +31,29 @@ type node struct {
 	children map[string]*node
 }
 
+func (n *node) child(name string) *node {
+	if n.children == nil {
+		n.children = map[string]*node{}
+	}
+	if n.children[name] == nil {
+		n.children[name] = &node{}
+	}
+	return n.children[name]
+}
+
 // WriteGraph writes a flame graph as one page that needs no network.
-func WriteGraph(out io.Writer, p *profile.Profile, title string) error {
-	root := &node{}
+func (p Profile) WriteGraph(out io.Writer, title string) error {
+	root, origins := &node{}, map[string]origin{}
 	for _, sample := range p.Sample {
+		var path []string
+		for _, location := range slices.Backward(sample.Location) {
+			path = append(path, nameOf(location))
+			origins[nameOf(location)] = origin(location.Line[0].Function.Filename)
+		}
 		at := root
 		at.value += sample.Value[0]
-		for _, name := range append(outermostFirst(sample), sample.Label[classLabel]...) {
-			if at.children == nil {
-				at.children = map[string]*node{}
-			}
-			at.children[name] = cmp.Or(at.children[name], &node{})
-			at = at.children[name]
+		for _, name := range append(path, sample.Label[detailLabel(p.Event)]...) {
+			at = at.child(name)
 			at.value += sample.Value[0]
 		}
 	}
@@ -54,7 +61,9 @@ func WriteGraph(out io.Writer, p *profile.Profile, title string) error {
 	var list func(name string, n *node, depth int64)
 	list = func(name string, n *node, depth int64) {
 		if _, known := indexes[name]; !known {
-			indexes[name], data.Names = len(data.Names), append(data.Names, name)
+			indexes[name] = len(data.Names)
+			data.Names = append(data.Names, name)
+			data.Origins = append(data.Origins, origins[name])
 		}
 		data.Frames = append(data.Frames, [3]int64{depth, int64(indexes[name]), n.value})
 		for _, child := range slices.Sorted(maps.Keys(n.children)) {
@@ -67,40 +76,4 @@ func WriteGraph(out io.Writer, p *profile.Profile, title string) error {
 		Graph  graph
 		Script template.JS
 	}{title, data, template.JS(script)})
-}
-
-func outermostFirst(sample *profile.Sample) (names []string) {
-	for _, location := range slices.Backward(sample.Location) {
-		names = append(names, location.Line[0].Function.Name)
-	}
-	return names
-}
-
-// Share is a method's part of a profile, from 0 to 1.
-type Share struct {
-	Method string
-	Part   float64
-}
-
-// Top lists the methods that the most of a profile fell in, leaving out what they called. A wait for a lock counts for the
-// method that asked for the lock.
-func Top(p *profile.Profile, most int) (top []Share) {
-	values, total := map[string]int64{}, int64(0)
-	for _, sample := range p.Sample {
-		names := outermostFirst(sample)
-		for p.SampleType[0].Type == valueTypes[wire.Lock].Type && len(names) > 1 && isParking(names[len(names)-1]) {
-			names = names[:len(names)-1]
-		}
-		values[names[len(names)-1]] += sample.Value[0]
-		total += sample.Value[0]
-	}
-	for method, value := range values {
-		top = append(top, Share{method, float64(value) / float64(max(total, 1))})
-	}
-	slices.SortFunc(top, func(a, b Share) int { return cmp.Or(cmp.Compare(b.Part, a.Part), cmp.Compare(a.Method, b.Method)) })
-	return top[:min(most, len(top))]
-}
-
-func isParking(method string) bool {
-	return strings.HasSuffix(method, ".Unsafe.park") || strings.HasPrefix(method, "java.util.concurrent.locks.") || isLock(method)
 }

@@ -8,26 +8,28 @@ const frames = data.frames.map(([depth, name, value]) => {
   const parent = path[depth - 1];
   const start = parent ? parent.next : 0;
   if (parent) parent.next += value;
-  return (path[depth] = { depth, name: data.names[name], value, parent, start, next: start });
+  return (path[depth] = { depth, name: data.names[name], origin: data.origins[name], value, parent, start, next: start });
 });
 const root = frames[0];
 let zoomed = root;
 
 function amount(value) {
   if (data.unit === "bytes") return (value / 2 ** 20).toFixed(1) + " MiB";
-  if (data.unit === "nanoseconds") return (value / 1e6).toFixed(1) + " ms";
-  return value + (value === 1 ? " sample" : " samples");
+  return (value / 1e6).toFixed(1) + " ms";
 }
 
 const percent = (value) => ((100 * value) / root.value).toFixed(1) + "%";
 const describe = (frame) => `${frame.name}: ${amount(frame.value)}, ${percent(frame.value)}`;
 const matches = (frame) => search.value !== "" && frame !== root && frame.name.toLowerCase().includes(search.value.toLowerCase());
 
-// The JDK's frames are yellow, and the app's orange.
-function colour(name) {
+// The legend has the hue of each origin. What is not code, such as a class or a thread, is grey.
+const hues = Object.fromEntries([...document.querySelectorAll("#legend span")].map((entry) => [entry.id, Number(entry.style.getPropertyValue("--hue"))]));
+
+function colour({ name, origin }) {
+  if (!origin) return "#ddd";
   const shade = [...name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 1009, 0);
-  const hue = /^(java|javax|jdk|sun|com\.sun)\./.test(name) ? 44 : 14;
-  return `hsl(${hue + (shade % 14)} 90% ${68 + (shade % 9)}%)`;
+  const isJDK = origin === "java" && /^(java|javax|jdk|sun|com\.sun)\./.test(name);
+  return `hsl(${hues[isJDK ? "jdk" : origin] + (shade % 14)} 80% ${68 + (shade % 9)}%)`;
 }
 
 function box(frame, left, width) {
@@ -37,7 +39,7 @@ function box(frame, left, width) {
   element.classList.toggle("match", matches(frame));
   element.textContent = frame.name;
   element.title = describe(frame);
-  Object.assign(element.style, { top: frame.depth * rowHeight + "px", left: 100 * left + "%", width: 100 * width + "%", background: colour(frame.name) });
+  Object.assign(element.style, { top: frame.depth * rowHeight + "px", left: 100 * left + "%", width: 100 * width + "%", background: colour(frame) });
   element.onclick = () => draw(frame);
   element.onmouseenter = element.onfocus = () => (detail.textContent = element.title);
   return element;

@@ -2,164 +2,109 @@ package flight
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/pprof/profile"
-	"github.com/grafana/jfr-parser/parser"
-	"github.com/grafana/jfr-parser/parser/types"
-	"github.com/grafana/jfr-parser/parser/types/def"
 
 	"remora.dev/remora/internal/protocol/wire"
 )
 
-var valueTypes = map[wire.Event]profile.ValueType{
-	wire.CPU:   {Type: "samples", Unit: "count"},
-	wire.Alloc: {Type: "alloc_space", Unit: "bytes"},
-	wire.Lock:  {Type: "delay", Unit: "nanoseconds"},
+// sample is one event of a recording.
+type sample struct {
+	// kind is the event's type.
+	kind  string
+	stack *stack
+	// detail, if set, is drawn as one more frame: the class of an object or a lock, or the name of a thread.
+	detail string
+	thread thread
+	// at is the time since the recording's start.
+	at time.Duration
+	// value is bytes or nanoseconds.
+	value int64
 }
 
-// reader sums a recording's events up by stack.
-type reader struct {
-	*parser.Parser
-	profile   *profile.Profile
-	locations map[line]*profile.Location
-	functions map[string]*profile.Function
-	// samples holds those of the chunk that began at chunk, for which alone their references hold.
-	samples map[sampleKey]*profile.Sample
-	chunk   uint64
-	// sampled holds the threads that have had an allocation sample.
-	sampled map[types.ThreadRef]bool
+// thread has no osID if it is virtual.
+type thread struct{ osID, javaID int64 }
+
+// Profile is what one or more recordings measured.
+type Profile struct {
+	*profile.Profile
+	Event wire.Event
+	// Samples is the number of events that it rests on.
+	Samples int
 }
 
-type line struct {
-	function string
-	number   uint32
-}
-
-type sampleKey struct {
-	stack types.StackTraceRef
-	class types.ClassRef
-}
-
-// Read makes a profile of a recording that Scrub has left with one kind of event.
-func Read(recording []byte, event wire.Event) (p *profile.Profile, err error) {
+// Read makes a profile of one kind of event. cpu is nil for a recording by async-profiler, whose samples need no correction.
+func Read(recording []byte, kind wire.Event, cpu *wire.CPUUse) (_ Profile, err error) {
 	defer catch(&err)
-	r := reader{
-		Parser:    parser.NewParser(recording, parser.Options{SymbolProcessor: parser.ProcessSymbols}),
-		profile:   &profile.Profile{SampleType: []*profile.ValueType{new(valueTypes[event])}},
-		locations: map[line]*profile.Location{}, functions: map[string]*profile.Function{}, sampled: map[types.ThreadRef]bool{},
+	var samples []sample
+	var start, duration int64
+	for c := range chunks(recording) {
+		start = cmp.Or(start, int64(c.header.StartNanos))
+		duration += int64(c.header.DurationNanos)
+		samples = append(samples, c.samples(kind, time.Duration(int64(c.header.StartNanos)-start))...)
 	}
-	for {
-		kind, err := r.ParseEvent()
-		if errors.Is(err, io.EOF) {
-			return r.profile, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%w: %w", errDamaged, err)
-		}
-		if header := r.ChunkHeader(); r.samples == nil || header.StartNanos != r.chunk {
-			r.samples, r.chunk = map[sampleKey]*profile.Sample{}, header.StartNanos
-			r.profile.TimeNanos = cmp.Or(r.profile.TimeNanos, int64(header.StartNanos))
-			r.profile.DurationNanos += int64(header.DurationNanos)
-		}
-		r.take(kind)
+	slices.SortStableFunc(samples, func(a, b sample) int { return cmp.Compare(a.at, b.at) })
+
+	switch {
+	case cpu != nil && kind == wire.CPU:
+		samples = accountForCPU(samples, *cpu)
+	case cpu != nil && kind == wire.Alloc:
+		samples = withoutEarlierAllocations(samples, cpu.Threads)
 	}
+	p := build(samples, kind)
+	p.TimeNanos, p.DurationNanos = start, duration
+	return p, nil
 }
 
-func (r *reader) take(kind def.TypeID) {
-	nanoseconds := func(ticks uint64) uint64 {
-		return uint64(float64(ticks) * 1e9 / float64(r.ChunkHeader().TicksPerSecond))
+// samples reads the chunk's events of one kind. offset is the time from the recording's start to the chunk's.
+func (c *chunk) samples(kind wire.Event, offset time.Duration) (samples []sample) {
+	duration := func(ticks int64) time.Duration {
+		return time.Duration(float64(ticks) * float64(time.Second) / float64(max(c.header.TicksPerSecond, 1)))
 	}
-	// The app's own recording may have both kinds of allocation event, and each kind counts every byte.
-	byTLAB := r.TypeMap.NameMap["jdk.ObjectAllocationSample"] == nil
-	switch {
-	case kind == r.TypeMap.T_EXECUTION_SAMPLE:
-		r.add(r.ExecutionSample.StackTrace, 0, 1)
-	case kind == r.TypeMap.T_ALLOC_SAMPLE:
-		// A thread's first sample weighs all that it has allocated since it began.
-		e := &r.ObjectAllocationSample
-		if r.sampled[e.EventThread] {
-			r.add(e.StackTrace, e.ObjectClass, e.Weight)
+	methods, stacks, classes := map[value]frame{}, map[value]*stack{}, map[value]string{}
+	class := func(e event, field string) string {
+		class := e.field(field)
+		if _, known := classes[class]; !known {
+			classes[class] = className(class)
 		}
-		r.sampled[e.EventThread] = true
-	case kind == r.TypeMap.T_ALLOC_IN_NEW_TLAB && byTLAB:
-		r.add(r.ObjectAllocationInNewTLAB.StackTrace, r.ObjectAllocationInNewTLAB.ObjectClass, r.ObjectAllocationInNewTLAB.TlabSize)
-	case kind == r.TypeMap.T_ALLOC_OUTSIDE_TLAB && byTLAB:
-		r.add(r.ObjectAllocationOutsideTLAB.StackTrace, r.ObjectAllocationOutsideTLAB.ObjectClass, r.ObjectAllocationOutsideTLAB.AllocationSize)
-	case kind == r.TypeMap.T_MONITOR_ENTER:
-		r.add(r.JavaMonitorEnter.StackTrace, r.JavaMonitorEnter.MonitorClass, nanoseconds(r.JavaMonitorEnter.Duration))
-	case kind == r.TypeMap.T_THREAD_PARK && isLock(r.className(r.ThreadPark.ParkedClass)):
-		r.add(r.ThreadPark.StackTrace, r.ThreadPark.ParkedClass, nanoseconds(r.ThreadPark.Duration))
+		return classes[class]
 	}
+	for e := range c.events(eventTypes[kind]) {
+		s := sample{kind: e.class.Name, at: offset + duration(e.field("startTime").number()-int64(c.header.StartTicks))}
+		switch s.kind {
+		case javaSample, nativeSample:
+			s.value = int64(wire.SamplePeriod)
+		case allocationSample:
+			s.value, s.detail = e.field("weight").number(), class(e, "objectClass")
+		case newTLAB:
+			s.value, s.detail = e.field("tlabSize").number(), class(e, "objectClass")
+		case outsideTLAB:
+			s.value, s.detail = e.field("allocationSize").number(), class(e, "objectClass")
+		case monitorEnter:
+			s.value, s.detail = int64(duration(e.field("duration").number())), class(e, "monitorClass")
+		case threadPark:
+			s.value, s.detail = int64(duration(e.field("duration").number())), class(e, "parkedClass")
+		}
+		if s.kind == threadPark && !isLock(s.detail) {
+			continue
+		}
+		trace := e.field("stackTrace")
+		if stacks[trace] == nil {
+			stacks[trace] = readStack(trace, methods)
+		}
+		s.stack = stacks[trace]
+		t := cmp.Or(e.field("sampledThread"), e.field("eventThread"))
+		s.thread = thread{osID: t.field("osThreadId").number(), javaID: t.field("javaThreadId").number()}
+		samples = append(samples, s)
+	}
+	return samples
 }
 
 // isLock tells a wait for a lock from that of an idle thread for work.
 func isLock(class string) bool {
 	name := strings.TrimPrefix(class, "java.util.concurrent.")
 	return strings.HasPrefix(name, "locks.Reentrant") || strings.HasPrefix(name, "locks.StampedLock") || strings.HasPrefix(name, "Semaphore")
-}
-
-// add counts an event. Its class, if it has one, is a label of the sample.
-func (r *reader) add(stack types.StackTraceRef, class types.ClassRef, value uint64) {
-	sample := r.samples[sampleKey{stack, class}]
-	if sample == nil {
-		sample = &profile.Sample{Value: []int64{0}, Location: r.stack(stack)}
-		if name := r.className(class); name != "" {
-			sample.Label = map[string][]string{classLabel: {name}}
-		}
-		r.samples[sampleKey{stack, class}], r.profile.Sample = sample, append(r.profile.Sample, sample)
-	}
-	sample.Value[0] += int64(value)
-}
-
-const classLabel = "class"
-
-// stack lists the innermost frame first.
-func (r *reader) stack(ref types.StackTraceRef) (locations []*profile.Location) {
-	trace := r.GetStacktrace(ref)
-	if trace == nil || len(trace.Frames) == 0 {
-		return []*profile.Location{r.location(line{function: "[no stack]"})}
-	}
-	for _, frame := range trace.Frames {
-		name := "[unknown]"
-		if method := r.GetMethod(frame.Method); method != nil {
-			name = r.className(method.Type) + "." + r.GetSymbolString(method.Name)
-		}
-		locations = append(locations, r.location(line{name, frame.LineNumber}))
-	}
-	if trace.Truncated {
-		locations = append(locations, r.location(line{function: "[truncated]"}))
-	}
-	return locations
-}
-
-func (r *reader) location(at line) *profile.Location {
-	if r.functions[at.function] == nil {
-		r.functions[at.function] = &profile.Function{ID: uint64(len(r.functions) + 1), Name: at.function}
-		r.profile.Function = append(r.profile.Function, r.functions[at.function])
-	}
-	if r.locations[at] == nil {
-		// A frame with no line has -1.
-		r.locations[at] = &profile.Location{ID: uint64(len(r.locations) + 1), Line: []profile.Line{{Function: r.functions[at.function], Line: max(int64(int32(at.number)), 0)}}}
-		r.profile.Location = append(r.profile.Location, r.locations[at])
-	}
-	return r.locations[at]
-}
-
-var primitives = map[string]string{"B": "byte", "C": "char", "D": "double", "F": "float", "I": "int", "J": "long", "S": "short", "Z": "boolean"}
-
-// className spells a class as Java's source does.
-func (r *reader) className(ref types.ClassRef) string {
-	class := r.GetClass(ref)
-	if class == nil {
-		return ""
-	}
-	name := strings.ReplaceAll(r.GetSymbolString(class.Name), "/", ".")
-	element := strings.TrimLeft(name, "[")
-	if element == name {
-		return name
-	}
-	return cmp.Or(primitives[element], strings.TrimSuffix(strings.TrimPrefix(element, "L"), ";")) + strings.Repeat("[]", len(name)-len(element))
 }

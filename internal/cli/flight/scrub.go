@@ -1,117 +1,87 @@
-// Package flight reads a flight recording, and turns it into a pprof profile or a flame graph.
-// A recording comes from a tenant's container, so nothing in it is trusted.
 package flight
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
-	"io"
+	"maps"
 	"slices"
 
-	"github.com/grafana/jfr-parser/parser"
 	"github.com/grafana/jfr-parser/parser/types/def"
 
 	"remora.dev/remora/internal/protocol/wire"
 )
 
-// A recording is a row of chunks. Each has a header, and then events that begin with their size and type.
+// The types of event that profiles are made of.
 const (
-	headerBytes = 68
-	// The header has the chunk's size here, and the places of its last checkpoint and its metadata.
-	sizeAt, checkpointAt, metadataAt = 8, 16, 24
-	// A checkpoint holds constants, such as stacks, and the distance to the checkpoint before it.
-	metadataType, checkpointType = 0, 1
-	longestVarint                = 9
+	javaSample       = "jdk.ExecutionSample"
+	nativeSample     = "jdk.NativeMethodSample"
+	allocationSample = "jdk.ObjectAllocationSample"
+	newTLAB          = "jdk.ObjectAllocationInNewTLAB"
+	outsideTLAB      = "jdk.ObjectAllocationOutsideTLAB"
+	monitorEnter     = "jdk.JavaMonitorEnter"
+	threadPark       = "jdk.ThreadPark"
 )
 
-var errDamaged = errors.New("the recording is damaged")
+var eventTypes = map[wire.Event][]string{
+	wire.CPU:   {javaSample, nativeSample},
+	wire.Alloc: {allocationSample, newTLAB, outsideTLAB},
+	wire.Lock:  {monitorEnter, threadPark},
+}
 
-// Scrub returns a recording with only the events of one kind. A JVM writes all of its recordings to the same chunks, so ours
-// also holds what the app's own ask for, such as its variables, properties and arguments.
-func Scrub(recording []byte, event wire.Event) (clean []byte, err error) {
+// Scrub returns a recording with only the events of one kind, and the constants that those need. A JVM writes all of its recordings
+// to the same chunks, so ours also holds what the app's own ask for: its variables, its arguments, and the text of its events.
+func Scrub(recording []byte, kind wire.Event) (clean []byte, err error) {
 	defer catch(&err)
-	if len(recording) == 0 {
-		return nil, errDamaged
-	}
-	for len(recording) > 0 {
-		size := binary.BigEndian.Uint64(recording[sizeAt:])
-		if size < headerBytes || size > uint64(len(recording)) {
-			return nil, errDamaged
-		}
-		chunk := recording[:size:size]
-		p := parser.NewParser(chunk, parser.Options{})
-		if _, err := p.ParseEvent(); err != nil && !errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("%w: %w", errDamaged, err)
-		}
-		clean, recording = append(clean, scrubChunk(chunk, typesOf(&p.TypeMap, event))...), recording[size:]
+	for c := range chunks(recording) {
+		clean = append(clean, c.scrub(eventTypes[kind])...)
 	}
 	return clean, nil
 }
 
-// catch turns a read past the end of a damaged recording into an error.
-func catch(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%w: %v", errDamaged, cause)
+func (c *chunk) scrub(keep []string) []byte {
+	clean := slices.Clone(c.data[:headerBytes])
+	var needed []reference
+	seen := map[reference]bool{}
+	need := func(ref reference) {
+		if _, exists := c.constants[ref]; exists && !seen[ref] {
+			seen[ref] = true
+			needed = append(needed, ref)
+		}
 	}
-}
+	for e := range c.events(keep) {
+		clean = append(clean, e.raw...)
+		e.end(need)
+	}
+	// Constants refer to other constants, so the list grows on the way.
+	pools := map[def.TypeID][][]byte{}
+	for i := 0; i < len(needed); i++ {
+		ref := needed[i]
+		pools[ref.class] = append(pools[ref.class], c.data[c.constants[ref]:c.constant(ref).end(need)])
+	}
 
-func typesOf(types *def.TypeMap, event wire.Event) []def.TypeID {
-	switch event {
-	case wire.Alloc:
-		return []def.TypeID{types.T_ALLOC_SAMPLE, types.T_ALLOC_IN_NEW_TLAB, types.T_ALLOC_OUTSIDE_TLAB}
-	case wire.Lock:
-		return []def.TypeID{types.T_MONITOR_ENTER, types.T_THREAD_PARK}
-	default:
-		return []def.TypeID{types.T_EXECUTION_SAMPLE}
-	}
-}
-
-func scrubChunk(chunk []byte, keep []def.TypeID) []byte {
-	clean, moved := slices.Clone(chunk[:headerBytes]), map[int]int{}
-	for at := headerBytes; at < len(chunk); {
-		size, next := varint(chunk, at)
-		kind, next := varint(chunk, next)
-		if size < next-at {
-			panic("an event is smaller than its own header")
-		}
-		if kind == metadataType || kind == checkpointType {
-			moved[at] = len(clean)
-		}
-		if kind == checkpointType {
-			// Its time and its duration come first. A negative number has the full length.
-			_, next = varint(chunk, next)
-			_, next = varint(chunk, next)
-			clean = append(clean, chunk[at:at+size]...)
-			if distance, _ := varint(chunk, next); distance != 0 {
-				putVarint(clean[moved[at]+next-at:], moved[at+distance]-moved[at])
-			}
-		} else if kind == metadataType || slices.Contains(keep, def.TypeID(kind)) {
-			clean = append(clean, chunk[at:at+size]...)
-		}
-		at += size
-	}
+	binary.BigEndian.PutUint64(clean[checkpointAt:], uint64(len(clean)))
+	clean = append(clean, checkpoint(c.header.StartTicks, pools)...)
+	binary.BigEndian.PutUint64(clean[metadataAt:], uint64(len(clean)))
+	clean = append(clean, c.eventAt(c.header.OffsetMeta).raw...)
 	binary.BigEndian.PutUint64(clean[sizeAt:], uint64(len(clean)))
-	for _, field := range []int{checkpointAt, metadataAt} {
-		binary.BigEndian.PutUint64(clean[field:], uint64(moved[int(binary.BigEndian.Uint64(chunk[field:]))]))
-	}
 	return clean
 }
 
-// varint reads a number of JFR's, whose ninth byte has eight bits where encoding/binary's has seven.
-func varint(data []byte, at int) (value, next int) {
-	for i := range longestVarint - 1 {
-		value |= int(data[at+i]&0x7f) << (7 * i)
-		if data[at+i] < 0x80 {
-			return value, at + i + 1
-		}
+// checkpoint encodes constants as the only checkpoint of a chunk.
+func checkpoint(ticks uint64, pools map[def.TypeID][][]byte) []byte {
+	const sizeBytes, duration, distance, flags = 5, 0, 0, 0
+	out := append(make([]byte, sizeBytes), checkpointType)
+	out = binary.AppendUvarint(out, ticks&(1<<56-1))
+	out = append(out, duration, distance, flags)
+	out = binary.AppendUvarint(out, uint64(len(pools)))
+	for _, class := range slices.Sorted(maps.Keys(pools)) {
+		out = binary.AppendUvarint(out, uint64(class))
+		out = binary.AppendUvarint(out, uint64(len(pools[class])))
+		out = append(out, slices.Concat(pools[class]...)...)
 	}
-	return value | int(data[at+longestVarint-1])<<56, at + longestVarint
-}
-
-func putVarint(to []byte, value int) {
-	for i := range longestVarint - 1 {
-		to[i] = byte(value>>(7*i)) | 0x80
+	// The size counts its own bytes, so it is padded to a fixed length.
+	for i := range sizeBytes {
+		out[i] = byte(len(out)>>(7*i)) | 0x80
 	}
-	to[longestVarint-1] = byte(value >> 56)
+	out[sizeBytes-1] &^= 0x80
+	return out
 }

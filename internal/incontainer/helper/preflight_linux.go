@@ -81,14 +81,15 @@ func (s *session) roomProblem(src source) *reason.Problem {
 
 // storageProblem keeps within the limits that the kubelet enforces by eviction.
 func (s *session) storageProblem(dir string, files int64) *reason.Problem {
-	if s.Storage.Tmp > 0 {
-		free := s.Storage.Tmp - diskUse(dir)
+	limits := s.Storage.At(tmp)
+	if limits.SizeLimit > 0 {
+		free := limits.SizeLimit - diskUse(dir)
 		if 2*files > free {
 			return reason.DiskFull.With("/tmp has %s left of its sizeLimit, and the agent's files, at %s, would take over half of that",
 				settings.Size(max(free, 0)), settings.Size(files))
 		}
 	}
-	return settings.StorageProblem(files, s.Storage.Ephemeral)
+	return settings.StorageProblem(files, limits.Ephemeral)
 }
 
 // diskUse leaves out what cannot be read, as the helper does in all else.

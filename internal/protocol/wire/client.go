@@ -47,6 +47,7 @@ func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result
 		defer close(done)
 		go beat(stdin, caller.Stop, done)
 	}
+	var pieces unpacker
 	for {
 		var m message
 		line, err := readLine(from)
@@ -63,7 +64,7 @@ func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result
 				return Result{}, fmt.Errorf("sending the JAR: %w", err)
 			}
 		case m.Output > 0 && caller.Output != nil:
-			if _, err := io.CopyN(caller.Output, from, m.Output); err != nil {
+			if err := pieces.copyPiece(caller.Output, from, m.Output); err != nil {
 				return Result{}, fmt.Errorf("taking the helper's output: %w", err)
 			}
 		case m.Phase != "" && caller.OnPhase != nil:

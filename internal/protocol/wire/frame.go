@@ -9,22 +9,22 @@ import (
 )
 
 // version changes when an older helper would misread a request.
-const version = 5
+const version = 6
 
 // leastVersion is that of the oldest helper that can serve the request. A pod keeps the helper that it started with, so Inspect
 // and Refresh work with every one.
 func (r Request) leastVersion() int {
 	switch {
-	case r.Mode == Attach || r.Mode == Look:
+	case r.Mode == Attach || r.Mode.Streams():
+		return 6
+	case r.Mode == Look:
 		return 5
-	case r.Mode.Streams():
-		return 4
 	}
 	return 0
 }
 
 // message is one line from the helper. It has one field, but for the Offset at which SendJAR begins. Output is the number of
-// bytes that follow the line.
+// bytes that follow the line, which are one compressed piece.
 type message struct {
 	Ready   int     `json:"remoraHelper,omitempty"`
 	Phase   Phase   `json:"phase,omitempty"`

@@ -8,7 +8,7 @@
 // In a mode that Streams, the helper sends pieces of output before its Result, and the caller sends a byte each second to show
 // that it is still there.
 //
-// The helper links this package, so it imports only the standard library and one small one, for encryption.
+// The helper links this package, so it imports only the standard library and two small ones, for encryption and compression.
 package wire
 
 import (
@@ -46,28 +46,24 @@ const (
 	Command Mode = "command"
 	// Profile streams a flight recording. Of Agent it needs only the main class.
 	Profile Mode = "profile"
-	// Copy streams a file of the container's, which needs no JVM.
+	// HeapDump streams a dump of the heap's live objects. Of Agent it needs only the main class.
+	HeapDump Mode = "heapdump"
+	// Copy streams a regular file of the container's. For a directory it only sets Result.IsDirectory.
 	Copy Mode = "copy"
+	// Archive streams a directory as a tar archive.
+	Archive Mode = "archive"
+	// List describes the regular files below a directory, in Result.Files.
+	List Mode = "list"
 )
 
 // Streams reports whether the mode has an output, and lasts only while its caller does.
-func (m Mode) Streams() bool { return m == Command || m == Profile || m == Copy }
+func (m Mode) Streams() bool { return m.NeedsCleanUp() || m == Command || m.ReadsFiles() }
 
-// Event is what a Profile samples.
-type Event string
+// NeedsCleanUp reports whether the mode starts something in the JVM that has to be stopped if the caller goes away.
+func (m Mode) NeedsCleanUp() bool { return m == Profile || m == HeapDump }
 
-// The events.
-const (
-	CPU   Event = "cpu"
-	Alloc Event = "alloc"
-	Lock  Event = "lock"
-)
-
-// Recording is what a Profile asks for.
-type Recording struct {
-	Event    Event         `json:"event"`
-	Duration time.Duration `json:"duration"`
-}
+// ReadsFiles reports whether the mode is about Request.File, and so needs no JVM.
+func (m Mode) ReadsFiles() bool { return m == Copy || m == Archive || m == List }
 
 // Request asks for one agent in one JVM.
 type Request struct {
@@ -88,22 +84,19 @@ type Request struct {
 	// Variables names those that a Look asks about.
 	Variables []string `json:"variables,omitempty"`
 	// Storage holds the limits that the file system does not show.
-	Storage Storage `json:"storage,omitzero"`
+	Storage Storage `json:"mounts,omitempty"`
 	// DryRun makes Attach stop after its checks, having written nothing and sent no signal.
 	DryRun bool `json:"dryRun,omitempty"`
 	// Again makes an Attach by digest call an agent that the JVM has had before.
 	Again bool `json:"again,omitempty"`
-	// Command is the line that Command runs, and File the path that Copy reads.
+	// Command is the line that Command runs, and File the path of a mode that ReadsFiles.
 	Command   string    `json:"command,omitempty"`
 	File      string    `json:"file,omitempty"`
 	Recording Recording `json:"recording,omitzero"`
-}
-
-// Storage holds the limits past which the kubelet evicts a pod, in bytes. 0 is none.
-type Storage struct {
-	// Ephemeral is the ephemeral-storage limit that /tmp counts toward, and Tmp the sizeLimit of an emptyDir there.
-	Ephemeral int64 `json:"ephemeral,omitempty"`
-	Tmp       int64 `json:"tmp,omitempty"`
+	// Force skips the checks of memory and storage before a Command or a HeapDump, and lets that pass SurvivablePause.
+	Force bool `json:"force,omitempty"`
+	// SurvivablePause is how long the JVM can be paused before a probe may kill it. With 0 there is no limit.
+	SurvivablePause time.Duration `json:"survivablePause,omitempty"`
 }
 
 // Recognize gives the request the check of the agent that Known has under the JAR's Agent-Class, or else under "". It also gives

@@ -67,8 +67,15 @@ type Result struct {
 	Check  Check  `json:"check,omitempty"`
 	// Earlier says that the result is that of an earlier load, which Request.Again would repeat.
 	Earlier bool `json:"earlier,omitempty"`
-	// Cut says why a recording ended before its time.
-	Cut string `json:"cut,omitempty"`
+	// Warnings say what the output of a mode that Streams leaves out.
+	Warnings []string `json:"warnings,omitempty"`
+	// VirtualThreads says that the JVM has run virtual threads. It is set for an output that would not show them.
+	VirtualThreads bool `json:"virtualThreads,omitempty"`
+	// CPU comes with a Profile that Flight Recorder made.
+	CPU *CPUUse `json:"cpu,omitempty"`
+	// IsDirectory is the answer of a Copy, and Files that of a List.
+	IsDirectory bool   `json:"isDirectory,omitempty"`
+	Files       []File `json:"files,omitempty"`
 	// Direct is set if the JAR came from the Offer alone.
 	Direct bool `json:"direct,omitempty"`
 	// LoadedCerts and CurrentCerts map each *.crt of the secrets directory to its PEM text,
@@ -102,7 +109,9 @@ const (
 	PhaseCopy Phase = "copy"
 	// PhaseLoad is reported before the JVM gets any signal or request.
 	PhaseLoad Phase = "load"
-	// PhaseRecord is reported before a recording is started, and PhaseFetch once nothing of it is left in the container.
+	// PhaseRecord is reported before a recording is started, and PhaseDump before a heap dump is.
 	PhaseRecord Phase = "record"
+	PhaseDump   Phase = "dump"
+	// PhaseFetch is reported before the first output of a recording, a dump or a file.
 	PhaseFetch  Phase = "fetch"
 )

@@ -25,7 +25,7 @@ func Serve(stdin io.Reader, stdout io.Writer, handle func(Request, Caller) Resul
 	// A caller that has gone shows when the result is written.
 	caller := Caller{JAR: jar, Sealed: jar.sealed, OnPhase: func(p Phase) { _ = writeLine(stdout, message{Phase: p}) }}
 	if req.Mode.Streams() {
-		caller.JAR, caller.Output, caller.Stop = nil, output{stdout}, listen(from)
+		caller.JAR, caller.Output, caller.Stop = nil, &output{stdout: stdout}, listen(from)
 	}
 	result := handle(req, caller)
 	jar.finish()

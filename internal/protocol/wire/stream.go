@@ -1,9 +1,13 @@
 package wire
 
 import (
+	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/klauspost/compress/s2"
 )
 
 const (
@@ -47,15 +51,53 @@ func listen(stdin io.ByteReader) <-chan struct{} {
 	return stop
 }
 
-// output sends each write as a piece of the session's output.
-type output struct{ stdout io.Writer }
+// maxPiece bounds a piece of output before it is compressed.
+const maxPiece = 1 << 20
 
-func (o output) Write(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
+// output sends each write as compressed pieces. Every byte passes the runtime, the kubelet and the API server, which together cost
+// far more than S2 does.
+type output struct {
+	stdout io.Writer
+	packed []byte
+}
+
+func (o *output) Write(p []byte) (written int, err error) {
+	for piece := range slices.Chunk(p, maxPiece) {
+		o.packed = s2.Encode(o.packed[:cap(o.packed)], piece)
+		if err := writeLine(o.stdout, message{Output: int64(len(o.packed))}); err != nil {
+			return written, err
+		}
+		if _, err := o.stdout.Write(o.packed); err != nil {
+			return written, err
+		}
+		written += len(piece)
 	}
-	if err := writeLine(o.stdout, message{Output: int64(len(p))}); err != nil {
-		return 0, err
+	return written, nil
+}
+
+// unpacker is the caller's side of output. It keeps its buffers from one piece to the next.
+type unpacker struct{ packed, piece []byte }
+
+var errPieceTooLong = errors.New("a piece is over the limit")
+
+func (u *unpacker) copyPiece(to io.Writer, from io.Reader, size int64) error {
+	if size > int64(s2.MaxEncodedLen(maxPiece)) {
+		return errPieceTooLong
 	}
-	return o.stdout.Write(p)
+	u.packed = slices.Grow(u.packed[:0], int(size))[:size]
+	if _, err := io.ReadFull(from, u.packed); err != nil {
+		return err
+	}
+	length, err := s2.DecodedLen(u.packed)
+	if err != nil {
+		return err
+	}
+	if length > maxPiece {
+		return errPieceTooLong
+	}
+	if u.piece, err = s2.Decode(u.piece, u.packed); err != nil {
+		return err
+	}
+	_, err = to.Write(u.piece)
+	return err
 }

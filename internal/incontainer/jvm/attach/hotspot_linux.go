@@ -102,16 +102,36 @@ func dialHotSpot(ctx context.Context, j jvm.JVM) (net.Conn, error) {
 	if problem := signalProblem(j); problem != nil {
 		return nil, problem
 	}
-	// Without this file the signal means "print a thread dump".
-	trigger := j.Path("/tmp/.attach_pid" + strconv.Itoa(j.InnerPID))
-	if err := os.WriteFile(trigger, nil, 0o600); err != nil {
-		return nil, fmt.Errorf("asking the JVM to listen: %w", err)
+	if err := askToListen(j); err != nil {
+		return nil, err
 	}
-	defer os.Remove(trigger) //nolint:errcheck // a leftover does no harm
+	socket, err = awaitSocket(ctx, j, path)
+	// A JVM that is paused handles the signal when it goes on, however late, and needs the trigger file then.
+	if !reason.JVMNotAnswering.Is(err) || !j.Alive() {
+		_ = os.Remove(triggerFile(j)) // A leftover does no harm.
+	}
+	return socket, err
+}
+
+// triggerFile makes SIGQUIT mean "open the attach socket". Without that file the signal prints a thread dump into the app's log.
+func triggerFile(j jvm.JVM) string { return j.Path("/tmp/.attach_pid" + strconv.Itoa(j.InnerPID)) }
+
+// askToListen signals a JVM, unless an earlier signal is still pending. The trigger file names the JVM that got that one.
+func askToListen(j jvm.JVM) error {
+	trigger := triggerFile(j)
+	if info, err := os.Lstat(trigger); err == nil && info.Mode().IsRegular() && info.Size() == int64(len(j.Key())) {
+		signalled, _ := os.ReadFile(trigger) // A file that cannot be read names no JVM.
+		if string(signalled) == j.Key() && !lostSocket(j) {
+			return nil
+		}
+	}
+	if err := os.WriteFile(trigger, []byte(j.Key()), 0o600); err != nil {
+		return fmt.Errorf("asking the JVM to listen: %w", err)
+	}
 	if err := unix.Kill(j.PID, unix.SIGQUIT); err != nil {
-		return nil, fmt.Errorf("signalling %v: %w", j, err)
+		return errors.Join(fmt.Errorf("signalling %v: %w", j, err), os.Remove(trigger))
 	}
-	return awaitSocket(ctx, j, path)
+	return nil
 }
 
 func awaitSocket(ctx context.Context, j jvm.JVM, path string) (net.Conn, error) {
@@ -131,7 +151,7 @@ func awaitSocket(ctx context.Context, j jvm.JVM, path string) (net.Conn, error) 
 		Poll(ctx, listening)
 	}
 	if err != nil {
-		return nil, reason.JVMNotAnswering.With("%v did not open %s within %v", j, socketName(j), DialTimeout)
+		return nil, reason.JVMNotAnswering.With("%v did not open %s in time; it may be in a long pause", j, socketName(j))
 	}
 	return socket, nil
 }

@@ -54,3 +54,20 @@ func parseUsed(text string) (heap, metaspace int64) {
 	}
 	return heap, metaspace
 }
+
+// YoungBytes is what the young generation holds, if the collector keeps that apart from the rest of the heap. G1 does not.
+func YoungBytes(ctx context.Context, j jvm.JVM) (int64, error) {
+	info, err := Ask(ctx, j, "GC.heap_info")
+	if err != nil && !reason.CommandFailed.Is(err) {
+		return 0, err
+	}
+	for line := range strings.Lines(info) {
+		for _, name := range []string{"def new generation", "par new generation", "DefNew", "PSYoungGen"} {
+			if strings.Contains(line, name) {
+				young, _ := parseUsed(line)
+				return young, nil
+			}
+		}
+	}
+	return 0, nil
+}

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // parseStat reads /proc/PID/stat, whose second field is a name in brackets that may hold anything.
 func (p *Process) parseStat(stat string) error {
-	const state, parent, start = 0, 1, 19
+	const state, parent, user, system, start = 0, 1, 11, 12, 19
 	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
 	fields := strings.Fields(stat[end+1:])
 	if open < 0 || end < open || len(fields) <= start {
@@ -19,7 +20,13 @@ func (p *Process) parseStat(stat string) error {
 	var parentErr, startErr error
 	p.Parent, parentErr = strconv.Atoi(fields[parent])
 	p.Start, startErr = strconv.ParseUint(fields[start], 10, 64)
+	p.UserTime, p.SystemTime = duration(fields[user]), duration(fields[system])
 	return errors.Join(parentErr, startErr)
+}
+
+func duration(ticks string) time.Duration {
+	count, _ := strconv.ParseInt(ticks, 10, 64) // A kernel that does not count gives no time.
+	return time.Duration(count) * time.Second / ticksPerSecond
 }
 
 // parseStatus reads /proc/PID/status. Only the user and group are required: other kernels than Linux omit lines.

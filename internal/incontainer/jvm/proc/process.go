@@ -24,6 +24,8 @@ type Process struct {
 	State  byte
 	// Start is in clock ticks since boot. With the PID, it tells a process from a later one.
 	Start uint64
+	// UserTime and SystemTime are the CPU time so far, in the program's own code and in the kernel.
+	UserTime, SystemTime time.Duration
 	// UID and GID are the effective ones.
 	UID, GID int
 	Groups   []int
@@ -117,6 +119,19 @@ func (p Process) Threads() iter.Seq[string] {
 	}
 }
 
+// ThreadStats yields what /proc's stat says of each thread. PID is the thread's ID.
+func (p Process) ThreadStats() iter.Seq[Process] {
+	return func(yield func(Process) bool) {
+		for _, tid := range numbered(p.Path("task")) {
+			thread := Process{PID: tid}
+			stat, err := p.File("task/" + strconv.Itoa(tid) + "/stat")
+			if err == nil && thread.parseStat(stat) == nil && !yield(thread) {
+				return
+			}
+		}
+	}
+}
+
 // HasThread reports whether a thread has this name.
 func (p Process) HasThread(name string) bool {
 	for comm := range p.Threads() {
@@ -129,9 +144,8 @@ func (p Process) HasThread(name string) bool {
 
 // ThreadStart is the Start of the first thread with this name, or 0.
 func (p Process) ThreadStart(name string) uint64 {
-	for _, tid := range numbered(p.Path("task")) {
-		var thread Process
-		if stat, err := p.File("task/" + strconv.Itoa(tid) + "/stat"); err == nil && thread.parseStat(stat) == nil && thread.Name == name {
+	for thread := range p.ThreadStats() {
+		if thread.Name == name {
 			return thread.Start
 		}
 	}

@@ -8,6 +8,7 @@ import java.lang.reflect.Method;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.regex.Pattern;
 
 /**
  * One attempt to start one agent, on a thread of its own so that a hang holds up nobody for ever.
@@ -213,9 +214,13 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
         if (thrown instanceof SecurityException) {
             return Launcher.GRANT;
         }
-        String text = String.valueOf(thrown.getMessage()).replace('/', '.');
         boolean missing = thrown instanceof ClassNotFoundException || thrown instanceof NoClassDefFoundError;
-        if (missing && (text.startsWith("java") || text.startsWith("jdk.") || text.contains("sun."))) {
+        return missing ? moduleHint(thrown.toString()) : "";
+    }
+
+    /** Returns what to do if a text tells of a class of the JDK's that is missing, or else "". */
+    static String moduleHint(String text) {
+        if (Pattern.compile("(ClassNotFoundException|NoClassDefFoundError): (javax?|jdk|sun|com.sun)[./]").matcher(text).find()) {
             return "; add that class's module with --add-modules, to the JVM's options or to its jlink image";
         }
         return "";

@@ -127,7 +127,8 @@ final class Watch {
 
     /** Returns what the agent has printed, as the end of a problem's detail. */
     String said() {
-        return said.toString().trim().isEmpty() ? "" : "; it printed: " + options.hide(said.toString());
+        String text = said.toString();
+        return text.trim().isEmpty() ? "" : "; it printed: " + options.hide(text) + Load.moduleHint(text);
     }
 
     /** Many agents finish starting in the background. This returns when there is nothing more to learn. */

@@ -1,0 +1,198 @@
+package helper
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"remora.dev/remora/internal/incontainer/jvm"
+	"remora.dev/remora/internal/incontainer/jvm/proc"
+	"remora.dev/remora/internal/protocol/wire"
+	"remora.dev/remora/internal/reason"
+)
+
+// maxListed bounds the files of a List, and the files that an Archive names as left out.
+const maxListed = 1000
+
+// readFiles serves the modes that read files, as the container's own processes see them.
+func (s *session) readFiles() wire.Result {
+	if s.ContainerID == "" {
+		return s.read(s.File)
+	}
+	if problem := s.findProcesses(); problem != nil {
+		return obstacle(problem)
+	}
+	if len(s.processes) == 0 {
+		return obstacle(reason.ContainerNotRunning.With("the container has no process"))
+	}
+	// The JVM's user comes first, since the pod may already have an ephemeral container for it.
+	owner := jvm.JVM{Process: slices.MinFunc(s.processes, func(a, b proc.Process) int { return cmp.Compare(a.Start, b.Start) })}
+	if all := jvm.Among(s.processes); len(all) > 0 {
+		owner = all[0]
+	}
+	if owner.Root = owner.Process.Root(); owner.Root == "" {
+		result := obstacle(reason.JVMUserMismatch.With("the container's files are open only to UID %d and GID %d", owner.UID, owner.GID))
+		result.JVM = new(describe(owner))
+		return result
+	}
+	return s.read(owner.Path(s.File))
+}
+
+func (s *session) read(local string) wire.Result {
+	result := streamed(nil)
+	info, err := os.Stat(local)
+	switch {
+	case err != nil:
+	case s.Mode == wire.Copy && info.IsDir():
+		result.IsDirectory = true
+	case s.Mode == wire.Copy:
+		err = s.sendFile(local, info)
+	case !info.IsDir():
+		return obstacle(reason.FileUnreadable.With("%s is not a directory", s.File))
+	case s.Mode == wire.List:
+		result.Files, err = listFiles(os.DirFS(local))
+	default:
+		result.Warnings, err = s.sendArchive(local)
+	}
+	// Only the errors of the caller's stream come from writing.
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Op != "write" {
+		err = reason.FileUnreadable.With("%s: %v", s.File, pathErr.Err)
+	}
+	if err != nil {
+		return streamed(err)
+	}
+	return result
+}
+
+var errNotRegular = errors.New("not a regular file")
+
+// openRegular opens nothing else: a pipe would wait, and opening a device may act on it.
+func openRegular(name string, mode fs.FileMode) (*os.File, error) {
+	if !mode.IsRegular() {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: errNotRegular}
+	}
+	return os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+}
+
+func (s *session) sendFile(local string, info fs.FileInfo) error {
+	file, err := openRegular(local, info.Mode())
+	if err != nil {
+		return err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	s.enter(wire.PhaseFetch)
+	// A log may grow faster than it is copied. The files of /proc have a size of 0.
+	if info.Size() > 0 {
+		return s.sendAll(io.LimitReader(file, info.Size()))
+	}
+	return s.sendAll(file)
+}
+
+func listFiles(dir fs.FS) (files []wire.File, err error) {
+	err = fs.WalkDir(dir, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		if len(files) == maxListed {
+			return reason.FileUnreadable.With("the directory has over %d files", maxListed)
+		}
+		if info, err := entry.Info(); err == nil {
+			files = append(files, wire.File{Name: name, Size: info.Size(), Modified: info.ModTime()})
+		}
+		return nil
+	})
+	return files, err
+}
+
+// sendArchive sends a directory's regular files and directories. Its warnings name what it left out.
+func (s *session) sendArchive(local string) (warnings []string, err error) {
+	s.enter(wire.PhaseFetch)
+	pieces := bufio.NewWriterSize(s.caller.Output, pieceBytes)
+	archive := tar.NewWriter(pieces)
+	leftOut := 0
+	leaveOut := func(name string, cause error) {
+		leftOut++
+		if pathErr, ok := errors.AsType[*fs.PathError](cause); ok {
+			cause = pathErr.Err
+		}
+		if leftOut <= maxListed {
+			warnings = append(warnings, fmt.Sprintf("%s was left out: %v", name, cause))
+		}
+	}
+	err = fs.WalkDir(os.DirFS(local), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case name == ".":
+			return err
+		case err != nil:
+			leaveOut(name, err)
+			return nil
+		case entry.IsDir():
+			return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: 0o700})
+		}
+		file, err := openInDirectory(local, name, entry)
+		if err != nil {
+			leaveOut(name, err)
+			return nil
+		}
+		defer file.Close() //nolint:errcheck // only read
+		return addFile(archive, name, file)
+	})
+	if leftOut > maxListed {
+		warnings = append(warnings, fmt.Sprintf("%d more files were left out", leftOut-maxListed))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return warnings, cmp.Or(archive.Close(), pieces.Flush())
+}
+
+// openInDirectory follows a link to a file below the same directory, as those of a ConfigMap's volume are.
+func openInDirectory(dir, name string, entry fs.DirEntry) (*os.File, error) {
+	if entry.Type() != fs.ModeSymlink {
+		return openRegular(dir+"/"+name, entry.Type())
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close() //nolint:errcheck // only read
+	info, err := root.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	return openRegular(dir+"/"+name, info.Mode())
+}
+
+func addFile(archive *tar.Writer, name string, file *os.File) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	size, content := info.Size(), io.Reader(file)
+	if size == 0 {
+		// A file of /proc has a size only once it has been read.
+		const maxUnsized = 4 << 20
+		data, err := io.ReadAll(io.LimitReader(file, maxUnsized))
+		if err != nil || len(data) == maxUnsized {
+			return reason.FileUnreadable.With("%s has no size, and cannot be read as part of a directory", name)
+		}
+		size, content = int64(len(data)), bytes.NewReader(data)
+	}
+	if err := archive.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600, ModTime: info.ModTime()}); err != nil {
+		return err
+	}
+	_, err = io.CopyN(archive, content, size)
+	if errors.Is(err, io.EOF) {
+		return reason.FileUnreadable.With("%s became shorter while it was copied", name)
+	}
+	return err
+}
