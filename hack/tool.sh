@@ -6,7 +6,7 @@
 #   tool.sh envtest                  a directory for KUBEBUILDER_ASSETS
 #   tool.sh jdk MAJOR                a JAVA_HOME
 #   tool.sh byteman                  the agent's JAR
-#   tool.sh opentelemetry | jolokia | jmx-exporter | datadog | elastic | pyroscope | newrelic
+#   tool.sh opentelemetry | jolokia | jmx-exporter | datadog | elastic | pyroscope | newrelic | async-profiler
 #                                    those agents' JARs, from Maven Central
 #   tool.sh arthas | wildfly         their unpacked releases, from there too
 #   tool.sh spring-shop              the JAR of the Spring Boot app in test/presets/shop
@@ -32,6 +32,7 @@ ELASTIC=co.elastic.apm:elastic-apm-agent:1.55.1
 PYROSCOPE=io.pyroscope:agent:2.9.2
 NEWRELIC=com.newrelic.agent.java:newrelic-agent:8.19.0
 ARTHAS=com.taobao.arthas:arthas-packaging:4.0.5:zip:bin
+ASYNC_PROFILER=tools.profiler:async-profiler:4.6
 WILDFLY=org.wildfly.core:wildfly-core-dist:18.1.1.Final:zip
 
 # conda_program PACKAGE VERSION PROGRAM
@@ -200,6 +201,7 @@ tool() {
   elastic) maven_jar $ELASTIC ;;
   pyroscope) maven_jar $PYROSCOPE ;;
   newrelic) maven_jar $NEWRELIC ;;
+  async-profiler) maven_jar $ASYNC_PROFILER ;;
   arthas) once "${ARTHAS//:/_}" maven_unpack $ARTHAS ;;
   wildfly) dir=$(once "${WILDFLY//:/_}" maven_unpack $WILDFLY) && echo "$dir"/wildfly-* ;;
   spring-shop) dir=$(once "spring-shop-$(cat "$ROOT"/test/presets/shop/{pom.xml,src/*/*} | digest)" build_shop) && echo "$dir/target/shop.jar" ;;

@@ -30,6 +30,8 @@ const (
 	AnnotationRestart = AnnotationPrefix + "restart"
 	// AnnotationEphemeralContainer is never, allow or auto, and says whether an attacher may add an ephemeral container to the pod.
 	AnnotationEphemeralContainer = AnnotationPrefix + "ephemeral-container"
+	// AnnotationCrashFiles is the size of a volume for the JVM's crash log and heap dump, or false. It needs no agent.
+	AnnotationCrashFiles = AnnotationPrefix + "crash-files"
 )
 
 // Annotations on a JavaAgent that steer its rollout. `remora rollout` writes them.
@@ -58,6 +60,8 @@ const (
 	AnnotationImageKeys = "look.remora.dev/images"
 	// AnnotationProbes holds what admission changed in a pod's probes, with the original values.
 	AnnotationProbes = "start.remora.dev/probes"
+	// AnnotationCrashFileNames lists the files that a pod's JVMs were told to write to its volume for crash files.
+	AnnotationCrashFileNames = "crash.remora.dev/files"
 	// TrustedAnnotationPrefix, followed by an agent's name, marks a server's pod that has that agent's trust files.
 	TrustedAnnotationPrefix = "trusted.remora.dev/"
 	// TLSLabelPrefix, followed by an agent's name, puts a pod behind that agent's headless Service.

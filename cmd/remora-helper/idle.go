@@ -33,3 +33,10 @@ func idle(containerID string) error {
 		}
 	}
 }
+
+// wait returns when the kubelet stops the container, which it does when the pod ends.
+func wait() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	<-ctx.Done()
+}

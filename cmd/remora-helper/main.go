@@ -30,7 +30,8 @@ const usage = `usage: remora-helper COMMAND
                                      with $` + settings.EnvVariableFile + `, write the variables that the app lacks to a file
   session                            serve one request on stdin and stdout
   record                             do that for a session that asks for a recording or a heap dump
-  idle [CONTAINER_ID]                wait until the target container's processes are gone`
+  idle [CONTAINER_ID]                wait until the target container's processes are gone
+  wait                               wait for the signal that ends the container`
 
 const terminationLog = "/dev/termination-log"
 
@@ -76,6 +77,8 @@ func run(args []string) error {
 		return session()
 	case command == recordCommand && n == 0:
 		return record()
+	case command == wire.WaitCommand && n == 0:
+		wait()
 	case command == wire.IdleCommand && n <= 1:
 		return idle(flags.Arg(0))
 	default:

@@ -92,8 +92,7 @@ func (s *stream) copy(target target, remote, local string) error {
 			return err
 		}
 	}
-	_, err := writeDirectory(local, fetch(wire.Archive))
-	return err
+	return writeDirectory(local, fetch(wire.Archive))
 }
 
 func isDirectory(name string) bool {

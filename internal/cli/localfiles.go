@@ -39,8 +39,8 @@ func writeFile(name string, write func(io.Writer) error) error {
 	return err
 }
 
-// writeDirectory unpacks the tar archive that write produces, and returns the names of its files.
-func writeDirectory(dir string, write func(io.Writer) error) (files []string, err error) {
+// writeDirectory unpacks the tar archive that write produces.
+func writeDirectory(dir string, write func(io.Writer) error) error {
 	reader, writer := io.Pipe()
 	written := make(chan error, 1)
 	go func() {
@@ -48,27 +48,27 @@ func writeDirectory(dir string, write func(io.Writer) error) (files []string, er
 		written <- err
 		_ = writer.CloseWithError(err)
 	}()
-	files, err = unpack(dir, reader)
+	err := unpack(dir, reader)
 	if err == nil {
 		_, err = io.Copy(io.Discard, reader)
 	}
 	_ = reader.CloseWithError(err)
-	return files, cmp.Or(<-written, err)
+	return cmp.Or(<-written, err)
 }
 
 // unpack takes only files and directories, and none outside dir: the archive comes from a tenant's container.
-func unpack(dir string, from io.Reader) (files []string, err error) {
+func unpack(dir string, from io.Reader) error {
 	archive := tar.NewReader(from)
 	header, err := archive.Next()
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return err
 	}
 	if err := os.MkdirAll(dir, privateDir); err != nil {
-		return nil, err
+		return err
 	}
 	root, openErr := os.OpenRoot(dir)
 	if openErr != nil {
-		return nil, openErr
+		return openErr
 	}
 	defer root.Close() //nolint:errcheck // its files are closed one by one
 	for ; err == nil; header, err = archive.Next() {
@@ -78,18 +78,17 @@ func unpack(dir string, from io.Reader) (files []string, err error) {
 			err = root.MkdirAll(name, privateDir)
 		case tar.TypeReg:
 			err = unpackFile(root, name, header, archive)
-			files = append(files, filepath.Join(dir, name))
 		default:
 			err = fmt.Errorf("%q is neither a file nor a directory", header.Name)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		return nil, err
+		return err
 	}
-	return files, nil
+	return nil
 }
 
 // unpackFile replaces a file only by a whole copy.

@@ -47,6 +47,8 @@ type stream struct {
 type source struct {
 	pod *corev1.Pod
 	pid int
+	// crashFiles says that the session is about the pod's volume for those.
+	crashFiles bool
 }
 
 func (s source) String() string {
@@ -187,7 +189,11 @@ func (f *firstError) Write(p []byte) (int, error) {
 }
 
 func (s *stream) inPod(ctx context.Context, from source, req wire.Request, caller wire.Caller) (_ wire.Result, container string) {
-	container, err := attachContainer(from.pod, s.container)
+	asked, run := s.container, s.runner.Run
+	if from.crashFiles {
+		asked, run = cmp.Or(asked, crashContainer(from.pod)), s.runner.RunOnCrashFiles
+	}
+	container, err := attachContainer(from.pod, asked)
 	if err != nil {
 		return wire.Result{Problem: reason.Of(err)}, container
 	}
@@ -198,7 +204,7 @@ func (s *stream) inPod(ctx context.Context, from source, req wire.Request, calle
 		caller.OnPhase(phase)
 	}
 	// A thread dump is often repeated, and is quicker if the helper stays.
-	answer, err := s.runner.Run(ctx, deliver.Session{
+	answer, err := run(ctx, deliver.Session{
 		Pod: from.pod, Container: container, Request: req, OnPhase: onPhase, Output: caller.Output, Stop: caller.Stop, Transient: req.Mode != wire.Command,
 	})
 	result := answer.Result

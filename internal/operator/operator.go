@@ -27,6 +27,7 @@ import (
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/operator/controller/carrier"
+	"remora.dev/remora/internal/operator/controller/crashes"
 	"remora.dev/remora/internal/operator/controller/eviction"
 	"remora.dev/remora/internal/operator/controller/javaagent"
 	"remora.dev/remora/internal/operator/controller/newpods"
@@ -179,6 +180,7 @@ func (o *operator) setUpControllers(ctx context.Context) error {
 		}),
 		requests.Setup(o.mgr, requests.Options{Watched: o.watched(), LiveAttach: o.LiveAttach, Events: o.events}),
 		eviction.Setup(o.mgr, o.events),
+		crashes.Setup(o.mgr, o.events),
 		newpods.Setup(o.mgr, newpods.Options{Pods: &o.newPods, Watched: o.watched(), Patch: o.patchOptions(), DryRun: o.dryRun, Events: o.events}),
 	)
 }

@@ -35,6 +35,15 @@ var (
 	AsyncProfilerFailed = declare("AsyncProfilerFailed",
 		"The JVM could not load, start or stop async-profiler.",
 		"Leave out --async-profiler, and Flight Recorder makes the profile.")
+	CrashFilesOff = declare("CrashFilesOff",
+		"The pod asks for crash files, and their JVM options cannot be added without the risk of losing one of the app's.",
+		`Set JAVA_TOOL_OPTIONS in the container's spec: to the value that it has from its image or envFrom, or else to "".`)
+	CrashDumpOff = declare("CrashDumpOff",
+		"The pod keeps a crash log, but no heap dump, since that could fill its storage and get it evicted.",
+		"Set a memory limit, and make remora.dev/crash-files at least twice that. An ephemeral-storage limit has to be higher still.")
+	CrashFilesKept = declare("CrashFilesKept",
+		"A container that has a volume for crash files exited with an error.",
+		"The files stay until the pod is deleted or has finished.")
 	FileUnreadable = declare("FileUnreadable",
 		"The path that remora cp was given is not a file or a directory that the container's user can read.",
 		"Name a regular file or a directory, by its path in the container.")

@@ -37,6 +37,8 @@ type Outcome struct {
 	// Warnings are about what the pod did get.
 	Warnings []*reason.Problem
 	Plan     plan.Plan
+	// Injects says that some of the Operations are for the agents.
+	Injects bool
 	// ImageVolumes says that the Operations add those, and VariableFile that they add variables from a file.
 	ImageVolumes, VariableFile bool
 	// Withheld says that the Operations only have the pod's images inspected.
@@ -47,11 +49,19 @@ type Outcome struct {
 func Asks(pod metav1.Object, chain request.Chain, carriers []v1alpha1.AgentCarrier) bool {
 	chosen := plan.Choose(pod, chain, carriers, nil)
 	trust, trustProblem := request.ReadTrust(chain)
-	return len(chosen.Choices)+len(chosen.Refusals)+len(trust.Agents) > 0 || trustProblem != nil
+	return len(chosen.Choices)+len(chosen.Refusals)+len(trust.Agents) > 0 || trustProblem != nil || asksForCrashFiles(chain)
+}
+
+func asksForCrashFiles(chain request.Chain) bool {
+	wanted, problem := request.ReadCrashFiles(chain)
+	return wanted.Bytes > 0 || problem != nil
 }
 
 // Served reports whether a stored pod's annotations show that it got all that it asks for.
 func Served(pod metav1.Object, chain request.Chain, carriers []v1alpha1.AgentCarrier) bool {
+	if asksForCrashFiles(chain) {
+		return false
+	}
 	chosen := plan.Choose(pod, chain, carriers, nil)
 	_, problem := request.Read(chain)
 	trust, trustProblem := request.ReadTrust(chain)
@@ -63,11 +73,12 @@ func Served(pod metav1.Object, chain request.Chain, carriers []v1alpha1.AgentCar
 
 // Admit works out the change to a pod.
 func Admit(ctx context.Context, in Input) Outcome {
-	var undone []patch.Operation
+	var out Outcome
 	if !plan.IsSystemNamespace(in.Pod.Namespace) {
-		in.Pod, undone = patch.Undo(in.Pod)
+		in.Pod, out.Operations = patch.Undo(in.Pod)
+		in.Pod = out.crashFiles(in.Pod, in.Chain)
 	}
-	out := Outcome{Operations: undone, Plan: plan.Make(in.Pod, in.Chain, in.Carriers, in.Report)}
+	out.Plan = plan.Make(in.Pod, in.Chain, in.Carriers, in.Report)
 	for _, refusal := range out.Plan.Refusals {
 		// A namespace's annotation and a rule also reach pods that were never meant.
 		if !out.Plan.For(refusal.Agent).Blanket() || !reason.NoJVM.Is(refusal.Problem) {
@@ -83,13 +94,15 @@ func Admit(ctx context.Context, in Input) Outcome {
 	}
 	change := patch.New(in.Pod)
 	out.refuse(change.Inject(out.atStart(), in.LimitRanges, in.Options))
+	injects := len(change.Operations) > 0
 	out.refuse(change.Withheld)
 	out.trust(ctx, in, change)
 	if problem := change.Fits(); problem != nil {
 		out.refuse(problem)
 		return out
 	}
-	out.Operations, out.Warnings = append(undone, change.Operations...), change.Warnings
+	out.Operations, out.Warnings = append(out.Operations, change.Operations...), change.Warnings
+	out.Injects = injects
 	out.ImageVolumes, out.VariableFile, out.Withheld = change.ImageVolumes, change.VariableFile, change.Withheld != nil
 	return out
 }

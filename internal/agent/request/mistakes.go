@@ -11,7 +11,7 @@ import (
 )
 
 func annotations() []string {
-	known := []string{trustReader.annotation}
+	known := []string{trustReader.annotation, crashReader.annotation}
 	for _, reader := range readers {
 		known = append(known, reader.annotation)
 	}

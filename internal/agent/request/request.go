@@ -43,6 +43,9 @@ type Request struct {
 	Canary bool
 	// Restart says whether a rollout may evict the pod, and Ephemeral whether an attacher may add an ephemeral container.
 	Restart, Ephemeral Consent
+
+	// crashBytes is read only by ReadCrashFiles.
+	crashBytes int64
 }
 
 // Consent says whether Remora may do something to a pod that cannot be undone. With auto, or no value, Remora decides.

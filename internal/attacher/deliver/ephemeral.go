@@ -63,7 +63,7 @@ func (r *Runner) byEphemeral(ctx context.Context, s Session, why *noExecError) (
 
 // needsTmp reports whether the session is of no use in a container that cannot write to /tmp.
 func (s Session) needsTmp() bool {
-	return !s.Request.Mode.ReadsFiles() && (s.Request.Mode != wire.Look || !s.Transient)
+	return !s.Request.Mode.IsAboutFiles() && (s.Request.Mode != wire.Look || !s.Transient)
 }
 
 func refused(problem *reason.Problem) wire.Result {

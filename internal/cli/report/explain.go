@@ -165,7 +165,7 @@ func (e *Explanation) describe(planned plan.Plan, chain request.Chain, template 
 func (r *Reader) newPods(out admission.Outcome) []string {
 	var lines []string
 	for _, agent := range out.Plan.Agents {
-		untouched := len(out.Operations) == 0 || (out.Withheld && agent.Request.Mode != request.ModeMount)
+		untouched := !out.Injects || (out.Withheld && agent.Request.Mode != request.ModeMount)
 		how := "at start"
 		refused := agent.NotAtStart != nil || agent.Unfit != nil
 		passedOver := untouched || refused || agent.Request.Mode == request.ModeLive

@@ -10,12 +10,15 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"remora.dev/remora/internal/incontainer/jvm"
 	"remora.dev/remora/internal/incontainer/jvm/proc"
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 	"remora.dev/remora/internal/reason"
 )
@@ -23,10 +26,10 @@ import (
 // maxListed bounds the files of a List, and the files that an Archive names as left out.
 const maxListed = 1000
 
-// readFiles serves the modes that read files, as the container's own processes see them.
-func (s *session) readFiles() wire.Result {
+// serveFiles serves the modes that are about files, as the container's own processes see them.
+func (s *session) serveFiles() wire.Result {
 	if s.ContainerID == "" {
-		return s.read(s.File)
+		return s.serveFile(s.File)
 	}
 	if problem := s.findProcesses(); problem != nil {
 		return obstacle(problem)
@@ -44,14 +47,16 @@ func (s *session) readFiles() wire.Result {
 		result.JVM = new(describe(owner))
 		return result
 	}
-	return s.read(owner.Path(s.File))
+	return s.serveFile(owner.Path(s.File))
 }
 
-func (s *session) read(local string) wire.Result {
+func (s *session) serveFile(local string) wire.Result {
 	result := streamed(nil)
 	info, err := os.Stat(local)
 	switch {
 	case err != nil:
+	case s.Mode == wire.Delete:
+		err = s.deleteCrashFile(local, info)
 	case s.Mode == wire.Copy && info.IsDir():
 		result.IsDirectory = true
 	case s.Mode == wire.Copy:
@@ -71,6 +76,17 @@ func (s *session) read(local string) wire.Result {
 		return streamed(err)
 	}
 	return result
+}
+
+// deleteCrashFile leaves a file that the JVM is still writing, since the caller has only a part of it.
+func (s *session) deleteCrashFile(local string, info fs.FileInfo) error {
+	switch {
+	case !strings.HasPrefix(path.Clean(s.File), settings.CrashDir+"/"):
+		return reason.FileUnreadable.With("%s is not in %s", s.File, settings.CrashDir)
+	case info.Size() != s.Listed.Size || !info.ModTime().Equal(s.Listed.Modified):
+		return reason.FileUnreadable.With("%s changed while it was fetched, and was not deleted", s.File)
+	}
+	return os.Remove(local)
 }
 
 var errNotRegular = errors.New("not a regular file")

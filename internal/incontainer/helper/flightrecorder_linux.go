@@ -72,7 +72,7 @@ func (r *flightRecorder) othersRunning(ctx context.Context) (bool, error) {
 		return false, err
 	case strings.Contains(list, "No available recordings"), strings.Contains(list, "name="):
 		return strings.Contains(list, "(running)"), nil
-	case strings.Contains(strings.ToLower(list), "repository"):
+	case strings.Contains(strings.ToLower(list), "repository"), strings.Contains(list, "Can't create Flight Recorder"):
 		return false, r.failure(list)
 	}
 	return false, reason.NoFlightRecorder.With("%v has no Flight Recorder: it answered %.200q", r.jvm, oneLine(list))

@@ -21,8 +21,8 @@ func (s *session) stream(ctx context.Context) wire.Result {
 		case <-ctx.Done():
 		}
 	}()
-	if s.Mode.ReadsFiles() {
-		return s.readFiles()
+	if s.Mode.IsAboutFiles() {
+		return s.serveFiles()
 	}
 	return s.withJVM(ctx, s.diagnose, obstacle)
 }

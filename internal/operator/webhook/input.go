@@ -22,12 +22,6 @@ func ReadInput(ctx context.Context, cache, live client.Reader, watched kube.Watc
 			return nil, err
 		}
 	}
-	// Where Remora has nothing to give, no owner is worth a look.
-	if len(in.Carriers) == 0 && request.Own(pod.Annotations) == nil {
-		if agents, err := in.Agents(ctx); len(agents) == 0 {
-			return nil, err
-		}
-	}
 	if in.Chain, err = request.ChainOf(ctx, kube.Lookup(cache, live), pod.Namespace, pod); err != nil || !admission.Asks(pod, in.Chain, in.Carriers) {
 		return nil, err
 	}

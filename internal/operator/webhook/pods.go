@@ -206,7 +206,7 @@ func count(out admission.Outcome, took time.Duration) {
 		if reason.WindowsPod.Is(p) || reason.UnknownContainer.Is(p) {
 			return out.Plan.Request.Blanket()
 		}
-		return reason.Paused.Is(p) || reason.SystemNamespace.Is(p) || reason.ImageNotInspected.Is(p)
+		return slices.Contains([]string{reason.Paused.Code, reason.SystemNamespace.Code, reason.ImageNotInspected.Code, reason.CrashDumpOff.Code}, p.Code)
 	}
 	switch failure := slices.IndexFunc(out.Problems, func(p *reason.Problem) bool { return !intended(p) }); {
 	case failure >= 0:

@@ -12,6 +12,7 @@
 package wire
 
 import (
+	"slices"
 	"time"
 
 	"remora.dev/remora/internal/protocol/settings"
@@ -23,6 +24,8 @@ const (
 	SessionCommand = "session"
 	// IdleCommand keeps an ephemeral container open for sessions. Its optional argument is a Request.ContainerID.
 	IdleCommand = "idle"
+	// WaitCommand keeps one open that has no target, until its pod ends.
+	WaitCommand = "wait"
 )
 
 // MaxMessageBytes bounds a Request, with its settings and secrets, and a Result.
@@ -54,16 +57,18 @@ const (
 	Archive Mode = "archive"
 	// List describes the regular files below a directory, in Result.Files.
 	List Mode = "list"
+	// Delete removes a crash file, unless it has changed since a List.
+	Delete Mode = "delete"
 )
 
 // Streams reports whether the mode has an output, and lasts only while its caller does.
-func (m Mode) Streams() bool { return m.NeedsCleanUp() || m == Command || m.ReadsFiles() }
+func (m Mode) Streams() bool { return m.NeedsCleanUp() || m == Command || m.IsAboutFiles() }
 
 // NeedsCleanUp reports whether the mode starts something in the JVM that has to be stopped if the caller goes away.
 func (m Mode) NeedsCleanUp() bool { return m == Profile || m == HeapDump }
 
-// ReadsFiles reports whether the mode is about Request.File, and so needs no JVM.
-func (m Mode) ReadsFiles() bool { return m == Copy || m == Archive || m == List }
+// IsAboutFiles reports whether the mode acts on Request.File, and so needs no JVM.
+func (m Mode) IsAboutFiles() bool { return slices.Contains([]Mode{Copy, Archive, List, Delete}, m) }
 
 // Request asks for one agent in one JVM.
 type Request struct {
@@ -89,10 +94,12 @@ type Request struct {
 	DryRun bool `json:"dryRun,omitempty"`
 	// Again makes an Attach by digest call an agent that the JVM has had before.
 	Again bool `json:"again,omitempty"`
-	// Command is the line that Command runs, and File the path of a mode that ReadsFiles.
+	// Command is the line that Command runs, and File the path of a mode that IsAboutFiles.
 	Command   string    `json:"command,omitempty"`
 	File      string    `json:"file,omitempty"`
 	Recording Recording `json:"recording,omitzero"`
+	// Listed is what a List said of the file that a Delete removes.
+	Listed File `json:"listed,omitzero"`
 	// Force skips the checks of memory and storage before a Command or a HeapDump, and lets that pass SurvivablePause.
 	Force bool `json:"force,omitempty"`
 	// SurvivablePause is how long the JVM can be paused before a probe may kill it. With 0 there is no limit.

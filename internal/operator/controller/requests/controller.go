@@ -139,8 +139,9 @@ func (r *reconciler) Reconcile(ctx context.Context, k key) (reconcile.Result, er
 func (r *reconciler) review(source request.Source, namespace string, carriers []v1alpha1.AgentCarrier) (request.Request, []reason.Problem) {
 	asked, bad := request.Read(request.Chain{source})
 	_, badTrust := request.ReadTrust(request.Chain{source})
+	_, badCrashFiles := request.ReadCrashFiles(request.Chain{source})
 	chosen, unknown := plan.Named(asked, namespace, carriers)
-	found := []*reason.Problem{request.Misspelt(source), bad, badTrust}
+	found := []*reason.Problem{request.Misspelt(source), bad, badTrust, badCrashFiles}
 	for _, refusal := range unknown {
 		found = append(found, refusal.Problem)
 	}
