@@ -23,13 +23,18 @@ import (
 )
 
 func remora(ctx context.Context, args ...string) (stdout string, err error) {
-	var out bytes.Buffer
+	stdout, _, err = remoraWithStderr(ctx, args...)
+	return stdout, err
+}
+
+func remoraWithStderr(ctx context.Context, args ...string) (stdout, stderr string, err error) {
+	var out, errOut bytes.Buffer
 	root := New()
 	root.SetOut(&out)
-	root.SetErr(&bytes.Buffer{})
+	root.SetErr(&errOut)
 	root.SetArgs(args)
 	err = root.ExecuteContext(ctx)
-	return out.String(), err
+	return out.String(), errOut.String(), err
 }
 
 func mustRun(t *testing.T, args ...string) string {
@@ -73,7 +78,7 @@ func TestJcmdAndProfileOnEveryJDK(t *testing.T) {
 
 			dir := t.TempDir()
 			out = mustRun(t, "profile", target, "--duration=2s", "-o", dir+"/cpu.jfr")
-			assert.Regexp(t, `^ *\d+\.\d%  app.Busy.priceBaskets\n`, out)
+			assert.Regexp(t, `(?m)^ *\d+\.\d%  app.Busy.priceBaskets$`, out)
 			assert.Contains(t, jfr(t, major, "print", dir+"/cpu.jfr"), "app.Busy.priceBaskets")
 
 			assert.Contains(t, mustRun(t, "profile", target, "--duration=2s", "--event=alloc", "-o", dir+"/alloc.html"), "app.Busy.renderInvoices")
@@ -176,6 +181,10 @@ func TestIncidentCommandsNameBadInput(t *testing.T) {
 		"is not one of cpu":           {"profile", self, "-o", "a.html", "--event", "wall"},
 		"is not between 1s and 1h":    {"profile", self, "-o", "a.html", "--duration", "2h"},
 		"cannot write":                {"profile", self, "-o", dir + "/absent/a.html"},
+		"ends in .hprof or .hprof.gz": {"heapdump", self, "-o", "a.gz"},
+		"is neither the JAR":          {"profile", self, "-o", "a.html", "--async-profiler", jvms.App(t)},
+		"only pods have crash files":  {"crashes", self},
+		"--delete needs -o":           {"crashes", "pod/shop", "--delete"},
 		"copies only out of a pod":    {"cp", "heap.hprof", "pod/shop:/tmp"},
 		"is not a regular file":       {"cp", "pod/shop:/tmp/a", os.DevNull},
 	} {

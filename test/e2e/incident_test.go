@@ -74,7 +74,7 @@ func TestIncidentOnAHardenedPod(t *testing.T) {
 
 	t.Run("profile names the hot method twice", func(t *testing.T) {
 		for _, file := range []string{"cpu.html", "cpu.jfr"} {
-			require.Regexp(t, `^\d+\.\d%  app.Busy.priceBaskets`, must(t, "profile", "deployment/shop", "--duration", "5s", "-o", filepath.Join(dir, file)))
+			require.Regexp(t, `^ ?\d+\.\d%  app.Busy.priceBaskets`, must(t, "profile", "deployment/shop", "--duration", "5s", "-o", filepath.Join(dir, file)))
 		}
 		require.Contains(t, env.For(t).Run(jvms.Tool(t, 17, "jfr"), "print", filepath.Join(dir, "cpu.jfr")), "app.Busy.priceBaskets")
 	})
@@ -100,9 +100,11 @@ func TestIncidentOnAHardenedPod(t *testing.T) {
 			}
 			r.Eventually("its end", recordings("No available recordings"))
 		}
-		_, err := rig.Output(remora("cp", "pod/"+pod.Name+":/tmp", filepath.Join(dir, "tmp")))
-		require.ErrorContains(t, err, "is a directory, with: .java_pid")
-		require.NotContains(t, err.Error(), ".remora-")
+		must(t, "cp", "pod/"+pod.Name+":/tmp", dir)
+		require.DirExists(t, filepath.Join(dir, "tmp"))
+		left, err := filepath.Glob(filepath.Join(dir, "tmp", ".remora-*"))
+		require.NoError(t, err)
+		require.Empty(t, left)
 	})
 
 	t.Run("a local Byteman rule, and its output", func(t *testing.T) {

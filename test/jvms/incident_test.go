@@ -3,6 +3,7 @@
 package jvms_test
 
 import (
+	"archive/tar"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -102,7 +103,7 @@ func TestARecordingFitsItsStorage(t *testing.T) {
 
 	app = startContainer(t, jvms.Default, ownTmp+"exec $APP")
 	limited := profiling(wire.CPU, time.Second)
-	limited.Storage.Tmp = 8 << 20
+	limited.Storage = wire.Storage{{Path: "/tmp", SizeLimit: 8 << 20}}
 	_, result = fetch(t, limited, app.exec()...)
 	requireProblem(t, wire.Refused, reason.NoRoomToRecord, result, "needs 6 MiB")
 
@@ -116,7 +117,7 @@ func TestARecordingFitsItsStorage(t *testing.T) {
 	defer app.Kill()
 	data, result := fetch(t, profiling(wire.Alloc, jvms.Patience), app.exec()...)
 	requireOutcome(t, wire.Streamed, result)
-	assert.Contains(t, result.Cut, "all that it may take")
+	assert.Contains(t, fmt.Sprint(result.Warnings), "all that it may take")
 	assert.Less(t, len(data), 8<<20)
 	assert.Empty(t, app.strayFiles(t))
 }
@@ -130,9 +131,60 @@ func TestCopySeesTheContainersOwnFiles(t *testing.T) {
 		data, result := fetch(t, wire.Request{Mode: wire.Copy, File: "/tmp/link", ContainerID: id}, wrapper...)
 		requireOutcome(t, wire.Streamed, result)
 		assert.True(t, string(want) == data, "it got %d other bytes", len(data))
-		for file, detail := range map[string]string{"/tmp": "dump, hsperfdata", "/tmp/pipe": "not a regular file", "/tmp/absent": "no such file"} {
+		for file, detail := range map[string]string{"/tmp/pipe": "not a regular file", "/tmp/absent": "no such file"} {
 			_, result = fetch(t, wire.Request{Mode: wire.Copy, File: file, ContainerID: id}, wrapper...)
 			requireProblem(t, wire.Refused, reason.FileUnreadable, result, detail)
 		}
 	}
+}
+
+func TestAnArchiveHasADirectorysFilesAndNamesTheRest(t *testing.T) {
+	t.Parallel()
+	app := startContainer(t, jvms.Default, ownTmp+`mkdir -p /tmp/logs/old /tmp/logs/empty; cd /tmp/logs
+		echo one >app.log; echo two >old/app.log; ln -s old/app.log last; ln -s /etc/passwd outside; mkfifo pipe; exec $APP`)
+	_, result := fetch(t, wire.Request{Mode: wire.Copy, File: "/tmp/logs"}, app.exec()...)
+	assert.True(t, result.IsDirectory)
+	data, result := fetch(t, wire.Request{Mode: wire.Archive, File: "/tmp/logs", ContainerID: "containerd://"}, app.beside()...)
+	requireOutcome(t, wire.Streamed, result)
+	files, archive := map[string]string{}, tar.NewReader(strings.NewReader(data))
+	for header, err := archive.Next(); !errors.Is(err, io.EOF); header, err = archive.Next() {
+		require.NoError(t, err)
+		content, err := io.ReadAll(archive)
+		require.NoError(t, err)
+		files[header.Name] = string(content)
+	}
+	assert.Equal(t, map[string]string{"app.log": "one\n", "empty": "", "last": "two\n", "old": "", "old/app.log": "two\n"}, files)
+	assert.Regexp(t, `outside was left out.*pipe was left out`, fmt.Sprint(result.Warnings))
+}
+
+func TestTheAppSurvivesADiskThatFillsDuringARecording(t *testing.T) {
+	t.Parallel()
+	// The app takes every free block at once, and again whenever one is freed.
+	jar := copyFile(t, program(t, `System.out.println("app ready");
+		while (!new java.io.File("/tmp/fill").exists()) Thread.sleep(10);
+		java.io.OutputStream out = new java.io.FileOutputStream("/tmp/uploads");
+		for (byte[] block = new byte[4096]; ; ) try { out.write(block); } catch (java.io.IOException full) { Thread.sleep(1); }`), publicDir(t)+"/fill.jar", 0o644)
+	forEachJDK(t, func(t *testing.T, major int) {
+		app := startContainer(t, major, "mount -t tmpfs -o size=64m tmpfs /tmp; exec ${APP%-jar*} -jar "+jar)
+		defer app.Kill()
+		cmd, stdout, stdin := startSession(t, app.exec()...)
+		go func() {
+			// A recording's file has blocks beyond its end.
+			for t.Context().Err() == nil {
+				chunks, _ := filepath.Glob(fmt.Sprintf("/proc/%d/root/tmp/2*/*", app.init))
+				var stat syscall.Stat_t
+				if len(chunks) > 0 && syscall.Stat(chunks[len(chunks)-1], &stat) == nil && stat.Blocks*512 > 4*mib {
+					assert.NoError(t, os.WriteFile(fmt.Sprintf("/proc/%d/root/tmp/fill", app.init), nil, 0o644))
+					return
+				}
+				time.Sleep(10 * time.Millisecond)
+			}
+		}()
+		began := time.Now()
+		_, err := wire.Call(stdout, stdin, profiling(wire.CPU, jvms.Patience), wire.Caller{Output: io.Discard})
+		require.NoError(t, errors.Join(err, cmd.Wait()))
+		require.Less(t, time.Since(began), jvms.Patience, "the disk never filled")
+		list, _ := fetch(t, wire.Request{Mode: wire.Command, Command: "JFR.check"}, app.exec()...)
+		assert.Contains(t, list, "No available recordings", app.Output())
+	})
 }

@@ -32,6 +32,8 @@ var (
 	agentSource string
 	//go:embed java/Busy.java
 	busySource string
+	//go:embed java/Hoard.java
+	hoardSource string
 )
 
 // Tool returns the path of a JDK's program, such as "java" or "keytool".
@@ -50,6 +52,12 @@ func App(t testing.TB) string {
 func Busy(t testing.TB) string {
 	t.Helper()
 	return JAR(t, map[string]string{"App.java": appSource, "Busy.java": busySource}, "Main-Class: app.Busy")
+}
+
+// Hoard returns a runnable JAR that fills its heap with objects of OrderClass, and can be made to crash.
+func Hoard(t testing.TB) string {
+	t.Helper()
+	return JAR(t, map[string]string{"Hoard.java": hoardSource}, "Main-Class: app.Hoard")
 }
 
 // Agent returns an agent that loads at start and live. Its name is its Java package, and prefixes the system

@@ -142,3 +142,10 @@ func TestASecondAttachAsksForNothingElse(t *testing.T) {
 	requireProblem(t, wire.Refused, reason.AgentConflict, attach("level=info", map[string]string{"a": "2"}))
 	require.Equal(t, "level=info", app.Property("probe.args"))
 }
+
+func TestAnAgentThatPrintsAMissingModuleAndExitsGetsTheHint(t *testing.T) {
+	t.Parallel()
+	app := jvms.Start(t, jvms.Default, "--limit-modules=java.instrument")
+	jar := doing(t, `try { Class.forName("java.sql.Driver"); } catch (Exception e) { e.printStackTrace(); System.exit(1); }`)
+	requireProblem(t, wire.Failed, reason.AgentExited, attaching(t, jar, app.PID).inProcess(t), "--add-modules")
+}

@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 
 func runIsolated() (err error) {
 	for _, tool := range [][]string{
-		{"debian", "iproute2"}, {"jdk", "17"}, {"spring-shop"}, {"wildfly"},
+		{"debian", "iproute2", "unzip"}, {"jdk", "17"}, {"jdk", "21"}, {"jdk", "25"}, {"spring-shop"}, {"wildfly"}, {"async-profiler"},
 		{"opentelemetry"}, {"jolokia"}, {"jmx-exporter"}, {"datadog"}, {"elastic"}, {"pyroscope"}, {"newrelic"},
 	} {
 		if _, err := tools.Find(tool...); err != nil {

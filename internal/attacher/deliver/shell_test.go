@@ -115,8 +115,10 @@ func TestLimitsThatTheKubeletEnforces(t *testing.T) {
 		Volumes:    []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: new(resource.MustParse("4Mi"))}}}},
 	}}
 	own := storageOf(pod, &pod.Spec.Containers[0])
-	assert.Equal(t, wire.Storage{Ephemeral: 8 << 20}, own)
-	assert.Equal(t, wire.Storage{Ephemeral: 16 << 20, Tmp: 4 << 20}, storageOf(pod, &pod.Spec.Containers[1]))
+	assert.Equal(t, wire.Storage{{Path: "/", Ephemeral: 8 << 20}}, own)
+	other := storageOf(pod, &pod.Spec.Containers[1])
+	assert.Equal(t, wire.Mount{Path: "/tmp", Ephemeral: 16 << 20, SizeLimit: 4 << 20}, other.At("/tmp/dumps"))
+	assert.Equal(t, wire.Mount{Path: "/", Ephemeral: 8 << 20}, other.At("/tmpfiles"))
 	assert.NotContains(t, helperDirs(pod, &pod.Spec.Containers[1]), "/tmp")
 	result, err := (&Runner{}).byShell(t.Context(), Session{Pod: pod, Container: "app", Request: wire.Request{Storage: own}})
 	require.NoError(t, err)

@@ -2,15 +2,15 @@ package flight
 
 import (
 	"context"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
-	"github.com/google/pprof/profile"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -18,13 +18,20 @@ import (
 	"remora.dev/remora/test/tools"
 )
 
-func sample(value int64, outermostFirst ...string) *profile.Sample {
-	s := &profile.Sample{Value: []int64{value}}
-	for _, name := range outermostFirst {
-		s.Location = append([]*profile.Location{{Line: []profile.Line{{Function: &profile.Function{Name: name}}}}}, s.Location...)
+// at makes a sample with a stack in Java code, but for frames whose name begins with their origin and a colon.
+func at(outermostFirst ...string) sample {
+	s := sample{kind: javaSample, stack: &stack{}, value: int64(wire.SamplePeriod)}
+	for _, name := range slices.Backward(outermostFirst) {
+		f := frame{name: name, origin: javaCode}
+		if prefix, rest, found := strings.Cut(name, ":"); found {
+			f = frame{name: rest, origin: origin(prefix)}
+		}
+		s.stack.frames = append(s.stack.frames, f)
 	}
 	return s
 }
+
+func times(count int, s sample) []sample { return slices.Repeat([]sample{s}, count) }
 
 func evaluate[T any](ctx context.Context, t *testing.T, expression string) T {
 	t.Helper()
@@ -33,15 +40,13 @@ func evaluate[T any](ctx context.Context, t *testing.T, expression string) T {
 	return value
 }
 
-func TestTheGraphZoomsAndSearchesInABrowser(t *testing.T) {
+func TestTheGraphColoursZoomsAndSearchesInABrowser(t *testing.T) {
 	tools.Debian(t, "chromium")
 	const markup = `</script><img src=x onerror="document.title='ran'"><!--`
-	p := &profile.Profile{SampleType: []*profile.ValueType{new(valueTypes[wire.CPU])}, Sample: []*profile.Sample{
-		sample(60, "main", "price", "round"), sample(15, "main", "price", "price"), sample(25, "main", markup),
-	}}
+	p := build(slices.Concat(times(60, at("main", "price", "native:round")), times(15, at("main", "price", "price")), times(25, at("main", "jvm:"+markup))), wire.CPU)
 	file, err := os.Create(filepath.Join(t.TempDir(), "graph.html"))
 	require.NoError(t, err)
-	require.NoError(t, WriteGraph(file, p, "pod/<b>shop"))
+	require.NoError(t, p.WriteGraph(file, "pod/<b>shop"))
 	require.NoError(t, file.Close())
 
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
@@ -64,8 +69,17 @@ func TestTheGraphZoomsAndSearchesInABrowser(t *testing.T) {
 
 	whole := map[string]string{"all": "100%", "main": "100%", "price": "75%", "round": "60%", markup: "25%"}
 	assert.Equal(t, whole, widths(chromedp.Navigate("file://"+file.Name())))
-	assert.Equal(t, map[string]string{"all": "100%", "main": "100%", "price": "100%", "round": "80%"}, widths(chromedp.Click(chromedp.CSS(`[title^="price: 75"]`))))
+	assert.Equal(t, map[string]string{"all": "100%", "main": "100%", "price": "100%", "round": "80%"}, widths(chromedp.Click(chromedp.CSS(`[title^="price: 750"]`))))
 	assert.Equal(t, whole, widths(chromedp.Click(chromedp.CSS("#reset"))))
+
+	// The strongest of red, green and blue tells the three kinds apart.
+	strongest := evaluate[map[string]int](ctx, t, `Object.fromEntries([...document.querySelectorAll(".frame, #legend span")].map((f) => {
+		const rgb = getComputedStyle(f).backgroundColor.match(/[\d.]+/g).map(Number);
+		return [f.textContent, rgb.indexOf(Math.max(...rgb))];
+	}))`)
+	for name, want := range map[string]int{"price": 0, "Java": 0, markup: 1, "JVM": 1, "round": 2, "Native": 2} {
+		assert.Equal(t, want, strongest[name], name)
+	}
 
 	require.NoError(t, chromedp.Do(ctx, chromedp.SendKeys(chromedp.CSS("#search"), "PRI")))
 	assert.Equal(t, "75.0% matched", evaluate[string](ctx, t, `document.getElementById("matched").textContent`))
@@ -73,15 +87,4 @@ func TestTheGraphZoomsAndSearchesInABrowser(t *testing.T) {
 	assert.Equal(t, "pod/<b>shop", evaluate[string](ctx, t, "document.title"))
 	assert.Zero(t, evaluate[int](ctx, t, "document.images.length"))
 	assert.Len(t, requests, 1, "the page loads nothing else")
-}
-
-func TestADamagedRecordingIsAnError(t *testing.T) {
-	random := rand.NewChaCha8([32]byte{1})
-	for size := range 300 {
-		data := make([]byte, size)
-		_, _ = random.Read(data)
-		copy(data, "FLR\x00\x00\x02\x00\x01\x00\x00\x00\x00\x00\x00\x00"+string([]byte{byte(size)}))
-		_, err := Scrub(data, wire.CPU)
-		require.ErrorIs(t, err, errDamaged, size)
-	}
 }

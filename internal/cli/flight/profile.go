@@ -80,6 +80,7 @@ func Merge(profiles []Profile) (Profile, error) {
 	for _, p := range profiles {
 		all = append(all, p.Profile)
 		merged.Samples += p.Samples
+		merged.callersGetLoops = merged.callersGetLoops || p.callersGetLoops
 		duration = max(duration, p.DurationNanos)
 	}
 	var err error
@@ -139,35 +140,4 @@ func nameOf(location *profile.Location) string { return location.Line[0].Functio
 
 func isParking(method string) bool {
 	return strings.HasSuffix(method, ".Unsafe.park") || strings.HasPrefix(method, "java.util.concurrent.locks.") || isLock(method)
-}
-
-// Warnings say where the profile may mislead.
-func (p Profile) Warnings() (warnings []string) {
-	const fewSamples, largePart = 100, 0.2
-	under := func(outermost string) float64 {
-		var sum int64
-		for _, sample := range p.Sample {
-			if nameOf(sample.Location[len(sample.Location)-1]) == outermost {
-				sum += sample.Value[0]
-			}
-		}
-		return float64(sum) / float64(max(p.Total(), 1))
-	}
-	if part := under(truncated); part > largePart {
-		warnings = append(warnings, fmt.Sprintf("%.0f%% of the profile has stacks that were cut off. "+
-			"Flight Recorder's depth was already set in this JVM; -XX:FlightRecorderOptions=stackdepth=1024 raises it", 100*part))
-	}
-	withStacks := 1 - under(garbageCollection) - under(compiler) - under(otherJVMWork) - under(notSampled)
-	switch unsampled := under(notSampled); {
-	case p.Samples == 0 && p.Event != wire.CPU:
-		warnings = append(warnings, fmt.Sprintf("the JVM had no %s event in that time. A thread dump shows what it waits for", p.Event))
-	case p.Event == wire.CPU && p.Total() < p.DurationNanos/20:
-		warnings = append(warnings, "the JVM was nearly idle. A thread dump shows what it waits for")
-	case unsampled > largePart:
-		warnings = append(warnings, fmt.Sprintf("Flight Recorder could not sample %.0f%% of the CPU time, as in the JVM's built-in "+
-			"routines for arrays, hashes and ciphers. --async-profiler can", 100*unsampled))
-	case p.Event != wire.Lock && p.Samples < fewSamples && withStacks > largePart:
-		warnings = append(warnings, fmt.Sprintf("the figures rest on only %d samples. A longer --duration gives more", p.Samples))
-	}
-	return warnings
 }

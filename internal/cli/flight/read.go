@@ -34,6 +34,8 @@ type Profile struct {
 	Event wire.Event
 	// Samples is the number of events that it rests on.
 	Samples int
+	// callersGetLoops is that of wire.CPUUse.
+	callersGetLoops bool
 }
 
 // Read makes a profile of one kind of event. cpu is nil for a recording by async-profiler, whose samples need no correction.
@@ -55,6 +57,7 @@ func Read(recording []byte, kind wire.Event, cpu *wire.CPUUse) (_ Profile, err e
 		samples = withoutEarlierAllocations(samples, cpu.Threads)
 	}
 	p := build(samples, kind)
+	p.callersGetLoops = kind == wire.CPU && cpu != nil && cpu.CallersGetLoops
 	p.TimeNanos, p.DurationNanos = start, duration
 	return p, nil
 }

@@ -50,12 +50,15 @@ func readStack(trace value, methods map[value]frame) *stack {
 
 // readMethod also reads async-profiler's frames that are not Java's. Those have a library in place of a class, and a made-up descriptor.
 func readMethod(method value) frame {
-	const nativeModifier, madeUpDescriptor = 0x100, "()L;"
+	const nativeModifier, ofLibrary, ofKernel = 0x100, "()L;", "(Lk;)L;"
 	symbol := func(of value, field string) string { return of.field(field).field("string").text() }
 	name, class := symbol(method, "name"), method.field("type")
-	switch isJava := symbol(method, "descriptor") != madeUpDescriptor; {
+	descriptor := symbol(method, "descriptor")
+	switch isJava := descriptor != ofLibrary; {
 	case name == "":
 		return frame{name: "[unknown]", origin: jvmCode}
+	case descriptor == ofKernel:
+		return frame{name: name, origin: nativeCode}
 	case isJava && method.field("modifiers").number()&nativeModifier != 0:
 		return frame{name: className(class) + "." + name, origin: nativeCode}
 	case isJava:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -26,8 +27,10 @@ const asyncProfilerBytes = 64 << 20
 type asyncProfiler struct {
 	*session
 	// library stays in /tmp. A JVM never unloads it, and would load a new file as a second profiler.
-	library, file string
-	started       bool
+	library string
+	// file is the recording, in a scratch directory that lasts as long as that does.
+	file    string
+	started bool
 }
 
 func (p *asyncProfiler) prepare(_ context.Context, room settings.Room) (int64, error) {
@@ -86,8 +89,12 @@ func (p *asyncProfiler) readOwn(name string, limit int) []byte {
 }
 
 // start has the profiler stop by itself too, in case this process is killed.
-func (p *asyncProfiler) start(ctx context.Context, file string) error {
-	p.file = file
+func (p *asyncProfiler) start(ctx context.Context) error {
+	dir, err := p.makeScratch()
+	if err != nil {
+		return err
+	}
+	p.file = path.Join(dir, "recording.jfr")
 	event := fmt.Sprint("event=cpu,interval=", wire.SamplePeriod.Nanoseconds())
 	switch p.Recording.Event {
 	case wire.Alloc:
@@ -95,7 +102,7 @@ func (p *asyncProfiler) start(ctx context.Context, file string) error {
 	case wire.Lock:
 		event = "lock=1ms"
 	}
-	err := p.call(ctx, fmt.Sprintf("start,%s,jfr,file=%s,timeout=%d", event, file, int((p.Recording.Duration+graceTime).Seconds())))
+	err = p.call(ctx, fmt.Sprintf("start,%s,jfr,file=%s,timeout=%d", event, p.file, int((p.Recording.Duration+graceTime).Seconds())))
 	// A start that is refused may have met someone else's recording, which must go on.
 	p.started = !reason.AsyncProfilerFailed.Is(err)
 	return err
@@ -107,12 +114,27 @@ func (p *asyncProfiler) check() (size, free int64) {
 	return sizeOf(local), free
 }
 
-func (p *asyncProfiler) stop(ctx context.Context, _ bool) error {
-	if !p.started {
-		return nil
+// save opens the file first, since the profiler finishes it in place.
+func (p *asyncProfiler) save(ctx context.Context) (*os.File, error) {
+	data, err := os.Open(p.jvm.Path(p.file))
+	if err != nil {
+		return nil, err
 	}
-	p.started = false
-	return p.call(ctx, "stop")
+	if err := p.discard(ctx); err != nil {
+		return nil, errors.Join(err, data.Close())
+	}
+	return data, nil
+}
+
+func (p *asyncProfiler) discard(ctx context.Context) (err error) {
+	if p.started {
+		p.started = false
+		err = p.call(ctx, "stop")
+	}
+	if p.file == "" {
+		return err
+	}
+	return errors.Join(err, os.RemoveAll(p.jvm.Path(path.Dir(p.file))))
 }
 
 // call gives the profiler a command. Its messages go to a file, and not to the app's log.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -26,9 +25,9 @@ const (
 // flightRecorder is the profiler that is part of the JVM.
 type flightRecorder struct {
 	*session
-	name, file string
-	limit      int64
-	chunks     chunks
+	name   string
+	limit  int64
+	chunks chunks
 }
 
 // prepare checks the memory before it names Flight Recorder, which starts at the first mention.
@@ -93,24 +92,33 @@ func (r *flightRecorder) repository(ctx context.Context) string {
 }
 
 // start has the JVM end the recording by itself too, and throw it away, in case this process is killed.
-func (r *flightRecorder) start(ctx context.Context, file string) error {
-	r.file = file
-	configuration := path.Join(path.Dir(file), "remora.jfc")
-	if err := os.WriteFile(r.jvm.Path(configuration), []byte(r.settings()), 0o600); err != nil {
-		return fileProblem(err)
-	}
-	answer, err := attach.Ask(ctx, r.jvm, fmt.Sprintf("JFR.start name=%s settings=%s duration=%ds maxsize=%d disk=true dumponexit=false filename=/dev/null",
-		r.name, configuration, int((r.Recording.Duration+graceTime).Seconds()), 2*r.limit))
-	switch {
-	case err != nil && !reason.CommandFailed.Is(err):
+func (r *flightRecorder) start(ctx context.Context) error {
+	return r.inScratch("remora.jfc", func(file string) error {
+		if err := os.WriteFile(r.jvm.Path(file), []byte(r.settings()), 0o600); err != nil {
+			return fileProblem(err)
+		}
+		err := r.run(ctx, "JFR.start", fmt.Sprintf("settings=%s duration=%ds maxsize=%d disk=true dumponexit=false filename=/dev/null",
+			file, int((r.Recording.Duration+graceTime).Seconds()), 2*r.limit))
+		if err != nil {
+			return err
+		}
+		if repository := r.repository(ctx); repository != "" {
+			r.chunks = watchChunks(r.jvm.Path(repository), r.limit)
+		}
+		return nil
+	})
+}
+
+// run gives the JVM a command about this recording.
+func (r *flightRecorder) run(ctx context.Context, command, args string) error {
+	answer, err := attach.Ask(ctx, r.jvm, command+" name="+r.name+" "+args)
+	if err != nil && !reason.CommandFailed.Is(err) {
 		return err
-	case !succeeded("JFR.start", answer):
+	}
+	if !succeeded(command, answer) {
 		return r.failure(answer)
 	}
-	if repository := r.repository(ctx); repository != "" {
-		r.chunks = watchChunks(r.jvm.Path(repository), r.limit)
-	}
-	return os.Remove(r.jvm.Path(configuration))
+	return nil
 }
 
 // settings turns on the events of one kind, and no others.
@@ -135,19 +143,25 @@ func (r *flightRecorder) settings() string {
 
 func (r *flightRecorder) check() (size, free int64) { return r.chunks.check() }
 
-func (r *flightRecorder) stop(ctx context.Context, save bool) error {
-	command := "JFR.stop name=" + r.name
-	if save {
-		command += " filename=" + r.file
-	}
-	answer, err := attach.Ask(ctx, r.jvm, command)
-	if err != nil && !reason.CommandFailed.Is(err) {
-		return err
-	}
-	if succeeded("JFR.stop", answer) {
+func (r *flightRecorder) save(ctx context.Context) (data *os.File, err error) {
+	err = r.inScratch("recording.jfr", func(file string) error {
+		if err := r.run(ctx, "JFR.stop", "filename="+file); err != nil {
+			return err
+		}
 		r.chunks.release(0)
-	} else if save {
-		return r.failure(answer)
+		data, err = os.Open(r.jvm.Path(file))
+		return err
+	})
+	return data, err
+}
+
+func (r *flightRecorder) discard(ctx context.Context) error {
+	err := r.run(ctx, "JFR.stop", "")
+	if err == nil {
+		r.chunks.release(0)
 	}
-	return nil
+	if reason.RecordingFailed.Is(err) {
+		return nil
+	}
+	return err
 }

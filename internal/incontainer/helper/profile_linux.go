@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"remora.dev/remora/internal/incontainer/jvm/attach"
@@ -26,12 +28,13 @@ const (
 type profiler interface {
 	// prepare checks that a recording can do no harm, and returns the size that it may grow to.
 	prepare(ctx context.Context, room settings.Room) (limit int64, err error)
-	// start begins the recording, which ends up in file.
-	start(ctx context.Context, file string) error
+	start(ctx context.Context) error
 	// check is called again and again. It returns the recording's size, and the free space of the file system that it is on.
 	check() (size, free int64)
-	// stop ends the recording, if there is one. Unless save is set, its data is thrown away.
-	stop(ctx context.Context, save bool) error
+	// save ends the recording, and returns its data as a file that has no name.
+	save(ctx context.Context) (*os.File, error)
+	// discard ends the recording, if there is one.
+	discard(ctx context.Context) error
 }
 
 // profile leaves no recording and no file of one, however it ends.
@@ -50,51 +53,38 @@ func (s *session) profile(ctx context.Context) wire.Result {
 	}
 
 	s.enter(wire.PhaseRecord)
-	var result wire.Result
-	var data *os.File
-	err = s.inScratch("recording.jfr", func(file string) error {
-		if result, err = s.record(ctx, p, file, limit); err != nil {
-			return err
-		}
-		data, err = os.Open(s.jvm.Path(file))
-		return err
-	})
-	if err != nil {
-		return streamed(err)
-	}
-	defer data.Close() //nolint:errcheck // only read
-	result.VirtualThreads = s.Recording.Event == wire.Lock && s.hasVirtualThreads(ctx)
-	s.enter(wire.PhaseFetch)
-	if err := s.sendAll(data); err != nil {
-		return streamed(err)
-	}
-	return result
-}
-
-func (s *session) record(ctx context.Context, p profiler, file string, limit int64) (wire.Result, error) {
-	result := streamed(nil)
 	// A JVM carries out a request that it took, so its answer is awaited even if the caller has gone.
 	steady := context.WithoutCancel(ctx)
-	if err := p.start(steady, file); err != nil {
-		return result, errors.Join(err, p.stop(steady, false))
+	if err := p.start(steady); err != nil {
+		return streamed(errors.Join(err, p.discard(steady)))
 	}
+	result := streamed(nil)
 	meter := startCPUMeter(s.jvm.Process)
 	if cause := s.watch(ctx, p, meter, limit); cause != "" {
 		result.Warnings = []string{"the recording ended early: " + cause}
 	}
 	if len(s.Recording.AsyncProfiler) == 0 {
 		result.CPU = meter.use()
+		result.CPU.CallersGetLoops = s.callersGetLoops()
 	}
 	switch {
 	case !s.jvm.Alive():
-		return result, reason.RecordingFailed.With("%v exited during the recording", s.jvm)
+		return obstacle(reason.RecordingFailed.With("%v exited during the recording", s.jvm))
 	case ctx.Err() != nil:
-		return result, errors.Join(p.stop(steady, false), reason.RecordingFailed.With("the caller stopped the recording"))
+		return streamed(errors.Join(p.discard(steady), reason.RecordingFailed.With("the caller stopped the recording")))
 	}
-	if err := p.stop(steady, true); err != nil {
-		return result, errors.Join(err, p.stop(steady, false))
+	data, err := p.save(steady)
+	if err != nil {
+		return streamed(errors.Join(err, p.discard(steady)))
 	}
-	return result, nil
+	defer data.Close() //nolint:errcheck // only read
+
+	result.VirtualThreads = s.Recording.Event == wire.Lock && s.hasVirtualThreads(ctx)
+	s.enter(wire.PhaseFetch)
+	if err := s.sendAll(data); err != nil {
+		return streamed(err)
+	}
+	return result
 }
 
 // watch waits for the recording's time, and says why if it has to end sooner.
@@ -119,6 +109,17 @@ func (s *session) watch(ctx context.Context, p profiler, meter *cpuMeter, limit 
 		}
 	}
 	return ""
+}
+
+// callersGetLoops finds a fault of Flight Recorder's. From JDK 25 it cannot name a method that has no safepoint, and the serial and
+// parallel collectors leave those out of counted loops.
+func (s *session) callersGetLoops() bool {
+	for name := range s.jvm.Threads() {
+		if strings.HasPrefix(name, "G1 ") || strings.HasPrefix(name, "ZDirector") || strings.HasPrefix(name, "Shenandoah") {
+			return false
+		}
+	}
+	return s.jvm.Major() >= 25 && !slices.Contains(s.jvm.Options, "-XX:+DebugNonSafepoints")
 }
 
 // recordingLimit is the size that a recording may grow to, if its files are in these directories.

@@ -46,9 +46,10 @@ func freeSpace(dir string) (free int64, inMemory bool) {
 // checkCollection refuses a full collection that might not fit the container's memory. Otherwise it counts its need as used.
 //
 // A collection moves the young generation's objects to pages of the heap that the JVM may never have touched. It also needs tables
-// outside the heap, which grow with the objects.
+// outside the heap, which grow with the objects. The figures cover what the serial, parallel and G1 collectors of JDK 8, 17 and 25
+// were seen to take.
 func (s *session) checkCollection(ctx context.Context, room *settings.Room) error {
-	const tableBytes, heapPerTableByte = 8 << 20, 16
+	const tableBytes, heapPerTableByte = 20 << 20, 12
 	if room.Container.Limit == 0 {
 		return nil
 	}

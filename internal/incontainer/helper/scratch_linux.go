@@ -12,12 +12,22 @@ const scratchPrefix = ".remora-scratch-"
 
 // inScratch gives use the path of a file, as the JVM calls it, in a directory that is gone afterwards.
 func (s *session) inScratch(name string, use func(file string) error) error {
+	dir, err := s.makeScratch()
+	if err != nil {
+		return err
+	}
+	local := s.jvm.Path(dir)
+	return errors.Join(use(path.Join(dir, name)), os.RemoveAll(local))
+}
+
+// makeScratch returns a new directory, as the JVM calls it.
+func (s *session) makeScratch() (string, error) {
 	s.sweepScratch()
 	local, err := os.MkdirTemp(s.jvm.Path(tmp), scratchPrefix)
 	if err != nil {
-		return fileProblem(err)
+		return "", fileProblem(err)
 	}
-	return errors.Join(use(path.Join(tmp, path.Base(local), name)), os.RemoveAll(local))
+	return path.Join(tmp, path.Base(local)), nil
 }
 
 // sweepScratch removes what a helper left that was killed. No session lasts as long as such a directory has to be there.

@@ -113,5 +113,5 @@ const (
 	PhaseRecord Phase = "record"
 	PhaseDump   Phase = "dump"
 	// PhaseFetch is reported before the first output of a recording, a dump or a file.
-	PhaseFetch  Phase = "fetch"
+	PhaseFetch Phase = "fetch"
 )
