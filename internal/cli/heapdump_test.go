@@ -40,13 +40,15 @@ func TestACommandThatFailsExitsWithAnError(t *testing.T) {
 		t.Run(fmt.Sprint("jdk", major), func(t *testing.T) {
 			t.Parallel()
 			target, dir := fmt.Sprint("pid/", jvms.Start(t, major).PID), t.TempDir()
-			// Each command works the first time that it is listed, and fails the second.
+			// In each pair the first command works, and the second fails.
 			pairs := [][2]string{
 				{"GC.heap_dump " + dir + "/heap.hprof", "GC.heap_dump " + dir + "/heap.hprof"},
-				{"VM.set_flag HeapDumpOnOutOfMemoryError 1", "VM.set_flag MaxHeapSize 1"},
 				{"JFR.start name=own", "JFR.start name=other settings=absent"},
 				{"JFR.dump name=own filename=" + dir + "/own.jfr", "JFR.dump name=absent filename=" + dir + "/absent.jfr"},
 				{"JFR.stop name=own", "JFR.stop name=own"},
+			}
+			if major >= 11 {
+				pairs = append(pairs, [2]string{"VM.set_flag HeapDumpOnOutOfMemoryError 1", "VM.set_flag MaxHeapSize 1"})
 			}
 			if major >= 21 {
 				pairs = append(pairs, [2]string{"Thread.dump_to_file " + dir + "/threads", "Thread.dump_to_file " + dir + "/threads"})

@@ -30,6 +30,8 @@ var (
 	waitingMethod = regexp.MustCompile(`^(sun\.nio|java\.io|java\.net|java\.lang\.(UNIX)?Process|io\.netty\.channel)|(?i:wait|poll|accept|select|receive|recv|sleep)[^.]*$`)
 )
 
+func waits(method string) bool { return method == unknownMethod || waitingMethod.MatchString(method) }
+
 // mayBeCarrier reports whether a thread's name is like that of the threads on which virtual threads run.
 func mayBeCarrier(name string) bool { return strings.HasPrefix(name, "ForkJoi") }
 
@@ -71,7 +73,7 @@ func accountForCPU(samples []sample, use wire.CPUUse) (accounted []sample) {
 		if p == nil {
 			p = rest
 		}
-		if s.kind == nativeSample && waitingMethod.MatchString(s.stack.frames[0].name) {
+		if s.kind == nativeSample && waits(s.stack.frames[0].name) {
 			p.waiting = append(p.waiting, s)
 		} else {
 			p.running = append(p.running, s)

@@ -47,7 +47,16 @@ func (c *chunk) scrub(keep []string) []byte {
 			needed = append(needed, ref)
 		}
 	}
+	broken := map[value]bool{}
 	for e := range c.events(keep) {
+		// The JDK's jfr tool fails on a frame that has no method.
+		trace := e.field("stackTrace")
+		if _, known := broken[trace]; !known {
+			broken[trace] = slices.ContainsFunc(trace.items("frames"), func(frame value) bool { return frame.field("method") == value{} })
+		}
+		if broken[trace] {
+			continue
+		}
 		clean = append(clean, e.raw...)
 		e.end(need)
 	}

@@ -24,8 +24,13 @@ type frame struct {
 // stack lists the innermost frame first, and is never empty. Samples with the same stack share one.
 type stack struct{ frames []frame }
 
-// truncated ends a stack that was deeper than the recorder goes.
-const truncated = "[truncated]"
+const (
+	// truncated ends a stack that was deeper than the recorder goes.
+	truncated = "[truncated]"
+	// unknownMethod stands for one that the recording does not describe. JDK 8 leaves out those that were running when Flight Recorder
+	// replaced their class, which it does to the streams of files and sockets.
+	unknownMethod = "[unknown]"
+)
 
 func readStack(trace value, methods map[value]frame) *stack {
 	s := &stack{}
@@ -56,7 +61,7 @@ func readMethod(method value) frame {
 	descriptor := symbol(method, "descriptor")
 	switch isJava := descriptor != ofLibrary; {
 	case name == "":
-		return frame{name: "[unknown]", origin: jvmCode}
+		return frame{name: unknownMethod, origin: jvmCode}
 	case descriptor == ofKernel:
 		return frame{name: name, origin: nativeCode}
 	case isJava && method.field("modifiers").number()&nativeModifier != 0:

@@ -3,6 +3,7 @@ package flight
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -35,7 +36,7 @@ func (p Profile) Warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("the JVM had no %s event in that time. A thread dump shows what it waits for", p.Event))
 	case p.Event == wire.CPU && p.Total() < p.DurationNanos/20:
 		warnings = append(warnings, "the JVM was nearly idle. A thread dump shows what it waits for")
-	case unsampled > largePart:
+	case unsampled > largePart && unsampled*float64(p.Total()) > float64(time.Second):
 		warnings = append(warnings, fmt.Sprintf("Flight Recorder could not sample %.0f%% of the CPU time, as in the JVM's built-in "+
 			"routines for arrays, hashes and ciphers. --async-profiler can", 100*unsampled))
 	case p.Event != wire.Lock && p.Samples < fewSamples && withStacks > largePart:

@@ -3,7 +3,6 @@ package helper
 import (
 	"os"
 	"path"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,8 +16,9 @@ const maxChunkBytes = 24 << 20
 type chunks struct {
 	dir     string
 	reserve int64
-	// seen holds names without their extension, which older JVMs change when a file is finished.
-	seen map[string]bool
+	// extension is that of a file that is being written. Older JVMs write a .part beside an empty .jfr, and then rename it.
+	extension string
+	seen      map[string]bool
 	// open holds the files that have a reserve, oldest first. releasedBytes is the size of those before them.
 	open          []*os.File
 	releasedBytes int64
@@ -28,20 +28,18 @@ type chunks struct {
 func watchChunks(dir string, limit int64) chunks {
 	c := chunks{dir: dir, reserve: min(limit, maxChunkBytes), seen: map[string]bool{}}
 	var newest string
-	for _, name := range entries(dir) {
-		newest = chunkName(name)
+	for _, newest = range entries(dir) {
 		c.seen[newest] = true
 	}
 	delete(c.seen, newest)
+	c.extension = path.Ext(newest)
 	return c
 }
-
-func chunkName(file string) string { return strings.TrimSuffix(file, path.Ext(file)) }
 
 // check gives new files their reserve. It returns the size of all files, and the free space beside them.
 func (c *chunks) check() (size, free int64) {
 	for _, name := range entries(c.dir) {
-		if c.seen[chunkName(name)] {
+		if c.seen[name] || path.Ext(name) != c.extension {
 			continue
 		}
 		file, err := os.OpenFile(path.Join(c.dir, name), os.O_WRONLY|unix.O_NONBLOCK, 0)
@@ -50,7 +48,7 @@ func (c *chunks) check() (size, free int64) {
 		}
 		// Where that fails, the watch on the free space has to do.
 		_ = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, c.reserve)
-		c.seen[chunkName(name)] = true
+		c.seen[name] = true
 		c.open = append(c.open, file)
 	}
 	// The JVM makes a file before it has finished the one before.

@@ -102,12 +102,12 @@ func collects(command string, args []string) bool {
 	return false
 }
 
-// hasVirtualThreads reports whether the JVM has ever run one. It loads the class of their carriers only then.
+// hasVirtualThreads reports whether the JVM has ever made one. It loads the class of their stacks only then.
 func (s *session) hasVirtualThreads(ctx context.Context) bool {
-	const carrier = "jdk.internal.misc.CarrierThread"
+	const class = "java.lang.VirtualThread$VThreadContinuation"
 	if s.jvm.Major() < 19 {
 		return false
 	}
-	hierarchy, _ := attach.Ask(ctx, s.jvm, "VM.class_hierarchy "+carrier) // No answer is no sign of them.
-	return strings.Contains(hierarchy, carrier)
+	hierarchy, _ := attach.Ask(ctx, s.jvm, "VM.class_hierarchy "+class) // No answer is no sign of them.
+	return strings.Contains(hierarchy, class)
 }
