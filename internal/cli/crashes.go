@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
@@ -109,16 +111,37 @@ func (o *crashesOptions) collect(s *stream, from source) ([]wire.File, error) {
 	if err != nil || o.dir == "" {
 		return listed.Files, err
 	}
+	deletes := o.delete
+	if deletes && mayBeWriting(from.pod, listed.Files) {
+		deletes = false
+		s.say("Warning: the JVM in %s may still be writing, so its files may be incomplete, and are not deleted. Try again in a minute.", from)
+	}
 	for _, file := range listed.Files {
-		if err := o.fetch(s, from, file); err != nil {
-			return nil, err
+		err = errors.Join(err, o.fetch(s, from, file, deletes))
+	}
+	return listed.Files, err
+}
+
+// mayBeWriting reports whether a container that still runs has just written to one of the files.
+func mayBeWriting(pod *corev1.Pod, files []wire.File) bool {
+	for _, status := range pod.Status.ContainerStatuses {
+		running := status.State.Running
+		if running == nil || !patch.HasCrashFiles(look.Container(pod, status.Name)) {
+			continue
+		}
+		for _, file := range files {
+			// The start is known only to the second.
+			sinceStart := file.Modified.Sub(running.StartedAt.Time) > time.Second
+			if sinceStart && strings.HasPrefix(file.Name, status.Name+".") && time.Since(file.Modified) < time.Minute {
+				return true
+			}
 		}
 	}
-	return listed.Files, nil
+	return false
 }
 
 // fetch puts the time at which a file was written in front of its name, so that a later crash does not replace an earlier one's files.
-func (o *crashesOptions) fetch(s *stream, from source, file wire.File) error {
+func (o *crashesOptions) fetch(s *stream, from source, file wire.File, deletes bool) error {
 	if !filepath.IsLocal(file.Name) {
 		return fmt.Errorf("%s: %q is not a file's name", from, file.Name)
 	}
@@ -136,7 +159,7 @@ func (o *crashesOptions) fetch(s *stream, from source, file wire.File) error {
 		return err
 	}
 	s.say("Wrote %s", local)
-	if o.delete {
+	if deletes {
 		_, err = s.run(from, wire.Request{Mode: wire.Delete, File: remote, Listed: file}, io.Discard)
 	}
 	return err

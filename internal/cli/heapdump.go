@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/spf13/cobra"
 
+	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/protocol/wire"
 )
 
@@ -69,8 +71,12 @@ func (o *heapDumpOptions) run(command *cobra.Command, name string) error {
 		}
 		return cmp.Or(dump(packer), packer.Close())
 	})
+	if err != nil {
+		return err
+	}
+	written, err := os.Stat(o.output)
 	if err == nil {
-		s.say("Wrote %s", o.output)
+		s.say("Wrote %s: %s", o.output, settings.Size(written.Size()))
 	}
 	return err
 }

@@ -45,6 +45,7 @@ func TestACommandThatFailsExitsWithAnError(t *testing.T) {
 				{"GC.heap_dump " + dir + "/heap.hprof", "GC.heap_dump " + dir + "/heap.hprof"},
 				{"JFR.start name=own", "JFR.start name=other settings=absent"},
 				{"JFR.dump name=own filename=" + dir + "/own.jfr", "JFR.dump name=absent filename=" + dir + "/absent.jfr"},
+				{"JFR.start delay=1h", "JFR.start delay=soon"},
 				{"JFR.stop name=own", "JFR.stop name=own"},
 			}
 			if major >= 11 {

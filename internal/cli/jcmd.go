@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -41,7 +42,7 @@ The command help lists what the JVM knows. A word with one dash goes to the JVM,
   remora jcmd pod/shop-0 VM.flags -all`,
 		DisableFlagParsing: true,
 	}
-	command.Flags().StringVarP(&o.dir, "output", "o", "", "a directory that gets each pod's answer as POD.txt")
+	command.Flags().StringVarP(&o.dir, "output", "o", "", "a directory that gets each pod's answer as POD-TIME.txt")
 	command.Flags().BoolVar(&o.force, "force", false, "go ahead even if the container may be killed or the pod evicted")
 	o.addTo(command)
 	complete := command.ValidArgsFunction
@@ -101,8 +102,10 @@ func (o *jcmdOptions) run(command *cobra.Command, name, line string) error {
 	if strings.HasPrefix(strings.TrimSpace(line), "GC.") {
 		atOnce = 1
 	}
+	// A series of thread dumps goes to one directory.
+	began := time.Now().UTC().Format("-20060102-150405.000")
 	return s.each(sources, atOnce, func(_ int, from source) error {
-		file := filepath.Join(o.dir, filepath.Base(from.String())+".txt")
+		file := filepath.Join(o.dir, filepath.Base(from.String())+began+".txt")
 		err := writeFile(file, func(out io.Writer) error { return ask(from, out) })
 		if err == nil {
 			s.say("Wrote %s", file)

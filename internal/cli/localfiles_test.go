@@ -45,3 +45,24 @@ func TestAnArchiveStaysInItsDirectoryAndReplacesOnlyWholeFiles(t *testing.T) {
 		})
 	}
 }
+
+func TestTwoWritersOfOneFileEachWriteAWholeOne(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "shop.html")
+	holds := func(want string) {
+		content, err := os.ReadFile(file)
+		require.NoError(t, err)
+		assert.Equal(t, want, string(content))
+	}
+	writing := func(text string) func(io.Writer) error {
+		return func(out io.Writer) error {
+			_, err := io.WriteString(out, text)
+			return err
+		}
+	}
+	require.NoError(t, writeFile(file, func(out io.Writer) error {
+		require.NoError(t, writeFile(file, writing("short")))
+		holds("short")
+		return writing("long")(out)
+	}))
+	holds("long")
+}

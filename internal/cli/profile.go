@@ -151,7 +151,7 @@ func (o *profileOptions) record(s *stream, from source, asked wire.Recording) (r
 	r := recorded{from: from}
 	r.profile, err = flight.Read(raw.data.Bytes(), asked.Event, result.CPU)
 	if err == nil && o.endsIn(".jfr") {
-		r.data, err = flight.Scrub(raw.data.Bytes(), asked.Event)
+		r.data, err = flight.Scrub(raw.data.Bytes(), asked.Event, result.CPU)
 	}
 	if err != nil {
 		return recorded{}, fmt.Errorf("%s: %w", from, err)

@@ -7,7 +7,7 @@ var (
 		"On OpenJ9, use that runtime's own jcmd.")
 	CommandFailed = declare("CommandFailed",
 		"The JVM does not know a diagnostic command, does not take its arguments, or could not carry it out.",
-		"The command help lists the JVM's commands, and help COMMAND their arguments.")
+		"To see the commands, give help as the command, and for their arguments help COMMAND.")
 	NoRoomForCommand = declare("NoRoomForCommand",
 		"A full collection could get the container killed for its memory, or a heap dump could get the pod evicted for its storage.",
 		"Choose another pod, or add --force to take that risk.")
@@ -34,13 +34,13 @@ var (
 		"See that the JVM can write to /tmp and to its java.io.tmpdir.")
 	AsyncProfilerFailed = declare("AsyncProfilerFailed",
 		"The JVM could not load, start or stop async-profiler.",
-		"Leave out --async-profiler, and Flight Recorder makes the profile.")
+		"Without --async-profiler, Flight Recorder makes the profile.")
 	CrashFilesOff = declare("CrashFilesOff",
 		"The pod asks for crash files, and their JVM options cannot be added without the risk of losing one of the app's.",
-		`Set JAVA_TOOL_OPTIONS in the container's spec: to the value that it has from its image or envFrom, or else to "".`)
+		`Give JAVA_TOOL_OPTIONS a plain value in the container's spec: the one that the app has now, from valueFrom, envFrom or its image, or "" if it has none.`)
 	CrashDumpOff = declare("CrashDumpOff",
 		"The pod keeps a crash log, but no heap dump, since that could fill its storage and get it evicted.",
-		"Set a memory limit, and make remora.dev/crash-files at least twice that. An ephemeral-storage limit has to be higher still.")
+		"A heap dump needs a memory limit, a remora.dev/crash-files of twice that, and a higher ephemeral-storage limit or none.")
 	CrashFilesKept = declare("CrashFilesKept",
 		"A container that has a volume for crash files exited with an error.",
 		"The files stay until the pod is deleted or has finished.")

@@ -43,6 +43,13 @@ func remoraIn(r *rig.Rig, ns string, args ...string) string {
 	return r.Run(r.Remora(), append(args, "-n", ns, "--image", r.RemoraImage())...)
 }
 
+func onlyFile(t *testing.T, pattern string) string {
+	files, err := filepath.Glob(pattern)
+	require.NoError(t, err)
+	require.Len(t, files, 1)
+	return files[0]
+}
+
 // TestIncidentAHeapDumpLargerThanThePodsStorage needs no operator.
 func TestIncidentAHeapDumpLargerThanThePodsStorage(t *testing.T) {
 	r := env.For(t)
@@ -83,10 +90,13 @@ func TestIncidentCrashFilesOutliveTheirContainer(t *testing.T) {
 	t.Log("--all reaches both replicas")
 	remoraIn(r, ns, "jcmd", "deployment/hoard", "--all", "-o", dir, "VM.flags")
 	for _, pod := range pods {
-		flags, err := os.ReadFile(filepath.Join(dir, pod.Name+".txt"))
+		flags, err := os.ReadFile(onlyFile(t, filepath.Join(dir, pod.Name+"-*.txt")))
 		require.NoError(t, err)
 		require.Contains(t, string(flags), "-XX:+ExitOnOutOfMemoryError")
 	}
+
+	remoraIn(r, ns, "cp", "pod/"+pods[0].Name+":/opt/java/conf", dir)
+	require.FileExists(t, filepath.Join(dir, "conf", "security", "java.security"))
 
 	t.Log("One JVM crashes, and the other runs out of memory")
 	for i, path := range []string{"/crash", "/leak"} {
@@ -102,12 +112,7 @@ func TestIncidentCrashFilesOutliveTheirContainer(t *testing.T) {
 		})
 	}
 	require.Regexp(t, pods[0].Name+` +app.hs_err.log `, remoraIn(r, ns, "crashes", "deployment/hoard", "-o", dir, "--delete"))
-	fetched := func(pod corev1.Pod, name string) string {
-		files, err := filepath.Glob(filepath.Join(dir, pod.Name, "*-"+name))
-		require.NoError(t, err)
-		require.Len(t, files, 1)
-		return files[0]
-	}
+	fetched := func(pod corev1.Pod, name string) string { return onlyFile(t, filepath.Join(dir, pod.Name, "*-"+name)) }
 	log, err := os.ReadFile(fetched(pods[0], "app.hs_err.log"))
 	require.NoError(t, err)
 	require.Contains(t, string(log), "SIGSEGV")

@@ -222,10 +222,10 @@ func TestAFileWithCredentialsIsNotWrittenForAnotherServer(t *testing.T) {
 func TestAnAgentsErrorHidesTheAppsSecrets(t *testing.T) {
 	t.Parallel()
 	cmd := jvms.Command(t, jvms.Default, "-Ddb.password=pw1", "-Dapi.key=k2", "-Durl=jdbc:db://shop:pw3@db/shop?token=t4&ssl=on", "-Dregion=north")
-	cmd.Args = append(cmd.Args, "--client-secret=s5")
-	cmd.Env = []string{"MYSQL_PWD=p6", "PWD=/", "ZONE=west"}
+	cmd.Args = append(cmd.Args, "--client-secret=s5", "--password", "p7")
+	cmd.Env = []string{"MYSQL_PWD=p6", "PWD=/", "ZONE=west", `CONFIG={"db":{"password": "p8"}}`}
 	app := jvms.StartCommand(t, cmd)
 	c := probe(t, app.PID)
-	c.Agent.Args = "throw pw1 k2 pw3 t4 s5 p6 north west a/b"
-	requireProblem(t, wire.Failed, reason.AgentThrew, c.inProcess(t), "told to throw *** *** *** *** *** *** north west a/b")
+	c.Agent.Args = "throw pw1 k2 pw3 t4 s5 p6 p7 p8 north west a/b"
+	requireProblem(t, wire.Failed, reason.AgentThrew, c.inProcess(t), "told to throw *** *** *** *** *** *** *** *** north west a/b")
 }

@@ -30,6 +30,10 @@ func TestCrashFiles(t *testing.T) {
 		storage = func(limit string) change {
 			return func(s *scene) { s.app().Resources.Limits[corev1.ResourceEphemeralStorage] = resource.MustParse(limit) }
 		}
+		sidecarsStorage = func(s *scene) {
+			limits := corev1.ResourceList{corev1.ResourceEphemeralStorage: resource.MustParse("100Mi")}
+			s.pod.Spec.InitContainers = []corev1.Container{{Name: "logs", RestartPolicy: new(corev1.ContainerRestartPolicyAlways), Resources: corev1.ResourceRequirements{Limits: limits}}}
+		}
 		noVariable  = func(s *scene) { s.app().Env = nil }
 		byNamespace = func(s *scene) { s.pod.Annotations, s.asks[v1alpha1.AnnotationCrashFiles] = nil, "2Gi" }
 	)
@@ -46,6 +50,7 @@ func TestCrashFiles(t *testing.T) {
 		"a volume that a dump could fill":   {changes: []change{size("1500Mi")}, want: log, problem: reason.CrashDumpOff},
 		"a storage limit that it could":     {changes: []change{storage("2Gi")}, want: log, problem: reason.CrashDumpOff},
 		"a storage limit with room":         {changes: []change{storage("3Gi")}, want: both},
+		"a sidecar's storage limit":         {changes: []change{sidecarsStorage}, want: log, problem: reason.CrashDumpOff},
 		"no memory limit":                   {changes: []change{limited("0")}, want: log, problem: reason.CrashDumpOff},
 		"the image may set the variable":    {changes: []change{noVariable}, problem: reason.CrashFilesOff},
 		"JDK 8 would drop the variable":     {changes: []change{options("-Dlong=" + strings.Repeat("x", 950))}, problem: reason.CrashFilesOff},

@@ -100,3 +100,21 @@ func inputsOf(c *corev1.Container) string {
 	text, _ := json.Marshal([]any{c.Image, c.Command, c.Args, c.EnvFrom, optionVariables(c)}) //nolint:errchkjson // A pod's spec always encodes.
 	return names.LongHash(string(text))[:inputsLength]
 }
+
+// StorageLimit is the ephemeral-storage limit for which the kubelet evicts a pod, or 0. Sidecars count with the containers, and
+// another init container sets the limit only if its own is higher.
+func StorageLimit(pod *corev1.Pod) int64 {
+	var sum, highest int64
+	for i := range pod.Spec.Containers {
+		sum += pod.Spec.Containers[i].Resources.Limits.StorageEphemeral().Value()
+	}
+	for _, container := range pod.Spec.InitContainers {
+		limit := container.Resources.Limits.StorageEphemeral().Value()
+		if Finite(pod, container.Name) {
+			highest = max(highest, limit)
+		} else {
+			sum += limit
+		}
+	}
+	return max(sum, highest)
+}

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/api/validation"
 
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
@@ -83,12 +83,8 @@ func otherInjector(container *corev1.Container) *reason.Problem {
 	return reason.OtherInjector.With("container %s has Datadog's injected tracer, which a second -javaagent would turn off", container.Name)
 }
 
-// storage keeps the shared volume from getting the pod evicted: it counts toward the sum of the containers' limits.
+// storage keeps the shared volume from getting the pod evicted: it counts toward the pod's ephemeral-storage limit.
 func (p *Patch) storage(agents []plan.Agent) *reason.Problem {
-	var limit resource.Quantity
-	for i := range p.pod.Spec.Containers {
-		limit.Add(p.pod.Spec.Containers[i].Resources.Limits[corev1.ResourceEphemeralStorage])
-	}
 	var need int64
 	for _, agent := range agents {
 		checked := agent.Carrier.Status.Checked
@@ -97,7 +93,7 @@ func (p *Patch) storage(agents []plan.Agent) *reason.Problem {
 			need += file.Size
 		}
 	}
-	return settings.StorageProblem(need, limit.Value())
+	return settings.StorageProblem(need, look.StorageLimit(p.pod))
 }
 
 // Fits says why the patched pod's annotations would be too large, or returns nil.

@@ -32,7 +32,9 @@ func HasCrashFiles(container *corev1.Container) bool {
 // That variable must be in the spec, since a new entry would hide one from the image or from envFrom.
 func (p *Patch) CrashFiles(size int64, containers []string) *reason.Problem {
 	noDump := p.whyNoDump(size, containers)
-	if p.hasVolume(CrashVolume) {
+	if p.hasVolume(CrashVolume) && p.pod.Annotations[v1alpha1.AnnotationCrashFileNames] == "" {
+		return reason.NameClash.With("the pod has a volume named %s", CrashVolume)
+	} else if p.hasVolume(CrashVolume) {
 		return noDump
 	}
 	var files []string
@@ -65,15 +67,14 @@ func (p *Patch) CrashFiles(size int64, containers []string) *reason.Problem {
 // choosesOwnDump reports whether a container's spec has a place for heap dumps, or turns them off.
 func choosesOwnDump(container *corev1.Container) bool {
 	return slices.ContainsFunc(look.Options(container), func(option string) bool {
-		isOurs := strings.Contains(option, settings.CrashDir)
-		return option == "-XX:-HeapDumpOnOutOfMemoryError" || (strings.HasPrefix(option, "-XX:HeapDumpPath=") && !isOurs)
+		return option == "-XX:-HeapDumpOnOutOfMemoryError" || strings.HasPrefix(option, "-XX:HeapDumpPath=")
 	})
 }
 
 func prependOptions(container *corev1.Container, options string) (optionsEdit, *reason.Problem) {
 	entry := lastEntry(container, toolOptions)
 	if entry < 0 || container.Env[entry].ValueFrom != nil {
-		return optionsEdit{}, reason.CrashFilesOff.With("the spec of container %s has no value for %s", container.Name, toolOptions)
+		return optionsEdit{}, reason.CrashFilesOff.With("the spec of container %s has no plain value for %s", container.Name, toolOptions)
 	}
 	value := strings.TrimSpace(options + " " + container.Env[entry].Value)
 	if !fitsJDK8(value) {
@@ -86,7 +87,8 @@ func prependOptions(container *corev1.Container, options string) (optionsEdit, *
 // whyNoDump finds a limit that heap dumps could pass, which would get the pod evicted. Nothing caps a dump, and one of small objects
 // is up to twice as large as the heap.
 func (p *Patch) whyNoDump(size int64, containers []string) *reason.Problem {
-	var need, storage int64
+	const maxLimit = 1 << 50 // The sum cannot overflow.
+	var need int64
 	for _, name := range containers {
 		limit := p.container(name).Resources.Limits.Memory().Value()
 		if limit == 0 && p.pod.Spec.Resources != nil {
@@ -95,14 +97,11 @@ func (p *Patch) whyNoDump(size int64, containers []string) *reason.Problem {
 		if limit == 0 {
 			return reason.CrashDumpOff.With("container %s has no memory limit, so its heap dump could have any size", name)
 		}
-		need += 2 * min(limit, size)
+		need += 2 * min(limit, maxLimit)
 	}
-	for i := range p.pod.Spec.Containers {
-		storage += p.pod.Spec.Containers[i].Resources.Limits.StorageEphemeral().Value()
-	}
-	switch {
+	switch storage := look.StorageLimit(p.pod); {
 	case size < need:
-		return reason.CrashDumpOff.With("the volume has %s, which is under twice the memory limit", settings.Size(size))
+		return reason.CrashDumpOff.With("the volume has %s, and heap dumps could take %s", settings.Size(size), settings.Size(need))
 	case storage > 0 && storage <= need:
 		return reason.CrashDumpOff.With("the pod's ephemeral-storage limit is %s, and heap dumps could take %s", settings.Size(storage), settings.Size(need))
 	}

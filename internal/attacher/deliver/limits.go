@@ -8,15 +8,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/protocol/wire"
 )
 
-// storageOf finds the limits that a container's files count toward. The pod's ephemeral-storage limit is the sum of its containers'.
+// storageOf finds the limits that a container's files count toward.
 func storageOf(pod *corev1.Pod, container *corev1.Container) wire.Storage {
-	var podLimit int64
-	for i := range pod.Spec.Containers {
-		podLimit += pod.Spec.Containers[i].Resources.Limits.StorageEphemeral().Value()
-	}
+	podLimit := look.StorageLimit(pod)
 	storage := wire.Storage{{Path: "/", Ephemeral: cmp.Or(container.Resources.Limits.StorageEphemeral().Value(), podLimit)}}
 	for _, volumeMount := range container.VolumeMounts {
 		mount := wire.Mount{Path: path.Clean("/" + volumeMount.MountPath)}

@@ -3,6 +3,7 @@ package flight
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"remora.dev/remora/internal/protocol/wire"
 )
@@ -25,19 +26,45 @@ func withoutEarlierAllocations(samples []sample, threads []wire.Thread) []sample
 	}
 	// The carriers' first samples are taken to be the largest among the earliest ones.
 	const earliestPerCarrier = 10
-	var kept, earliest []sample
+	var kept, earliest, firsts []sample
 	for _, s := range samples {
 		switch {
 		case !isWeighed(s):
 			// The app's own recording may have turned on the other types, which count the same bytes.
 		case unsampled[s.thread.osID]:
 			unsampled[s.thread.osID] = false
+			firsts = append(firsts, s)
 		case s.thread.osID == 0 && len(earliest) < earliestPerCarrier*carriers:
 			earliest = append(earliest, s)
 		default:
 			kept = append(kept, s)
 		}
 	}
-	slices.SortFunc(earliest, func(a, b sample) int { return cmp.Compare(b.value, a.value) })
-	return append(kept, earliest[min(carriers, len(earliest)):]...)
+	largestFirst := func(a, b sample) int { return cmp.Compare(b.value, a.value) }
+	slices.SortFunc(earliest, largestFirst)
+	carriers = min(carriers, len(earliest))
+	firsts = append(firsts, earliest[:carriers]...)
+	kept = append(kept, earliest[carriers:]...)
+	if len(kept) == 0 {
+		return nil
+	}
+
+	// A first sample still stands for some bytes, which matters in a large pool. Its event keeps the wrong weight, and is left out of a file.
+	usual := slices.SortedFunc(slices.Values(kept), largestFirst)[len(kept)/2].value
+	for _, s := range firsts {
+		if s.value > usual {
+			s.value, s.event = usual, event{}
+		}
+		kept = append(kept, s)
+	}
+	return kept
+}
+
+// hasShortLivedThreads reports whether much of the work was done by threads that lived too briefly to be seen.
+func hasShortLivedThreads(use wire.CPUUse) bool {
+	unseen := use.Process
+	for _, t := range use.Threads {
+		unseen = unseen.Minus(t.CPUTime)
+	}
+	return unseen.User > max(use.Process.User/4, 200*time.Millisecond)
 }

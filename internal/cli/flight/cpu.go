@@ -2,6 +2,7 @@ package flight
 
 import (
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,15 +41,15 @@ type pool struct {
 	// name is that of one of its threads.
 	name string
 	cpu  wire.CPUTime
-	// running and waiting hold its samples, by whether their method is one that waits.
-	running, waiting []sample
+	// running holds its samples in methods that do not wait.
+	running []sample
 }
 
 // accountForCPU gives each sample its part of its pool's CPU time, and adds a sample for each pool's time that has none.
 func accountForCPU(samples []sample, use wire.CPUUse) (accounted []sample) {
-	// The rest are virtual threads with their carriers, and threads that lived too briefly to be seen.
+	// The rest are virtual threads with their carriers, and threads that lived too briefly to be seen. Their ID is 0.
 	rest := &pool{name: "virtual or short-lived threads", cpu: use.Process}
-	pools, poolOf := map[string]*pool{"": rest}, map[int64]*pool{}
+	pools, poolOf, cpuOf := map[string]*pool{"": rest}, map[int64]*pool{0: rest}, map[int64]wire.CPUTime{}
 	for _, t := range use.Threads {
 		if mayBeCarrier(t.Name) {
 			continue
@@ -63,30 +64,41 @@ func accountForCPU(samples []sample, use wire.CPUUse) (accounted []sample) {
 		}
 		pools[name].cpu = pools[name].cpu.Plus(t.CPUTime)
 		poolOf[t.ID] = pools[name]
+		cpuOf[t.ID] = t.CPUTime
 		rest.cpu = rest.cpu.Minus(t.CPUTime)
 	}
+	cpuOf[0] = rest.cpu
 
 	weighByTurns(samples, javaSample, 5)
 	weighByTurns(samples, nativeSample, 1)
+	waiting := map[int64][]sample{}
 	for _, s := range samples {
-		p := poolOf[s.thread.osID]
-		if p == nil {
-			p = rest
+		id := s.thread.osID
+		if poolOf[id] == nil {
+			id = 0
 		}
-		if s.kind == nativeSample && waits(s.stack.frames[0].name) {
-			p.waiting = append(p.waiting, s)
-		} else {
-			p.running = append(p.running, s)
+		switch {
+		case cpuOf[id] == wire.CPUTime{}:
+			// The thread was idle, whatever its method is called.
+		case s.kind == nativeSample && waits(s.stack.frames[0].name):
+			waiting[id] = append(waiting[id], s)
+		default:
+			poolOf[id].running = append(poolOf[id].running, s)
 		}
+	}
+	// A method that waits gets only time in the kernel, and only that of its own thread.
+	for _, id := range slices.Sorted(maps.Keys(waiting)) {
+		poolOf[id].cpu.System -= share(waiting[id], cpuOf[id].System)
+		accounted = append(accounted, waiting[id]...)
 	}
 
 	// The serial collector has no threads of its own.
 	isSerial := !slices.ContainsFunc(use.Threads, func(t wire.Thread) bool { return collectorThread.MatchString(t.Name) })
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		p := pools[name]
-		unexplained := p.distribute()
+		cpu := p.cpu.User + p.cpu.System
+		unexplained := cpu - share(p.running, cpu)
 		accounted = append(accounted, p.running...)
-		accounted = append(accounted, p.waiting...)
 		what := &stack{frames: []frame{{name: workOf(p.name, isSerial), origin: jvmCode}}}
 		accounted = append(accounted, sample{stack: what, detail: p.name, value: int64(unexplained)})
 	}
@@ -137,26 +149,21 @@ func weighByTurns(samples []sample, kind string, perPeriod int) {
 	finish()
 }
 
-// distribute shares the pool's CPU time out among its samples, and returns what is left. A method that waits gets only time in the kernel.
-func (p *pool) distribute() (unexplained time.Duration) {
-	kernel := time.Duration(0)
-	if len(p.waiting) > 0 {
-		kernel = p.cpu.System
+// share divides cpu in proportion to the samples' values, and returns how much of it they can stand for. The sampler sees nothing in
+// some of the JVM's routines, and that time must not go to whatever else the thread does.
+func share(samples []sample, cpu time.Duration) (explained time.Duration) {
+	// The sampler sleeps a little longer than its period, and a few samples may be fewer by chance.
+	const lateness, deviations = 0.15, 2
+	if len(samples) == 0 {
+		return 0
 	}
-	return share(p.waiting, kernel) + share(p.running, p.cpu.User+p.cpu.System-kernel)
-}
-
-// share divides cpu in proportion to the samples' values, and returns the part that is more than they can stand for.
-// The sampler loses some samples, but where it loses most, the rest say little about the time.
-func share(samples []sample, cpu time.Duration) (unexplained time.Duration) {
-	const mostPerSample = 2
-	var sampled int64
+	var sampled float64
 	for _, s := range samples {
-		sampled += s.value
+		sampled += float64(s.value)
 	}
-	explained := min(cpu, mostPerSample*time.Duration(sampled))
+	explained = min(cpu, time.Duration(sampled*(1+lateness+deviations/math.Sqrt(float64(len(samples))))))
 	for i := range samples {
-		samples[i].value = int64(float64(samples[i].value) * float64(explained) / float64(sampled))
+		samples[i].value = int64(float64(samples[i].value) * float64(explained) / sampled)
 	}
-	return cpu - explained
+	return explained
 }

@@ -57,16 +57,21 @@ func TestACPUProfileAddsUpToTheProcesssTime(t *testing.T) {
 			samples: oneAfterAnother(times(100, inJava(1, "price")), times(900, inNative(1, "sun.nio.ch.SocketDispatcher.read0"))),
 			seconds: map[string]float64{"price": 1, "sun.nio.ch.SocketDispatcher.read0": 0.1},
 		},
+		"idle threads in the pool of a busy one": {
+			threads: []wire.Thread{used(1, "Thread-1", 1, 1), used(2, "Thread-2", 0, 0.01), used(3, "Thread-3", 0, 0)},
+			samples: oneAfterAnother(times(100, inJava(1, "price")), slices.Repeat([]sample{inNative(1, "sun.nio.ch.read"), inNative(2, accept), inNative(3, "Driver.loop")}, 50)),
+			seconds: map[string]float64{"price": 1, "sun.nio.ch.read": 1, accept: 0.01},
+		},
 		"a pool's thread that has no sample": {
 			threads: []wire.Thread{used(1, "exec-1", 1, 0), used(2, "exec-20", 0.5, 0)},
 			samples: oneAfterAnother(times(120, inJava(1, "price"))),
 			seconds: map[string]float64{"price": 1.5},
 		},
-		"a few samples are not blamed for everything": {
+		"time that the sampler cannot see": {
 			threads: []wire.Thread{used(1, "exec-1", 10, 0)},
-			samples: oneAfterAnother(times(50, inJava(1, "price"))),
-			seconds: map[string]float64{"price": 1, notSampled: 9},
-			warning: "could not sample 90%",
+			samples: oneAfterAnother(times(400, inJava(1, "price"))),
+			seconds: map[string]float64{"price": 5, notSampled: 5},
+			warning: "could not sample 50%",
 		},
 		"virtual threads, and threads that were never seen": {
 			threads: []wire.Thread{used(1, "ForkJoinPool-1-", 2, 0)},
@@ -112,5 +117,6 @@ func TestAllocationsFromBeforeTheRecordingDoNotCount(t *testing.T) {
 	const earlier = 1 << 30
 	threads := []wire.Thread{{ID: 1, Name: "main", Older: true}, {ID: 2, Name: "new"}, {ID: 3, Name: "ForkJoinPool-1-", Older: true}}
 	samples := []sample{allocated(1, earlier), allocated(1, 1), allocated(2, 20), allocated(9, 300), allocated(0, 4000), allocated(0, earlier), allocated(0, 50_000)}
-	assert.EqualValues(t, 54_321, build(withoutEarlierAllocations(samples, threads), wire.Alloc).Total())
+	// Each of the two samples that reach back counts as the middle one of the rest.
+	assert.EqualValues(t, 54_321+2*300, build(withoutEarlierAllocations(samples, threads), wire.Alloc).Total())
 }

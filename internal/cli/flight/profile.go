@@ -81,6 +81,7 @@ func Merge(profiles []Profile) (Profile, error) {
 		all = append(all, p.Profile)
 		merged.Samples += p.Samples
 		merged.callersGetLoops = merged.callersGetLoops || p.callersGetLoops
+		merged.shortLivedThreads = merged.shortLivedThreads || p.shortLivedThreads
 		duration = max(duration, p.DurationNanos)
 	}
 	var err error

@@ -11,8 +11,27 @@ import (
 	"remora.dev/remora/internal/protocol/wire"
 )
 
+// The types of event that profiles are made of.
+const (
+	javaSample       = "jdk.ExecutionSample"
+	nativeSample     = "jdk.NativeMethodSample"
+	allocationSample = "jdk.ObjectAllocationSample"
+	newTLAB          = "jdk.ObjectAllocationInNewTLAB"
+	outsideTLAB      = "jdk.ObjectAllocationOutsideTLAB"
+	monitorEnter     = "jdk.JavaMonitorEnter"
+	threadPark       = "jdk.ThreadPark"
+)
+
+var eventTypes = map[wire.Event][]string{
+	wire.CPU:   {javaSample, nativeSample},
+	wire.Alloc: {allocationSample, newTLAB, outsideTLAB},
+	wire.Lock:  {monitorEnter, threadPark},
+}
+
 // sample is one event of a recording.
 type sample struct {
+	// event is the zero value for a sample that no event of the recording matches.
+	event event
 	// kind is the event's type.
 	kind  string
 	stack *stack
@@ -36,30 +55,39 @@ type Profile struct {
 	Samples int
 	// callersGetLoops is that of wire.CPUUse.
 	callersGetLoops bool
+	// shortLivedThreads is set for a profile of allocations.
+	shortLivedThreads bool
 }
 
 // Read makes a profile of one kind of event. cpu is nil for a recording by async-profiler, whose samples need no correction.
 func Read(recording []byte, kind wire.Event, cpu *wire.CPUUse) (_ Profile, err error) {
 	defer catch(&err)
-	var samples []sample
-	var start, duration int64
+	samples, start, duration := readSamples(recording, kind, cpu)
+	if cpu != nil && kind == wire.CPU {
+		samples = accountForCPU(samples, *cpu)
+	}
+	p := build(samples, kind)
+	p.callersGetLoops = kind == wire.CPU && cpu != nil && cpu.CallersGetLoops
+	p.shortLivedThreads = kind == wire.Alloc && cpu != nil && hasShortLivedThreads(*cpu)
+	p.TimeNanos, p.DurationNanos = start, duration
+	return p, nil
+}
+
+// readSamples returns the events that count, oldest first, with the recording's start and duration in nanoseconds.
+func readSamples(recording []byte, kind wire.Event, cpu *wire.CPUUse) (samples []sample, start, duration int64) {
 	for c := range chunks(recording) {
 		start = cmp.Or(start, int64(c.header.StartNanos))
 		duration += int64(c.header.DurationNanos)
 		samples = append(samples, c.samples(kind, time.Duration(int64(c.header.StartNanos)-start))...)
 	}
 	slices.SortStableFunc(samples, func(a, b sample) int { return cmp.Compare(a.at, b.at) })
-
-	switch {
-	case cpu != nil && kind == wire.CPU:
-		samples = accountForCPU(samples, *cpu)
-	case cpu != nil && kind == wire.Alloc:
+	if cpu != nil && kind == wire.Alloc {
 		samples = withoutEarlierAllocations(samples, cpu.Threads)
 	}
-	p := build(samples, kind)
-	p.callersGetLoops = kind == wire.CPU && cpu != nil && cpu.CallersGetLoops
-	p.TimeNanos, p.DurationNanos = start, duration
-	return p, nil
+	if kind == wire.Lock {
+		samples = slices.DeleteFunc(samples, func(s sample) bool { return strings.HasPrefix(s.stack.frames[0].name, "jdk.jfr.internal.") })
+	}
+	return samples, start, duration
 }
 
 // samples reads the chunk's events of one kind. offset is the time from the recording's start to the chunk's.
@@ -76,7 +104,7 @@ func (c *chunk) samples(kind wire.Event, offset time.Duration) (samples []sample
 		return classes[class]
 	}
 	for e := range c.events(eventTypes[kind]) {
-		s := sample{kind: e.class.Name, at: offset + duration(e.field("startTime").number()-int64(c.header.StartTicks))}
+		s := sample{event: e, kind: e.class.Name, at: offset + duration(e.field("startTime").number()-int64(c.header.StartTicks))}
 		switch s.kind {
 		case javaSample, nativeSample:
 			s.value = int64(wire.SamplePeriod)

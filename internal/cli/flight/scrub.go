@@ -10,34 +10,29 @@ import (
 	"remora.dev/remora/internal/protocol/wire"
 )
 
-// The types of event that profiles are made of.
-const (
-	javaSample       = "jdk.ExecutionSample"
-	nativeSample     = "jdk.NativeMethodSample"
-	allocationSample = "jdk.ObjectAllocationSample"
-	newTLAB          = "jdk.ObjectAllocationInNewTLAB"
-	outsideTLAB      = "jdk.ObjectAllocationOutsideTLAB"
-	monitorEnter     = "jdk.JavaMonitorEnter"
-	threadPark       = "jdk.ThreadPark"
-)
-
-var eventTypes = map[wire.Event][]string{
-	wire.CPU:   {javaSample, nativeSample},
-	wire.Alloc: {allocationSample, newTLAB, outsideTLAB},
-	wire.Lock:  {monitorEnter, threadPark},
-}
-
-// Scrub returns a recording with only the events of one kind, and the constants that those need. A JVM writes all of its recordings
-// to the same chunks, so ours also holds what the app's own ask for: its variables, its arguments, and the text of its events.
-func Scrub(recording []byte, kind wire.Event) (clean []byte, err error) {
+// Scrub returns a recording with only the events that Read counts, and the constants that those need. A JVM writes all of its
+// recordings to the same chunks, so ours also holds what the app's own ask for: its variables, its arguments, and the text of its events.
+func Scrub(recording []byte, kind wire.Event, cpu *wire.CPUUse) (clean []byte, err error) {
 	defer catch(&err)
+	samples, _, _ := readSamples(recording, kind, cpu)
+	// A chunk is known by the address of its first byte.
+	kept := map[*byte][]event{}
+	for _, s := range samples {
+		// The JDK's jfr tool fails on a frame that has no method.
+		isWhole := !slices.ContainsFunc(s.stack.frames, func(f frame) bool { return f.name == unknownMethod })
+		if isWhole && s.event.raw != nil {
+			chunk := &s.event.chunk.data[0]
+			kept[chunk] = append(kept[chunk], s.event)
+		}
+	}
 	for c := range chunks(recording) {
-		clean = append(clean, c.scrub(eventTypes[kind])...)
+		clean = append(clean, c.with(kept[&c.data[0]])...)
 	}
 	return clean, nil
 }
 
-func (c *chunk) scrub(keep []string) []byte {
+// with encodes the chunk again, with only these of its events.
+func (c *chunk) with(events []event) []byte {
 	clean := slices.Clone(c.data[:headerBytes])
 	var needed []reference
 	seen := map[reference]bool{}
@@ -47,16 +42,7 @@ func (c *chunk) scrub(keep []string) []byte {
 			needed = append(needed, ref)
 		}
 	}
-	broken := map[value]bool{}
-	for e := range c.events(keep) {
-		// The JDK's jfr tool fails on a frame that has no method.
-		trace := e.field("stackTrace")
-		if _, known := broken[trace]; !known {
-			broken[trace] = slices.ContainsFunc(trace.items("frames"), func(frame value) bool { return frame.field("method") == value{} })
-		}
-		if broken[trace] {
-			continue
-		}
+	for _, e := range events {
 		clean = append(clean, e.raw...)
 		e.end(need)
 	}

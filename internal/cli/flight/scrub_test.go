@@ -22,7 +22,7 @@ func TestNoiseIsNoRecording(t *testing.T) {
 		data := make([]byte, size)
 		_, _ = random.Read(data)
 		copy(data, "FLR\x00\x00\x02\x00\x01\x00\x00\x00\x00\x00\x00\x00"+string([]byte{byte(size)}))
-		_, err := Scrub(data, wire.CPU)
+		_, err := Scrub(data, wire.CPU, nil)
 		require.ErrorIs(t, err, errDamaged, size)
 	}
 }
@@ -36,7 +36,7 @@ func TestScrubbingKeepsTheProfileAndDamageIsAnError(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 	recording, err := os.ReadFile(file)
 	require.NoError(t, err)
-	clean, err := Scrub(recording, wire.CPU)
+	clean, err := Scrub(recording, wire.CPU, nil)
 	require.NoError(t, err)
 	before, err := Read(recording, wire.CPU, nil)
 	require.NoError(t, err)

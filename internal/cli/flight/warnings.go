@@ -30,12 +30,16 @@ func (p Profile) Warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("the time of %s may be that of a method it calls. With the serial or the parallel collector, "+
 			"this JDK's Flight Recorder does not see a method that only loops. --async-profiler does", method))
 	}
+	if p.shortLivedThreads {
+		warnings = append(warnings, "much of the work is in threads that live for under a second. "+
+			"The JVM samples mostly the first and the largest allocations of such a thread, so their shares may be far off")
+	}
 	withStacks := 1 - under(garbageCollection) - under(compiler) - under(otherJVMWork) - under(notSampled)
 	switch unsampled := under(notSampled); {
 	case p.Samples == 0 && p.Event != wire.CPU:
 		warnings = append(warnings, fmt.Sprintf("the JVM had no %s event in that time. A thread dump shows what it waits for", p.Event))
 	case p.Event == wire.CPU && p.Total() < p.DurationNanos/20:
-		warnings = append(warnings, "the JVM was nearly idle. A thread dump shows what it waits for")
+		warnings = append(warnings, "the JVM used almost no CPU time. Unless it gets none, a thread dump shows what it waits for")
 	case unsampled > largePart && unsampled*float64(p.Total()) > float64(time.Second):
 		warnings = append(warnings, fmt.Sprintf("Flight Recorder could not sample %.0f%% of the CPU time, as in the JVM's built-in "+
 			"routines for arrays, hashes and ciphers. --async-profiler can", 100*unsampled))

@@ -145,8 +145,12 @@ func (p *asyncProfiler) call(ctx context.Context, command string) error {
 	switch {
 	case err != nil && !reason.CommandFailed.Is(err):
 		return err
-	case err != nil || answer != success:
-		return reason.AsyncProfilerFailed.With("%v answered %.300q", p.jvm, oneLine(answer+" "+string(p.readOwn(log, maxLog))))
+	case err == nil && answer == success:
+		return nil
 	}
-	return nil
+	answer = oneLine(answer + " " + string(p.readOwn(log, maxLog)))
+	if strings.Contains(answer, "already started") {
+		return reason.AsyncProfilerFailed.With("async-profiler is making another profile of %v; wait until that has ended", p.jvm)
+	}
+	return reason.AsyncProfilerFailed.With("%v answered %.300q", p.jvm, answer)
 }

@@ -63,6 +63,8 @@ func succeeded(command, answer string) bool {
 	case !known, strings.HasPrefix(answer, command+"\n"):
 		// An answer that begins with the command's name is its help.
 		return true
+	case command == "JFR.start" && strings.Contains(answer, "scheduled to start"):
+		return true
 	case sign == "":
 		return strings.TrimSpace(answer) == ""
 	}

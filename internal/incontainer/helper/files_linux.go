@@ -23,7 +23,7 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// maxListed bounds the files of a List, and the files that an Archive names as left out.
+// maxListed bounds the files of a List, and the warnings of an Archive.
 const maxListed = 1000
 
 // serveFiles serves the modes that are about files, as the container's own processes see them.
@@ -134,15 +134,17 @@ func (s *session) sendArchive(local string) (warnings []string, err error) {
 	s.enter(wire.PhaseFetch)
 	pieces := bufio.NewWriterSize(s.caller.Output, pieceBytes)
 	archive := tar.NewWriter(pieces)
-	leftOut := 0
+	faults := 0
+	warn := func(text string) {
+		if faults++; faults <= maxListed {
+			warnings = append(warnings, text)
+		}
+	}
 	leaveOut := func(name string, cause error) {
-		leftOut++
 		if pathErr, ok := errors.AsType[*fs.PathError](cause); ok {
 			cause = pathErr.Err
 		}
-		if leftOut <= maxListed {
-			warnings = append(warnings, fmt.Sprintf("%s was left out: %v", name, cause))
-		}
+		warn(fmt.Sprintf("%s was left out: %v", name, cause))
 	}
 	err = fs.WalkDir(os.DirFS(local), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -160,10 +162,14 @@ func (s *session) sendArchive(local string) (warnings []string, err error) {
 			return nil
 		}
 		defer file.Close() //nolint:errcheck // only read
-		return addFile(archive, name, file)
+		fault, err := addFile(archive, name, file)
+		if fault != nil {
+			warn(name + " " + fault.Error())
+		}
+		return err
 	})
-	if leftOut > maxListed {
-		warnings = append(warnings, fmt.Sprintf("%d more files were left out", leftOut-maxListed))
+	if faults > maxListed {
+		warnings = append(warnings, fmt.Sprintf("%d more files had such a fault", faults-maxListed))
 	}
 	if err != nil {
 		return nil, err
@@ -188,27 +194,33 @@ func openInDirectory(dir, name string, entry fs.DirEntry) (*os.File, error) {
 	return openRegular(dir+"/"+name, info.Mode())
 }
 
-func addFile(archive *tar.Writer, name string, file *os.File) error {
-	info, err := file.Stat()
-	if err != nil {
-		return err
+// addFile returns a fault of the file's, after which the archive can go on, or an error of the archive's.
+func addFile(archive *tar.Writer, name string, file *os.File) (fault, err error) {
+	info, fault := file.Stat()
+	if fault != nil {
+		return fault, nil
 	}
 	size, content := info.Size(), io.Reader(file)
 	if size == 0 {
 		// A file of /proc has a size only once it has been read.
 		const maxUnsized = 4 << 20
-		data, err := io.ReadAll(io.LimitReader(file, maxUnsized))
-		if err != nil || len(data) == maxUnsized {
-			return reason.FileUnreadable.With("%s has no size, and cannot be read as part of a directory", name)
+		data, fault := io.ReadAll(io.LimitReader(file, maxUnsized))
+		if fault != nil || len(data) == maxUnsized {
+			return errors.New("was left out: it has no size, and cannot be read to its end"), nil
 		}
 		size, content = int64(len(data)), bytes.NewReader(data)
 	}
 	if err := archive.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600, ModTime: info.ModTime()}); err != nil {
-		return err
+		return nil, err
 	}
-	_, err = io.CopyN(archive, content, size)
-	if errors.Is(err, io.EOF) {
-		return reason.FileUnreadable.With("%s became shorter while it was copied", name)
+	copied, err := io.CopyN(archive, content, size)
+	if !errors.Is(err, io.EOF) {
+		return nil, err
 	}
-	return err
+	for zeros := make([]byte, pieceBytes); copied < size; copied += pieceBytes {
+		if _, err := archive.Write(zeros[:min(size-copied, pieceBytes)]); err != nil {
+			return nil, err
+		}
+	}
+	return errors.New("became shorter while it was copied, as a log does that is rotated, and its copy ends in zeros"), nil
 }

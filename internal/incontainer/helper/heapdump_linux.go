@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"os/signal"
 	"path"
 	"strings"
 	"sync"
@@ -24,6 +25,11 @@ const dumpHeaderBytes = 32 << 20
 
 // heapDump sends a dump of the live objects, and leaves no file.
 func (s *session) heapDump(ctx context.Context) error {
+	turn, err := s.awaitTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer turn.Close() //nolint:errcheck // only locked
 	help, err := attach.Ask(ctx, s.jvm, "help "+dumpCommand)
 	if err != nil {
 		return err
@@ -58,6 +64,20 @@ func (s *session) heapDump(ctx context.Context) error {
 		}
 		return s.dumpToPipe(ctx, file, spare, longestPause)
 	})
+}
+
+// awaitTurn waits until no other session dumps to the JVM's /tmp, and keeps others waiting until the file is closed. A request that
+// queued in the JVM would outlive a helper that is killed, and the JVM would then wait for ever for its pipe to have a reader.
+func (s *session) awaitTurn(ctx context.Context) (*os.File, error) {
+	dir, err := os.Open(s.jvm.Path(tmp))
+	if err != nil {
+		return nil, fileProblem(err)
+	}
+	isOurs := func() bool { return !errors.Is(unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) }
+	if !attach.Poll(ctx, isOurs) {
+		return nil, errors.Join(reason.HeapDumpFailed.With("another dump was still under way"), dir.Close())
+	}
+	return dir, nil
 }
 
 func (s *session) requestDump(ctx context.Context, args string) error {
@@ -107,6 +127,10 @@ func (s *session) dumpToPipe(ctx context.Context, file string, bufferBytes int64
 		_ = os.RemoveAll(path.Dir(local))
 		_ = reader.Close()
 	})
+	// Ctrl-Z would stop this process, and with it the app.
+	suspensions := make(chan os.Signal, 1)
+	signal.Notify(suspensions, unix.SIGTSTP)
+	defer signal.Stop(suspensions)
 	var sending sync.WaitGroup
 	sending.Go(func() {
 		if err := s.sendBuffered(reader, buffer, bufferBytes); err != nil {

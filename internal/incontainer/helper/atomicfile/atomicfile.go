@@ -8,8 +8,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"remora.dev/remora/internal/reason"
 )
@@ -22,7 +24,8 @@ func Write(path string, content []byte, mode fs.FileMode) error {
 // Copy replaces path with all of from. If want is set and is not its hex SHA-256, path is left alone.
 // The hash is spared if vouched is set, and reports true once from has been read.
 func Copy(path string, from io.Reader, mode fs.FileMode, want string, vouched func() bool) error {
-	return fill(path, mode, func(w *os.File) error {
+	// The draft has a fixed name, so that the next attempt clears what a killed one left. Callers see to it that a path has one writer at a time.
+	return fill(path, path+draftSuffix, mode, func(w *os.File) error {
 		size, err := io.Copy(w, from)
 		if err != nil || want == "" || (vouched != nil && vouched()) {
 			return err
@@ -40,15 +43,14 @@ func check(path string, content io.Reader, want string) error {
 	return err
 }
 
-// Fill replaces path with what write produces, unless that fails.
+// Fill replaces path with what write produces, unless that fails. Of several writers, the last to finish wins.
 func Fill(path string, mode fs.FileMode, write func(io.Writer) error) error {
-	return fill(path, mode, func(file *os.File) error { return write(file) })
+	return fill(path, path+"."+strconv.FormatUint(rand.Uint64(), 36)+draftSuffix, mode, func(file *os.File) error { return write(file) })
 }
 
-// fill uses a fixed name for the draft, so that the next attempt clears what a killed one left.
-// Callers see to it that a path has one writer at a time.
-func fill(path string, mode fs.FileMode, write func(*os.File) error) error {
-	draft := path + ".remora-part"
+const draftSuffix = ".remora-part"
+
+func fill(path, draft string, mode fs.FileMode, write func(*os.File) error) error {
 	_ = os.Remove(draft) // If it stays, opening fails.
 	file, err := os.OpenFile(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {

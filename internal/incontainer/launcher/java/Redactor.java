@@ -20,9 +20,9 @@ final class Redactor {
     /** Matches the end of a name that marks its value as secret. PWD alone is the working directory. */
     private static final String SECRET_NAME = "(?:(?:passw|passphrase|secret|token|credential)[\\w.-]{0,80}|pass|[\\w.-]pwd|key|auth|authorization|[._-]pin)";
     private static final Pattern HAS_SECRET_NAME = Pattern.compile(SECRET_NAME.concat("$"), Pattern.CASE_INSENSITIVE);
-    /** Finds a secret within a longer value: after its name, as in a query or a command line, or before a URL's host. */
-    private static final Pattern INNER_SECRET =
-        Pattern.compile(SECRET_NAME.concat("=([^\\s&;,]+)|://[^\\s/:@]*:([^\\s/@]+)@"), Pattern.CASE_INSENSITIVE);
+    /** Finds a secret within a longer value: after its name, as in a query, a command line or JSON, or before a URL's host. */
+    private static final Pattern INNER_SECRET = Pattern.compile(
+        "(?:" + SECRET_NAME + "(?:=|\"\\s*:\\s*\")|--[\\w.-]{0,80}" + SECRET_NAME + " (?!-))([^\\s&;,\"]+)|://[^\\s/:@]*:([^\\s/@]+)@", Pattern.CASE_INSENSITIVE);
 
     private Redactor() {}
 
