@@ -146,7 +146,8 @@ func BenchmarkHeapDump(b *testing.B) {
 	ours := timed(func() { remoraIn(r, ns, "heapdump", "pod/"+pod, "-o", file) })
 	theirs := timed(func() {
 		r.Kubectl("exec", "-n", ns, pod, "--", "jattach", "1", "dumpheap", "/tmp/heap.hprof")
-		r.Kubectl("cp", ns+"/"+pod+":/tmp/heap.hprof", file)
+		// Without retries, kubectl loses the end of so large a file.
+		r.Kubectl("cp", "--retries=10", ns+"/"+pod+":/tmp/heap.hprof", file)
 	})
 	ratio.Compare(b, "", "s", 5, ours, theirs)
 }
