@@ -11,6 +11,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -171,12 +172,38 @@ func openPipe(name string) (reader, writer *os.File, err error) {
 	return reader, writer, nil
 }
 
-// sendBuffered takes up to size bytes into the buffer, and then sends those and the rest.
+// sendBuffered takes up to size bytes into the buffer as quickly as they come, and sends them meanwhile. Any more go straight to the caller.
 func (s *session) sendBuffered(from io.Reader, buffer *os.File, size int64) error {
-	buffered, err := io.CopyBuffer(struct{ io.Writer }{buffer}, io.LimitReader(from, size), make([]byte, pieceBytes))
-	if err != nil {
-		return fileProblem(err)
+	var buffered atomic.Int64
+	var failure error
+	grown := make(chan struct{}, 1)
+	go func() {
+		defer close(grown)
+		source, piece := io.LimitReader(from, size), make([]byte, pieceBytes)
+		for {
+			n, err := io.CopyBuffer(struct{ io.Writer }{buffer}, io.LimitReader(source, pieceBytes), piece)
+			if n == 0 || err != nil {
+				failure = err
+				return
+			}
+			buffered.Add(n)
+			select {
+			case grown <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	var sent int64
+	for range grown {
+		end := buffered.Load()
+		if err := s.sendAll(io.NewSectionReader(buffer, sent, end-sent)); err != nil {
+			return err
+		}
+		sent = end
+	}
+	if failure != nil {
+		return fileProblem(failure)
 	}
 	s.enter(wire.PhaseFetch)
-	return s.sendAll(io.MultiReader(io.NewSectionReader(buffer, 0, buffered), from))
+	return s.sendAll(from)
 }
