@@ -8,7 +8,6 @@ import java.lang.reflect.Method;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.regex.Pattern;
 
 /**
  * One attempt to start one agent, on a thread of its own so that a hang holds up nobody for ever.
@@ -220,8 +219,11 @@ final class Load implements Runnable, Thread.UncaughtExceptionHandler {
 
     /** Returns what to do if a text tells of a class of the JDK's that is missing, or else "". */
     static String moduleHint(String text) {
-        if (Pattern.compile("(ClassNotFoundException|NoClassDefFoundError): (javax?|jdk|sun|com.sun)[./]").matcher(text).find()) {
-            return "; add that class's module with --add-modules, to the JVM's options or to its jlink image";
+        String dotted = text.replace('/', '.');
+        for (String root : new String[] {"java.", "javax.", "jdk.", "sun.", "com.sun."}) {
+            if (dotted.contains("ClassNotFoundException: ".concat(root)) || dotted.contains("NoClassDefFoundError: ".concat(root))) {
+                return "; add that class's module with --add-modules, to the JVM's options or to its jlink image";
+            }
         }
         return "";
     }

@@ -5,10 +5,9 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Keeps what may be from a Secret or a ConfigMap out of an agent's error. Parsers quote the lines that they stumble on. */
 final class Redactor {
@@ -17,12 +16,10 @@ final class Redactor {
     private static final int MAX_INPUT = 2000;
     private static final int MAX_DETAIL = 600;
 
-    /** Matches the end of a name that marks its value as secret. PWD alone is the working directory. */
-    private static final String SECRET_NAME = "(?:(?:passw|passphrase|secret|token|credential)[\\w.-]{0,80}|pass|[\\w.-]pwd|key|auth|authorization|[._-]pin)";
-    private static final Pattern HAS_SECRET_NAME = Pattern.compile(SECRET_NAME.concat("$"), Pattern.CASE_INSENSITIVE);
-    /** Finds a secret within a longer value: after its name, as in a query, a command line or JSON, or before a URL's host. */
-    private static final Pattern INNER_SECRET = Pattern.compile(
-        "(?:" + SECRET_NAME + "(?:=|\"\\s*:\\s*\")|--[\\w.-]{0,80}" + SECRET_NAME + " (?!-))([^\\s&;,\"]+)|://[^\\s/:@]*:([^\\s/@]+)@", Pattern.CASE_INSENSITIVE);
+    /** A name marks its value as secret if it has one of these words, or one of these endings. */
+    private static final String[] SECRET_WORDS = {"passw", "passphrase", "secret", "token", "credential"};
+    private static final String[] SECRET_ENDINGS = {"pass", "pwd", "key", "auth", "authorization", ".pin", "_pin", "-pin"};
+    private static final int MAX_NAME = 200;
 
     private Redactor() {}
 
@@ -73,12 +70,85 @@ final class Redactor {
     }
 
     private static void addSecrets(String name, String value, List<String> secrets) {
-        if (!value.trim().isEmpty() && !name.equals("OLDPWD") && HAS_SECRET_NAME.matcher(name).find()) {
+        if (!value.trim().isEmpty() && isSecretName(name)) {
             secrets.add(value.trim());
         }
-        for (Matcher inner = INNER_SECRET.matcher(value); inner.find(); ) {
-            secrets.add(inner.group(1) != null ? inner.group(1) : inner.group(2));
+        for (int at = 0; at < value.length(); at++) {
+            String secret = secretAfter(value, at);
+            if (!secret.isEmpty()) {
+                secrets.add(secret);
+            }
         }
+    }
+
+    private static boolean isSecretName(String name) {
+        String lower = name.toLowerCase(Locale.ROOT);
+        // These two are working directories.
+        if (lower.equals("pwd") || lower.equals("oldpwd")) {
+            return false;
+        }
+        for (String word : SECRET_WORDS) {
+            if (lower.contains(word)) {
+                return true;
+            }
+        }
+        for (String ending : SECRET_ENDINGS) {
+            if (lower.endsWith(ending)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /**
+     * Returns the secret that a separator at this position of a longer value introduces, or "". It follows its name, as in a query,
+     * a command line or JSON, or stands before a URL's host.
+     */
+    private static String secretAfter(String text, int at) {
+        switch (text.charAt(at)) {
+            case '=':
+                return isSecretName(nameBefore(text, at)) ? wordAt(text, at + 1, "&;,\"") : "";
+            case ' ':
+                String flag = nameBefore(text, at);
+                boolean takesValue = flag.startsWith("--") && !text.startsWith("-", at + 1);
+                return takesValue && isSecretName(flag) ? wordAt(text, at + 1, "&;,\"") : "";
+            case '"':
+                int opening = text.indexOf('"', at + 1);
+                boolean isMember = opening > 0 && text.substring(at + 1, opening).trim().equals(":");
+                return isMember && isSecretName(nameBefore(text, at)) ? wordAt(text, opening + 1, "&;,\"") : "";
+            case ':':
+                return text.startsWith("://", at) ? passwordOf(wordAt(text, at + 3, "/")) : "";
+            default:
+                return "";
+        }
+    }
+
+    private static String nameBefore(String text, int end) {
+        int start = end;
+        while (start > 0 && end - start < MAX_NAME && isNamePart(text.charAt(start - 1))) {
+            start--;
+        }
+        return text.substring(start, end);
+    }
+
+    private static boolean isNamePart(char c) {
+        return Character.isLetterOrDigit(c) || "_.-".indexOf(c) >= 0;
+    }
+
+    /** Returns the text from start up to a space, or one of the other characters that end it. */
+    private static String wordAt(String text, int start, String ends) {
+        int end = start;
+        while (end < text.length() && text.charAt(end) > ' ' && ends.indexOf(text.charAt(end)) < 0) {
+            end++;
+        }
+        return text.substring(start, end);
+    }
+
+    /** Returns the password in USER:PASSWORD@HOST, or "". */
+    private static String passwordOf(String authority) {
+        int colon = authority.indexOf(':');
+        int host = authority.indexOf('@');
+        return colon >= 0 && colon < host ? authority.substring(colon + 1, host) : "";
     }
 
     /** Marks each run, and each whole line however short, that content has too. */
