@@ -106,7 +106,7 @@ func TestVirtualThreadsCountOrAreNamed(t *testing.T) {
 	}
 }
 
-func TestAProfileWarnsOfLoopsThatJDK25Misses(t *testing.T) {
+func TestAProfileWarnsOfLoopsThatFlightRecorderMisses(t *testing.T) {
 	const loop = "static long discount() { long sum = 1; for (int i = 1; i < 1_000_000; i++) sum += sum % i + 1; return sum; }"
 	for collector, warns := range map[string]bool{"-XX:+UseSerialGC": true, "-XX:+UseG1GC": false} {
 		t.Run(collector, func(t *testing.T) {

@@ -32,22 +32,29 @@ import (
 )
 
 // TestTheDefaultProfileAgreesWithAsyncProfiler records the same seconds with both. It runs alone, since its app is busy.
-// JDK 25 has G1: with the other two its Flight Recorder misses the loops, and TestAProfileWarnsOfLoopsThatJDK25Misses has that case.
+// With the serial collector Flight Recorder can miss a loop, and TestAProfileWarnsOfLoopsThatFlightRecorderMisses has that case.
 func TestTheDefaultProfileAgreesWithAsyncProfiler(t *testing.T) {
 	const duration, tolerance = 10 * time.Second, 0.10
 	dir := t.TempDir()
 	out, err := exec.Command("unzip", "-j", tools.Path(t, "async-profiler"), "linux-"+strings.Replace(runtime.GOARCH, "amd64", "x64", 1)+"/*.so", "-d", dir).CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	for major, collector := range map[int]string{17: "-XX:+UseSerialGC", 21: "-XX:+UseParallelGC", 25: "-XX:+UseG1GC"} {
-		t.Run(fmt.Sprint("jdk", major), func(t *testing.T) {
-			app := jvms.StartCommand(t, exec.Command(jvms.Tool(t, major, "java"), collector, "-Xmx192m",
+	type load struct{ path, leader string }
+	loads := []load{
+		{"/price", "shop.Work.discount"},
+		{"/compress", "java.util.zip.Deflater.deflateBytesBytes"},
+		{"/sessions", "[garbage collection]"},
+	}
+	for _, jvm := range []struct {
+		major     int
+		collector string
+		loads     []load
+	}{{17, "G1", loads}, {21, "G1", loads}, {25, "G1", loads}, {21, "Serial", loads[2:]}} {
+		major := jvm.major
+		t.Run(fmt.Sprint("jdk", major, jvm.collector), func(t *testing.T) {
+			app := jvms.StartCommand(t, exec.Command(jvms.Tool(t, major, "java"), "-XX:+Use"+jvm.collector+"GC", "-Xmx192m",
 				"-jar", tools.Path(t, "spring-shop"), "--server.port=0"))
 			port := regexp.MustCompile(`(?m)^port (\d+)`).FindStringSubmatch(app.Output())[1]
-			for _, load := range []struct{ path, leader string }{
-				{"/price", "shop.Work.discount"},
-				{"/compress", "java.util.zip.Deflater.deflateBytesBytes"},
-				{"/sessions", "[garbage collection]"},
-			} {
+			for _, load := range jvm.loads {
 				stop := keepBusy(t, "http://127.0.0.1:"+port+load.path)
 				// This gives the compiler time to finish, and has Flight Recorder start.
 				defaultProfile(t, app.PID, 3*time.Second)

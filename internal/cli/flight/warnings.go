@@ -28,7 +28,7 @@ func (p Profile) Warnings() (warnings []string) {
 	}
 	if method := p.hotJavaMethod(largePart); p.callersGetLoops && method != "" {
 		warnings = append(warnings, fmt.Sprintf("the time of %s may be that of a method it calls. With the serial or the parallel collector, "+
-			"this JDK's Flight Recorder does not see a method that only loops. --async-profiler does", method))
+			"Flight Recorder can miss a method that only loops. --async-profiler does", method))
 	}
 	if p.shortLivedThreads {
 		warnings = append(warnings, "much of the work is in threads that live for under a second. "+

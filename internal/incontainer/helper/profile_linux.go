@@ -111,15 +111,15 @@ func (s *session) watch(ctx context.Context, p profiler, meter *cpuMeter, limit 
 	return ""
 }
 
-// callersGetLoops finds a fault of Flight Recorder's. From JDK 25 it cannot name a method that has no safepoint, and the serial and
-// parallel collectors leave those out of counted loops.
+// callersGetLoops finds a fault of Flight Recorder's. It cannot name a method that has no safepoint: an inlined one, and from JDK 25
+// any. The serial and parallel collectors leave safepoints out of counted loops.
 func (s *session) callersGetLoops() bool {
 	for name := range s.jvm.Threads() {
 		if strings.HasPrefix(name, "G1 ") || strings.HasPrefix(name, "ZDirector") || strings.HasPrefix(name, "Shenandoah") {
 			return false
 		}
 	}
-	return s.jvm.Major() >= 25 && !slices.Contains(s.jvm.Options, "-XX:+DebugNonSafepoints")
+	return !slices.Contains(s.jvm.Options, "-XX:+DebugNonSafepoints")
 }
 
 // recordingLimit is the size that a recording may grow to, if its files are in these directories.

@@ -44,7 +44,7 @@ type CPUUse struct {
 	// Process includes the threads that were too short-lived to be seen.
 	Process CPUTime  `json:"process"`
 	Threads []Thread `json:"threads"`
-	// CallersGetLoops says that this JVM's sampler counts a method that only loops for its caller.
+	// CallersGetLoops says that this JVM's sampler can count a method that only loops for its caller.
 	CallersGetLoops bool `json:"callersGetLoops,omitempty"`
 }
 
