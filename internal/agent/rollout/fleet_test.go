@@ -52,6 +52,8 @@ type app struct {
 	missed             bool
 	halted             []string
 	evictions          int
+	// noNewPodUntil holds back a replacement, as a controller or a cache that lags does.
+	noNewPodUntil time.Time
 }
 
 type simPod struct {
@@ -173,7 +175,8 @@ func (f *fleet) step() {
 	var workloads []Workload
 	for _, a := range f.apps {
 		a.pods = slices.DeleteFunc(a.pods, func(pod *simPod) bool { return !pod.gone.IsZero() && !f.now.Before(pod.gone) })
-		if len(slices.DeleteFunc(slices.Clone(a.pods), func(pod *simPod) bool { return !pod.gone.IsZero() })) < a.replicas {
+		staying := slices.DeleteFunc(slices.Clone(a.pods), func(pod *simPod) bool { return !pod.gone.IsZero() })
+		if len(staying) < a.replicas && !f.now.Before(a.noNewPodUntil) {
 			f.create(a)
 		}
 		if a.crashesOn != "" && slices.ContainsFunc(a.pods, func(pod *simPod) bool { return pod.Has == a.crashesOn }) {

@@ -193,11 +193,12 @@ func (p *Pass) step() string {
 		return p.complete()
 	}
 	if s.SoakSince.IsZero() {
-		if p.widen() {
-			return "the step has taken in more workloads"
-		}
 		if waits := p.busyText(); waits != "" {
 			return waits
+		}
+		// The fleet is counted again only now, since a workload is missing from it while its only pod is replaced.
+		if p.widen() {
+			return "the step has taken in more workloads"
 		}
 		if waits := p.unproven(); waits != "" {
 			return waits

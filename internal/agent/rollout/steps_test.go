@@ -99,6 +99,19 @@ func TestStepsAreRoundedUpAndFollowTheCanary(t *testing.T) {
 	assert.Equal(t, "r2", f.agent.Status.LastGood.Revision.Name)
 }
 
+func TestAStepKeepsItsSizeWhileAWorkloadsOnlyPodIsReplaced(t *testing.T) {
+	f := newFleet(t, 1, 3, "1")
+	first := f.apps[0]
+	first.replicas = 1
+	first.pods = first.pods[:1]
+	first.noNewPodUntil = f.now.Add(5 * time.Minute)
+	f.revision = "r2"
+	f.until("a soak", func() bool { return !f.status().SoakSince.Time.IsZero() })
+	assert.True(t, first.runs("r2"))
+	assert.Equal(t, first.place, f.status().Reach.Through)
+	assert.Len(t, f.evicted, 1)
+}
+
 func TestWithoutEvictAStepWaitsForAJVMThatTriesTheRevision(t *testing.T) {
 	f := newFleet(t, 1, 3, "1")
 	f.agent.Spec.Rollout.Restart, f.revision = "", "r2"
