@@ -12,7 +12,6 @@ require (
 	github.com/go-logr/logr v1.4.4
 	github.com/google/go-containerregistry v0.22.1
 	github.com/google/pprof v0.0.0-20261207092506-5fc685c84086
-	github.com/grafana/jfr-parser v0.18.0
 	github.com/klauspost/compress v1.19.2
 	github.com/minio/sio v0.4.1
 	github.com/operator-framework/helm-operator-plugins v0.9.1

@@ -6,12 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
-
-	"github.com/grafana/jfr-parser/parser"
-	"github.com/grafana/jfr-parser/parser/types/def"
 )
 
 // A recording is a row of chunks. Each has a header, and then events that begin with their size and type.
@@ -32,19 +28,29 @@ func catch(err *error) {
 	}
 }
 
-// chunk is a part of a recording that stands by itself. The library reads its metadata. It does not read native samples, and cannot
-// tell which constants an event needs, so the values are read here.
+// header is the start of a chunk, as it is stored.
+type header struct {
+	Magic                                  [4]byte
+	Major, Minor                           uint16
+	Size, CheckpointOffset, MetadataOffset int64
+	StartNanos, DurationNanos              int64
+	StartTicks, TicksPerSecond             int64
+	Features                               uint32
+}
+
+// chunk is a part of a recording that stands by itself. It is read here, since Go's library for the format skips native samples, cannot
+// tell which constants an event needs, and allocates whatever a damaged count asks for.
 type chunk struct {
 	data   []byte
-	header parser.ChunkHeader
-	types  map[def.TypeID]*def.Class
+	header header
+	types  map[typeID]*classInfo
 	// constants holds the offset of each constant, which begins with its ID.
 	constants map[reference]int
 }
 
 // reference names a constant.
 type reference struct {
-	class def.TypeID
+	class typeID
 	id    int
 }
 
@@ -67,11 +73,14 @@ func chunks(recording []byte) iter.Seq[*chunk] {
 }
 
 func readChunk(data []byte) *chunk {
-	p := parser.NewParser(data, parser.Options{})
-	if _, err := p.ParseEvent(); err != nil && !errors.Is(err, io.EOF) {
+	c := &chunk{data: data, constants: map[reference]int{}}
+	if _, err := binary.Decode(data, binary.BigEndian, &c.header); err != nil {
 		panic(err)
 	}
-	c := &chunk{data: data, header: p.ChunkHeader(), types: p.TypeMap.IDMap, constants: map[reference]int{}}
+	if string(c.header.Magic[:]) != "FLR\x00" || c.header.Major != 2 {
+		panic("a chunk is not in version 2 of Flight Recorder's format")
+	}
+	c.types = c.readTypes()
 	for at := headerBytes; at < len(data); {
 		e := c.eventAt(at)
 		if e.kind == checkpointType {
@@ -94,8 +103,8 @@ func (c *chunk) readCheckpoint(at int) {
 		count, at = varint(c.data, at)
 		for range count {
 			id, content := varint(c.data, at)
-			c.constants[reference{def.TypeID(class), id}] = at
-			at = value{c, c.types[def.TypeID(class)], content}.end(nil)
+			c.constants[reference{typeID(class), id}] = at
+			at = value{c, c.types[typeID(class)], content}.end(nil)
 		}
 	}
 }
@@ -103,7 +112,7 @@ func (c *chunk) readCheckpoint(at int) {
 // event is a value with its size and type in front.
 type event struct {
 	value
-	kind def.TypeID
+	kind typeID
 	raw  []byte
 }
 
@@ -113,7 +122,7 @@ func (c *chunk) eventAt(at int) event {
 	if size < next-at {
 		panic("an event is smaller than its own header")
 	}
-	return event{value: value{c, c.types[def.TypeID(kind)], next}, kind: def.TypeID(kind), raw: c.data[at : at+size]}
+	return event{value: value{c, c.types[typeID(kind)], next}, kind: typeID(kind), raw: c.data[at : at+size]}
 }
 
 // events yields those whose type has one of the names.

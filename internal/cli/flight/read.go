@@ -76,9 +76,9 @@ func Read(recording []byte, kind wire.Event, cpu *wire.CPUUse) (_ Profile, err e
 // readSamples returns the events that count, oldest first, with the recording's start and duration in nanoseconds.
 func readSamples(recording []byte, kind wire.Event, cpu *wire.CPUUse) (samples []sample, start, duration int64) {
 	for c := range chunks(recording) {
-		start = cmp.Or(start, int64(c.header.StartNanos))
-		duration += int64(c.header.DurationNanos)
-		samples = append(samples, c.samples(kind, time.Duration(int64(c.header.StartNanos)-start))...)
+		start = cmp.Or(start, c.header.StartNanos)
+		duration += c.header.DurationNanos
+		samples = append(samples, c.samples(kind, time.Duration(c.header.StartNanos-start))...)
 	}
 	slices.SortStableFunc(samples, func(a, b sample) int { return cmp.Compare(a.at, b.at) })
 	if cpu != nil && kind == wire.Alloc {
@@ -104,7 +104,7 @@ func (c *chunk) samples(kind wire.Event, offset time.Duration) (samples []sample
 		return classes[class]
 	}
 	for e := range c.events(eventTypes[kind]) {
-		s := sample{event: e, kind: e.class.Name, at: offset + duration(e.field("startTime").number()-int64(c.header.StartTicks))}
+		s := sample{event: e, kind: e.class.Name, at: offset + duration(e.field("startTime").number()-c.header.StartTicks)}
 		switch s.kind {
 		case javaSample, nativeSample:
 			s.value = int64(wire.SamplePeriod)

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/grafana/jfr-parser/parser/types/def"
-
 	"remora.dev/remora/internal/protocol/wire"
 )
 
@@ -47,7 +45,7 @@ func (c *chunk) with(events []event) []byte {
 		e.end(need)
 	}
 	// Constants refer to other constants, so the list grows on the way.
-	pools := map[def.TypeID][][]byte{}
+	pools := map[typeID][][]byte{}
 	for i := 0; i < len(needed); i++ {
 		ref := needed[i]
 		pools[ref.class] = append(pools[ref.class], c.data[c.constants[ref]:c.constant(ref).end(need)])
@@ -56,16 +54,16 @@ func (c *chunk) with(events []event) []byte {
 	binary.BigEndian.PutUint64(clean[checkpointAt:], uint64(len(clean)))
 	clean = append(clean, checkpoint(c.header.StartTicks, pools)...)
 	binary.BigEndian.PutUint64(clean[metadataAt:], uint64(len(clean)))
-	clean = append(clean, c.eventAt(c.header.OffsetMeta).raw...)
+	clean = append(clean, c.eventAt(int(c.header.MetadataOffset)).raw...)
 	binary.BigEndian.PutUint64(clean[sizeAt:], uint64(len(clean)))
 	return clean
 }
 
 // checkpoint encodes constants as the only checkpoint of a chunk.
-func checkpoint(ticks uint64, pools map[def.TypeID][][]byte) []byte {
+func checkpoint(ticks int64, pools map[typeID][][]byte) []byte {
 	const sizeBytes, duration, distance, flags = 5, 0, 0, 0
 	out := append(make([]byte, sizeBytes), checkpointType)
-	out = binary.AppendUvarint(out, ticks&(1<<56-1))
+	out = binary.AppendUvarint(out, uint64(ticks&(1<<56-1)))
 	out = append(out, duration, distance, flags)
 	out = binary.AppendUvarint(out, uint64(len(pools)))
 	for _, class := range slices.Sorted(maps.Keys(pools)) {

@@ -45,16 +45,25 @@ func TestScrubbingKeepsTheProfileAndDamageIsAnError(t *testing.T) {
 	require.Contains(t, before.String(), "Spin.main")
 	require.Equal(t, before.String(), after.String())
 
-	// The events and the constants come before the metadata.
+	// Every other change hits the header, the events or the constants, which are small beside the metadata that follows them.
 	random, damaged := rand.New(rand.NewPCG(1, 2)), 0
-	values := readChunk(clean).header.OffsetMeta - headerBytes
-	for range 200 {
+	ends := []int{int(readChunk(clean).header.MetadataOffset), len(clean)}
+	for i := range 1000 {
 		changed := slices.Clone(clean)
-		changed[headerBytes+random.IntN(values)] ^= 0x80
+		changed[random.IntN(ends[i%2])] ^= 0x80
 		if _, err := Read(changed, wire.CPU, &wire.CPUUse{}); err != nil {
 			require.ErrorIs(t, err, errDamaged)
 			damaged++
 		}
 	}
 	require.Positive(t, damaged)
+
+	// Whichever count claims four billion items, no memory is taken for them.
+	for at := headerBytes; at < ends[0]+100; at++ {
+		changed := slices.Clone(clean)
+		copy(changed[at:], "\xff\xff\xff\xff\x0f")
+		if _, err := Read(changed, wire.CPU, &wire.CPUUse{}); err != nil {
+			require.ErrorIs(t, err, errDamaged)
+		}
+	}
 }

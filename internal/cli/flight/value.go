@@ -1,16 +1,12 @@
 package flight
 
-import (
-	"unicode/utf16"
-
-	"github.com/grafana/jfr-parser/parser/types/def"
-)
+import "unicode/utf16"
 
 // value is a number, a string or a struct at an offset of a chunk. The zero value stands for one that is absent: it has no fields,
 // its number is 0 and its text is empty.
 type value struct {
 	chunk *chunk
-	class *def.Class
+	class *classInfo
 	at    int
 }
 
@@ -73,7 +69,7 @@ func (v value) skipString(visit func(reference)) int {
 	return at
 }
 
-func (c *chunk) skipField(field def.Field, at int, visit func(reference), depth int) int {
+func (c *chunk) skipField(field fieldInfo, at int, visit func(reference), depth int) int {
 	count := 1
 	if field.Array {
 		count, at = varint(c.data, at)
@@ -96,7 +92,7 @@ func (c *chunk) skipField(field def.Field, at int, visit func(reference), depth 
 }
 
 // find returns the field with that name and its offset, or nil.
-func (v value) find(name string) (*def.Field, int) {
+func (v value) find(name string) (*fieldInfo, int) {
 	if v.class == nil {
 		return nil, 0
 	}
