@@ -85,7 +85,9 @@ func TestIncidentCrashFilesOutliveTheirContainer(t *testing.T) {
 	appOf(d).Env = []corev1.EnvVar{{Name: "JAVA_TOOL_OPTIONS", Value: "-XX:+ExitOnOutOfMemoryError"}}
 	r.Create(d)
 	pods := r.Ready(d)
-	require.Empty(t, remoraIn(r, ns, "crashes", "pod/"+pods[0].Name))
+	for _, pod := range pods {
+		require.Empty(t, remoraIn(r, ns, "crashes", "pod/"+pod.Name))
+	}
 
 	t.Log("--all reaches both replicas")
 	remoraIn(r, ns, "jcmd", "deployment/hoard", "--all", "-o", dir, "VM.flags")
@@ -99,9 +101,8 @@ func TestIncidentCrashFilesOutliveTheirContainer(t *testing.T) {
 	require.FileExists(t, filepath.Join(dir, "conf", "security", "java.security"))
 
 	t.Log("One JVM crashes, and the other runs out of memory")
-	for i, path := range []string{"/crash", "/leak"} {
-		_, _ = r.Get(fmt.Sprintf("http://%s:%d%s", pods[i].Status.PodIP, rig.AppPort, path)) // The answer may not get out.
-	}
+	r.Ask(pods[0], "/crash")
+	r.Ask(pods[1], "/leak")
 	for _, pod := range pods {
 		require.Contains(t, r.WaitEvent(ns, pod.Name, reason.CrashFilesKept.Code).Message, "remora crashes pod/"+pod.Name+" -n "+ns)
 		r.Eventually("a restart of "+pod.Name, func() error {

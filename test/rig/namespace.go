@@ -90,7 +90,7 @@ func (r *Rig) Create(objects ...client.Object) {
 	}
 }
 
-// Dump logs a namespace's pods, Remora resources, Events and container logs.
+// Dump logs a namespace's pods, Remora resources, Events and container logs. After so many lines, it repeats the wait that failed.
 func (r *Rig) Dump(namespace string) {
 	r.t.Helper()
 	show := func(args ...string) {
@@ -111,5 +111,8 @@ func (r *Rig) Dump(namespace string) {
 	_ = r.Client.List(r.ctx(), &pods, client.InNamespace(namespace))
 	for _, pod := range pods.Items {
 		show("logs", pod.Name, "--all-containers", "--prefix", "--ignore-errors", "--tail=40")
+	}
+	if r.overdue != "" {
+		r.t.Logf("--- The test %s", r.overdue)
 	}
 }

@@ -79,6 +79,8 @@ func On(c *cluster.Cluster) (*Env, error) {
 type Rig struct {
 	*Env
 	t T
+	// overdue describes the wait that failed the test.
+	overdue string
 }
 
 // For binds the Env to a test, and does nothing else. It suits subtests of a test that has a

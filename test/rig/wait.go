@@ -27,7 +27,8 @@ func (r *Rig) Eventually(what string, check func() error) {
 		case err == nil:
 			return
 		case time.Since(start) > Patience:
-			r.t.Fatalf("waited %s for %s: %v", Patience, what, err)
+			r.overdue = fmt.Sprintf("waited %s for %s: %v", Patience, what, err)
+			r.t.Fatalf("%s", r.overdue)
 		case time.Since(reported) > 30*time.Second:
 			r.t.Logf("Still waiting for %s: %v", what, err)
 			reported = time.Now()

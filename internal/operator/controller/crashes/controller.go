@@ -2,6 +2,7 @@
 package crashes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -48,14 +49,24 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	var failures error
-	for _, status := range pod.Status.ContainerStatuses {
-		exit := status.LastTerminationState.Terminated
-		problem := crashOf(pod, status.Name, exit)
-		if problem != nil && time.Since(exit.FinishedAt.Time) < recent {
-			failures = errors.Join(failures, r.events.Refuse(ctx, request.SourceOf(request.KindPod, pod).Reference(pod.Namespace), problem))
-		}
+	for _, problem := range recentCrashes(pod) {
+		failures = errors.Join(failures, r.events.Refuse(ctx, request.SourceOf(request.KindPod, pod).Reference(pod.Namespace), problem))
 	}
 	return reconcile.Result{}, failures
+}
+
+// recentCrashes takes an exit from a container's current state too. The kubelet's garbage collector can remove the ended container
+// while the next one starts, and the exit then never becomes the last state.
+func recentCrashes(pod *corev1.Pod) []*reason.Problem {
+	var found []*reason.Problem
+	for _, status := range pod.Status.ContainerStatuses {
+		exit := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+		problem := crashOf(pod, status.Name, exit)
+		if problem != nil && time.Since(exit.FinishedAt.Time) < recent {
+			found = append(found, problem)
+		}
+	}
+	return found
 }
 
 // crashOf names the files that an exit may have left. A JVM that is killed or told to stop writes none, and the volume goes when
