@@ -20,6 +20,7 @@ linters:
             - remora.dev/remora/internal/agent
             - remora.dev/remora/internal/protocol
             - remora.dev/remora/internal/telemetry
+            - remora.dev/remora/internal/clock
             - remora.dev/remora/internal/reason
             - remora.dev/remora/internal/names
             - remora.dev/remora/internal/version
@@ -33,13 +34,14 @@ linters:
             - remora.dev/remora/internal/agent
             - remora.dev/remora/internal/protocol
             - remora.dev/remora/internal/telemetry
+            - remora.dev/remora/internal/clock
             - remora.dev/remora/internal/reason
             - remora.dev/remora/internal/names
             - remora.dev/remora/internal/version
           deny:
             - {pkg: remora.dev/remora/internal, desc: imports point down the map in docs/architecture.md}
-            - {pkg: helm.sh, desc: every namespace runs an attacher}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: every namespace runs an attacher}
+            - {pkg: helm.sh, desc: the attacher reads what tenants send and so links little}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the attacher reads what tenants send and so links little}
         agent:
           files: ["**/internal/agent/*.go", "**/internal/agent/**/*.go", "!$test"]
           list-mode: lax

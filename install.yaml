@@ -389,12 +389,12 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               attacher:
-                description: Attacher configures the attacher's pod. The image check
-                  is scheduled the same way.
+                description: Attacher configures live attach, and the pods that check
+                  the agent's images and hold its files.
                 properties:
                   concurrency:
-                    description: Concurrency is how many pods are attached at a time.
-                      The default is 4.
+                    description: Concurrency is how many pods of one namespace are
+                      attached at a time. The default is 4.
                     format: int32
                     maximum: 64
                     minimum: 1
@@ -405,37 +405,36 @@ spec:
                       False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
                     type: boolean
                   enabled:
-                    description: 'Enabled false runs no attacher and grants no exec
-                      right: pods get the agent at start only, with no report and
+                    description: 'Enabled false grants the attacher no right in the
+                      targets: pods get the agent at start only, with no report and
                       no guard.'
                     type: boolean
-                  linger:
-                    description: Linger is how long the attacher stays after the last
-                      thing that needed it. The default is 10m.
-                    type: string
-                    x-kubernetes-validations:
-                    - message: must be a duration such as 10m
-                      rule: duration(self) >= duration('0s')
                   nodeSelector:
                     additionalProperties:
                       type: string
-                    description: NodeSelector is the pod's node selector.
+                    description: NodeSelector is the node selector of the agent's
+                      check and files pods.
                     type: object
                   podAnnotations:
                     additionalProperties:
                       type: string
-                    description: PodAnnotations are added to the pod.
+                    description: PodAnnotations are added to the agent's check and
+                      files pods.
                     type: object
                   podLabels:
                     additionalProperties:
                       type: string
-                    description: PodLabels are added to the pod.
+                    description: PodLabels are added to the agent's check and files
+                      pods.
                     type: object
                   priorityClassName:
-                    description: PriorityClassName is the pod's priority class.
+                    description: PriorityClassName is the priority class of the agent's
+                      check and files pods.
                     type: string
                   resources:
-                    description: Resources replace the attacher's requests and limits.
+                    description: Resources replace the requests and limits of the
+                      agent's check and files pods, which by default are small and
+                      fit the namespace's LimitRanges.
                     properties:
                       claims:
                         description: |-
@@ -496,7 +495,8 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   tolerations:
-                    description: Tolerations are the pod's tolerations.
+                    description: Tolerations are the tolerations of the agent's check
+                      and files pods.
                     items:
                       description: |-
                         The pod this Toleration is attached to tolerates any taint that matches
@@ -566,12 +566,9 @@ spec:
                   x-kubernetes-map-type: atomic
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
-              networkPolicy:
-                description: NetworkPolicy renders a policy that lets the attacher
-                  out of a default-deny namespace.
-                type: boolean
               paused:
-                description: Paused stops every new injection and attach.
+                description: Paused stops every new injection and attach. A JavaAgent's
+                  carriers follow the JavaAgent's own spec.paused.
                 type: boolean
               preset:
                 description: 'Preset names a built-in agent: cryostat, datadog, elastic,
@@ -1070,6 +1067,11 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              sourceOnly:
+                description: |-
+                  SourceOnly marks the carrier beside a JavaAgent whose own namespace is no target. It checks the images and holds the files
+                  for the targets, and gives the agent to no pod.
+                type: boolean
             type: object
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
@@ -1079,12 +1081,11 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: AgentCarrierStatus is what the operator and the attacher
-              saw last.
+            description: AgentCarrierStatus is what the operator saw last.
             properties:
-              attacherRunning:
-                description: AttacherRunning says that the attacher is there to release
-                  a pod that its inspection blocks.
+              attacherBound:
+                description: AttacherBound says that the namespace has the Role that
+                  lets the attacher work there.
                 type: boolean
               checked:
                 description: Checked is the last carrier that passed the check. Pods
@@ -1534,12 +1535,17 @@ spec:
                   sha256:
                     description: SHA256 is the JAR's hex digest.
                     type: string
+                  shared:
+                    description: Shared says that the check ran beside the JavaAgent,
+                      from where the attacher also gets the files.
+                    type: boolean
                   size:
                     description: Size is the JAR's size in bytes.
                     format: int64
                     type: integer
                   time:
-                    description: Time is when the check last passed.
+                    description: Time is when the check last passed, or for a shared
+                      one, when it had passed as this namespace took it over.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
@@ -1573,7 +1579,8 @@ spec:
                     type: object
                 type: object
               conditions:
-                description: Conditions are Ready, Deployed and one for each hook.
+                description: Conditions are Ready, Deployed and one for each hook,
+                  such as ImageChecked and AttacherReady.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1705,15 +1712,9 @@ spec:
                       type: string
                   type: object
                 type: array
-              heartbeat:
-                description: Heartbeat is when an operator last confirmed the carrier.
-                  Ten minutes later its attacher stops attaching.
-                format: date-time
-                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
-                type: string
               namespace:
-                description: Namespace passes the namespace's annotations to the attacher,
-                  whose Role cannot watch them.
+                description: Namespace is a copy of the namespace's annotations, for
+                  the commands of a user who may not read the namespace.
                 properties:
                   annotations:
                     additionalProperties:
@@ -1733,11 +1734,6 @@ spec:
                 description: PauseRequested is a pause that the webhook was not there
                   to admit. It counts at once, and the operator moves it to spec.paused.
                 type: boolean
-              pausedGeneration:
-                description: PausedGeneration is the paused generation at which the
-                  attacher has no attach under way. The attacher writes it.
-                format: int64
-                type: integer
               pods:
                 description: Pods counts this namespace's pods.
                 properties:
@@ -2222,12 +2218,17 @@ spec:
                   sha256:
                     description: SHA256 is the JAR's hex digest.
                     type: string
+                  shared:
+                    description: Shared says that the check ran beside the JavaAgent,
+                      from where the attacher also gets the files.
+                    type: boolean
                   size:
                     description: Size is the JAR's size in bytes.
                     format: int64
                     type: integer
                   time:
-                    description: Time is when the check last passed.
+                    description: Time is when the check last passed, or for a shared
+                      one, when it had passed as this namespace took it over.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
@@ -2269,6 +2270,10 @@ spec:
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
+              secrets:
+                description: Secrets changes when one of the carrier's Secrets does,
+                  and has the attacher read them again.
+                type: string
               startOnly:
                 description: StartOnly says that nothing attaches to running JVMs
                   here, or looks at them.
@@ -2689,12 +2694,12 @@ spec:
                 description: Carrier holds values for the agent-carrier chart.
                 properties:
                   attacher:
-                    description: Attacher configures the attacher's pod. The image
-                      check is scheduled the same way.
+                    description: Attacher configures live attach, and the pods that
+                      check the agent's images and hold its files.
                     properties:
                       concurrency:
-                        description: Concurrency is how many pods are attached at
-                          a time. The default is 4.
+                        description: Concurrency is how many pods of one namespace
+                          are attached at a time. The default is 4.
                         format: int32
                         maximum: 64
                         minimum: 1
@@ -2705,38 +2710,36 @@ spec:
                           False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
                         type: boolean
                       enabled:
-                        description: 'Enabled false runs no attacher and grants no
-                          exec right: pods get the agent at start only, with no report
+                        description: 'Enabled false grants the attacher no right in
+                          the targets: pods get the agent at start only, with no report
                           and no guard.'
                         type: boolean
-                      linger:
-                        description: Linger is how long the attacher stays after the
-                          last thing that needed it. The default is 10m.
-                        type: string
-                        x-kubernetes-validations:
-                        - message: must be a duration such as 10m
-                          rule: duration(self) >= duration('0s')
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: NodeSelector is the pod's node selector.
+                        description: NodeSelector is the node selector of the agent's
+                          check and files pods.
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: PodAnnotations are added to the pod.
+                        description: PodAnnotations are added to the agent's check
+                          and files pods.
                         type: object
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: PodLabels are added to the pod.
+                        description: PodLabels are added to the agent's check and
+                          files pods.
                         type: object
                       priorityClassName:
-                        description: PriorityClassName is the pod's priority class.
+                        description: PriorityClassName is the priority class of the
+                          agent's check and files pods.
                         type: string
                       resources:
-                        description: Resources replace the attacher's requests and
-                          limits.
+                        description: Resources replace the requests and limits of
+                          the agent's check and files pods, which by default are small
+                          and fit the namespace's LimitRanges.
                         properties:
                           claims:
                             description: |-
@@ -2797,7 +2800,8 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       tolerations:
-                        description: Tolerations are the pod's tolerations.
+                        description: Tolerations are the tolerations of the agent's
+                          check and files pods.
                         items:
                           description: |-
                             The pod this Toleration is attached to tolerates any taint that matches
@@ -2868,10 +2872,6 @@ spec:
                       x-kubernetes-map-type: atomic
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
-                  networkPolicy:
-                    description: NetworkPolicy renders a policy that lets the attacher
-                      out of a default-deny namespace.
-                    type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               default:
@@ -4360,19 +4360,19 @@ spec:
                 type: string
             type: object
           status:
-            description: JVMReportStatus is what attachers saw in a workload's pods,
-              and what their guards concluded.
+            description: JVMReportStatus is what the attacher saw in a workload's
+              pods, and what its guard concluded.
             properties:
               containers:
                 description: Containers has an entry for each agent, container and
                   version of its spec.
                 items:
-                  description: ContainerReport is what one attacher knows of one container.
-                    It names options and variables, and holds none of their values.
+                  description: ContainerReport is what the attacher has seen of one
+                    container, for one agent. It names options and variables, and
+                    holds none of their values.
                   properties:
                     agent:
-                      description: Agent names the agent whose attacher wrote the
-                        entry.
+                      description: Agent names the agent for which the entry was made.
                       type: string
                     image:
                       description: Image is the image as the pod names it.
@@ -4951,7 +4951,8 @@ spec:
             description: TracingInstanceStatus is what the operator saw last.
             properties:
               conditions:
-                description: Conditions are Ready, Deployed and one for each hook.
+                description: Conditions are Ready, Deployed and one for each hook,
+                  such as ImageChecked and AttacherReady.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -5046,9 +5047,92 @@ metadata:
   labels:
     app.kubernetes.io/instance: remora
     app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher
+  namespace: remora-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
     remora.dev/component: operator
   name: remora
   namespace: remora-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - replicationcontrollers
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  - replicasets
+  - statefulsets
+  - daemonsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  - cronjobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - argoproj.io
+  resources:
+  - rollouts
+  - experiments
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openshift.io
+  resources:
+  - deploymentconfigs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - remora.dev
+  resources:
+  - javaagents
+  - agentcarriers
+  - jvmreports
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -5092,30 +5176,6 @@ rules:
   - list
   - watch
   - patch
-- apiGroups:
-  - admissionregistration.k8s.io
-  resourceNames:
-  - remora-attacher-account
-  resources:
-  - validatingadmissionpolicies
-  - validatingadmissionpolicybindings
-  verbs:
-  - create
-  - patch
-- apiGroups:
-  - apiextensions.k8s.io
-  resourceNames:
-  - agentcarriers.remora.dev
-  resources:
-  - customresourcedefinitions
-  verbs:
-  - get
-- apiGroups:
-  - authentication.k8s.io
-  resources:
-  - tokenreviews
-  verbs:
-  - create
 - apiGroups:
   - remora.dev
   resources:
@@ -5349,6 +5409,23 @@ metadata:
   labels:
     app.kubernetes.io/instance: remora
     app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: remora-attacher
+subjects:
+- kind: ServiceAccount
+  name: remora-attacher
+  namespace: remora-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
     remora.dev/component: operator
   name: remora
 roleRef:
@@ -5366,6 +5443,39 @@ metadata:
   labels:
     app.kubernetes.io/instance: remora
     app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher-leader
+  namespace: remora-system
+rules:
+- apiGroups:
+  - remora.dev
+  resources:
+  - tracinginstances
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - remora-attacher
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
     remora.dev/component: operator
   name: remora-leader
   namespace: remora-system
@@ -5376,8 +5486,28 @@ rules:
   - leases
   verbs:
   - get
+  - list
+  - watch
   - create
   - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher-leader
+  namespace: remora-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: remora-attacher-leader
+subjects:
+- kind: ServiceAccount
+  name: remora-attacher
+  namespace: remora-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -5513,8 +5643,17 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: status.hostIP
+        - name: MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef:
+              divisor: "1"
+              resource: limits.memory
+        - name: ATTACHER_ACCOUNT
+          value: remora-attacher
         - name: DELIVERY
           value: InitContainer
+        - name: GOGC
+          value: "50"
         - name: LIVE_ATTACH
           value: "true"
         - name: LOG_LEVEL
@@ -5527,8 +5666,6 @@ spec:
           value: remora.dev/remora:0.1.0
         - name: TRACING_ENABLED
           value: "true"
-        - name: TRACING_RELAY_ADDRESS
-          value: remora-relay.$(POD_NAMESPACE).svc:4319
         - name: WEBHOOK_CONFIGURATION
           value: remora
         - name: WEBHOOK_SERVICE
@@ -5600,6 +5737,132 @@ spec:
           sizeLimit: 64Mi
         name: tmp
 ---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher
+  namespace: remora-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/instance: remora
+      app.kubernetes.io/name: remora
+      remora.dev/component: attacher
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+    type: RollingUpdate
+  template:
+    metadata:
+      annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: tmp
+        consul.hashicorp.com/connect-inject: "false"
+        kubectl.kubernetes.io/default-container: attacher
+        linkerd.io/inject: disabled
+      labels:
+        app.kubernetes.io/instance: remora
+        app.kubernetes.io/name: remora
+        istio.io/dataplane-mode: none
+        kuma.io/sidecar-injection: disabled
+        remora.dev/component: attacher
+        sidecar.istio.io/inject: "false"
+    spec:
+      containers:
+      - command:
+        - /usr/local/bin/remora-attacher
+        env:
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: HOST_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.hostIP
+        - name: MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef:
+              divisor: "1"
+              resource: limits.memory
+        - name: LOG_LEVEL
+          value: info
+        - name: RELATED_IMAGE_REMORA
+          value: remora.dev/remora:0.1.0
+        - name: TRACING_ENABLED
+          value: "true"
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        image: remora.dev/remora:0.1.0
+        imagePullPolicy: IfNotPresent
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 20
+          timeoutSeconds: 15
+        name: attacher
+        ports:
+        - containerPort: 8080
+          name: metrics
+          protocol: TCP
+        - containerPort: 8081
+          name: health
+          protocol: TCP
+        - containerPort: 8082
+          name: jar
+          protocol: TCP
+        readinessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 5
+          timeoutSeconds: 10
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 50m
+            memory: 128Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 300
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 2
+          timeoutSeconds: 10
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /tmp
+          name: tmp
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: remora-attacher
+      volumes:
+      - emptyDir:
+          sizeLimit: 2304Mi
+        name: tmp
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -5633,26 +5896,6 @@ spec:
     port: 8080
     protocol: TCP
     targetPort: metrics
-  selector:
-    app.kubernetes.io/instance: remora
-    app.kubernetes.io/name: remora
-    remora.dev/component: operator
----
-apiVersion: v1
-kind: Service
-metadata:
-  labels:
-    app.kubernetes.io/instance: remora
-    app.kubernetes.io/name: remora
-    remora.dev/component: operator
-  name: remora-relay
-  namespace: remora-system
-spec:
-  ports:
-  - name: grpc-relay
-    port: 4319
-    protocol: TCP
-    targetPort: 4319
   selector:
     app.kubernetes.io/instance: remora
     app.kubernetes.io/name: remora

@@ -92,7 +92,7 @@ type Check struct {
 	Thread string `json:"thread,omitempty"`
 }
 
-// PodCounts counts the pods that ask for an agent, or still have it. A finished pod stops counting once an attacher has seen it end.
+// PodCounts counts the pods that ask for an agent, or still have it. A finished pod stops counting once the attacher has seen it end.
 type PodCounts struct {
 	// Loaded counts the pods that have the agent.
 	Loaded int32 `json:"loaded"`

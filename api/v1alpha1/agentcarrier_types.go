@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,8 +16,11 @@ type AgentCarrierSpec struct {
 	Agent Agent `json:"agent,omitzero"`
 	// Server is the server that the agent talks to.
 	Server CarrierServer `json:"server,omitzero"`
-	// Paused stops every new injection and attach.
+	// Paused stops every new injection and attach. A JavaAgent's carriers follow the JavaAgent's own spec.paused.
 	Paused bool `json:"paused,omitempty"`
+	// SourceOnly marks the carrier beside a JavaAgent whose own namespace is no target. It checks the images and holds the files
+	// for the targets, and gives the agent to no pod.
+	SourceOnly bool `json:"sourceOnly,omitempty"`
 	// Revision is that of the JavaAgent, whose controller sets it.
 	Revision Revision `json:"revision,omitzero"`
 	// Previous is the revision for the workloads that a rollout has not reached, and for those in which the newest is halted.
@@ -45,10 +50,8 @@ type CarrierOptions struct {
 	// Delivery is how a new pod gets the agent's files: InitContainer or ImageVolume. The default is the operator's, which is InitContainer.
 	// +kubebuilder:validation:Enum=InitContainer;ImageVolume
 	Delivery string `json:"delivery,omitempty"`
-	// Attacher configures the attacher's pod. The image check is scheduled the same way.
+	// Attacher configures live attach, and the pods that check the agent's images and hold its files.
 	Attacher Attacher `json:"attacher,omitzero"`
-	// NetworkPolicy renders a policy that lets the attacher out of a default-deny namespace.
-	NetworkPolicy bool `json:"networkPolicy,omitempty"`
 }
 
 // The values of CarrierOptions.Delivery.
@@ -57,31 +60,28 @@ const (
 	DeliveryImageVolume   = "ImageVolume"
 )
 
-// Attacher configures the pod that attaches agents to running JVMs.
+// Attacher says how the attacher serves one agent, and how the pods that Remora runs for that agent are scheduled.
 type Attacher struct {
-	// Enabled false runs no attacher and grants no exec right: pods get the agent at start only, with no report and no guard.
+	// Enabled false grants the attacher no right in the targets: pods get the agent at start only, with no report and no guard.
 	Enabled *bool `json:"enabled,omitempty"`
-	// Concurrency is how many pods are attached at a time. The default is 4.
+	// Concurrency is how many pods of one namespace are attached at a time. The default is 4.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=64
 	Concurrency int32 `json:"concurrency,omitempty"`
-	// Linger is how long the attacher stays after the last thing that needed it. The default is 10m.
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 10m"
-	Linger *metav1.Duration `json:"linger,omitempty"`
 	// DirectCopy lets a pod fetch the JAR from the attacher over the pod network, encrypted and checked by digest.
 	// False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
 	DirectCopy *bool `json:"directCopy,omitempty"`
-	// Resources replace the attacher's requests and limits.
+	// Resources replace the requests and limits of the agent's check and files pods, which by default are small and fit the namespace's LimitRanges.
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
-	// NodeSelector is the pod's node selector.
+	// NodeSelector is the node selector of the agent's check and files pods.
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
-	// Tolerations are the pod's tolerations.
+	// Tolerations are the tolerations of the agent's check and files pods.
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
-	// PriorityClassName is the pod's priority class.
+	// PriorityClassName is the priority class of the agent's check and files pods.
 	PriorityClassName string `json:"priorityClassName,omitempty"`
-	// PodLabels are added to the pod.
+	// PodLabels are added to the agent's check and files pods.
 	PodLabels map[string]string `json:"podLabels,omitempty"`
-	// PodAnnotations are added to the pod.
+	// PodAnnotations are added to the agent's check and files pods.
 	PodAnnotations map[string]string `json:"podAnnotations,omitempty"`
 }
 
@@ -89,7 +89,7 @@ type Attacher struct {
 type ReleaseStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Ready, Deployed and one for each hook.
+	// Conditions are Ready, Deployed and one for each hook, such as ImageChecked and AttacherReady.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -99,7 +99,7 @@ type ReleaseStatus struct {
 	Revision int32 `json:"revision,omitempty"`
 }
 
-// AgentCarrierStatus is what the operator and the attacher saw last.
+// AgentCarrierStatus is what the operator saw last.
 type AgentCarrierStatus struct {
 	ReleaseStatus `json:",inline"`
 
@@ -109,24 +109,22 @@ type AgentCarrierStatus struct {
 	Previous *CheckedCarrier `json:"previous,omitempty"`
 	// StartOnly says that nothing attaches to running JVMs here, or looks at them.
 	StartOnly bool `json:"startOnly,omitempty"`
-	// AttacherRunning says that the attacher is there to release a pod that its inspection blocks.
-	AttacherRunning bool `json:"attacherRunning,omitempty"`
+	// AttacherBound says that the namespace has the Role that lets the attacher work there.
+	AttacherBound bool `json:"attacherBound,omitempty"`
+	// Secrets changes when one of the carrier's Secrets does, and has the attacher read them again.
+	Secrets string `json:"secrets,omitempty"`
 	// Credentials changes when the namespace's copy of the credentials does. It tells nothing of them.
 	Credentials string `json:"credentials,omitempty"`
 	// Pods counts this namespace's pods.
 	Pods PodCounts `json:"pods"`
 	// Halts is the operator's summary of the agent's halts, which the workloads' JVMReports hold.
 	Halts []Halt `json:"halts,omitempty"`
-	// Namespace passes the namespace's annotations to the attacher, whose Role cannot watch them.
+	// Namespace is a copy of the namespace's annotations, for the commands of a user who may not read the namespace.
 	Namespace *NamespaceRequest `json:"namespace,omitempty"`
 	// Default is a copy of the operator's record of this namespace's default agent.
 	Default *DefaultAgent `json:"default,omitempty"`
-	// Heartbeat is when an operator last confirmed the carrier. Ten minutes later its attacher stops attaching.
-	Heartbeat metav1.Time `json:"heartbeat,omitzero"`
 	// PauseRequested is a pause that the webhook was not there to admit. It counts at once, and the operator moves it to spec.paused.
 	PauseRequested bool `json:"pauseRequested,omitempty"`
-	// PausedGeneration is the paused generation at which the attacher has no attach under way. The attacher writes it.
-	PausedGeneration int64 `json:"pausedGeneration,omitempty"`
 }
 
 // DefaultAgent names the agent that inject-agent: "true" stands for in one namespace. That agent may be gone.
@@ -152,7 +150,7 @@ type NamespaceRequest struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// CheckedCarrier is a revision whose images were pulled in this namespace, and hold an agent.
+// CheckedCarrier is a revision whose images can be pulled in this namespace, and hold an agent.
 type CheckedCarrier struct {
 	// Revision names the revision.
 	Revision Revision `json:"revision,omitzero"`
@@ -193,7 +191,9 @@ type CheckedCarrier struct {
 	HelperPinned string `json:"helperPinned,omitempty"`
 	// ImagePullSecrets are those that the check ran with, the default ServiceAccount's included.
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
-	// Time is when the check last passed.
+	// Shared says that the check ran beside the JavaAgent, from where the attacher also gets the files.
+	Shared bool `json:"shared,omitempty"`
+	// Time is when the check last passed, or for a shared one, when it had passed as this namespace took it over.
 	Time metav1.Time `json:"time,omitzero"`
 	// Unavailable says why a later check failed. While it is set, new pods start without the agent.
 	Unavailable string `json:"unavailable,omitempty"`
@@ -234,6 +234,11 @@ type ImageVolumeCheck struct {
 	Time metav1.Time `json:"time,omitzero"`
 }
 
+// Stands reports whether a failure is final, or younger than the time after which it is checked again. It is false for nil.
+func (c *ImageVolumeCheck) Stands(now time.Time, retryAfter time.Duration) bool {
+	return c != nil && c.Failure != "" && (c.Final || now.Sub(c.Time.Time).Abs() <= retryAfter)
+}
+
 // Mountable reports whether new pods get the images as volumes.
 func (c *CheckedCarrier) Mountable() bool {
 	return c != nil && c.ImageVolumes != nil && c.ImageVolumes.Failure == ""
@@ -262,6 +267,8 @@ type AgentCarrier struct {
 	Status AgentCarrierStatus `json:"status,omitzero"`
 
 	Damage `json:"-"`
+	// AgentState is what a reader has found of the carrier's JavaAgent. It is never stored.
+	AgentState AgentState `json:"-"`
 }
 
 // ReleaseStatus returns the part of the status that describes the Helm release.

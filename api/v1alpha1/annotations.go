@@ -28,7 +28,7 @@ const (
 	AnnotationRevision = AnnotationPrefix + "revision"
 	// AnnotationRestart is never, allow or auto, and says whether a rollout may evict the pod.
 	AnnotationRestart = AnnotationPrefix + "restart"
-	// AnnotationEphemeralContainer is never, allow or auto, and says whether an attacher may add an ephemeral container to the pod.
+	// AnnotationEphemeralContainer is never, allow or auto, and says whether the attacher may add an ephemeral container to the pod.
 	AnnotationEphemeralContainer = AnnotationPrefix + "ephemeral-container"
 	// AnnotationCrashFiles is the size of a volume for the JVM's crash log and heap dump, or false. It needs no agent.
 	AnnotationCrashFiles = AnnotationPrefix + "crash-files"
@@ -74,8 +74,12 @@ const (
 	LabelAgentNamespace = "remora.dev/agent-namespace"
 	// LabelAgentUID is the UID of that JavaAgent, which tells it from a later one of the same name.
 	LabelAgentUID = "remora.dev/agent-uid"
-	// LabelCarrier names the AgentCarrier of an attacher's or an image check's pod.
+	// LabelCarrier names the AgentCarrier of a pod that checks its images or holds its files.
 	LabelCarrier = "remora.dev/carrier"
+	// ContentLabelPrefix, with a digest, labels a files pod with each set of files that it holds.
+	ContentLabelPrefix = "content.remora.dev/"
+	// ComponentFiles is the LabelComponent of such a pod.
+	ComponentFiles = "files"
 )
 
 // Condition types.
@@ -88,7 +92,7 @@ const (
 	ConditionImageChecked = "ImageChecked"
 	// ConditionImageVolumes is present with that delivery, and true while new pods get image volumes. Ready does not depend on it.
 	ConditionImageVolumes = "ImageVolumes"
-	// ConditionAttacherReady is true when the attacher runs, or nothing needs it.
+	// ConditionAttacherReady is true when the attacher runs and can get the agent's files, or the carrier does not use it.
 	ConditionAttacherReady = "AttacherReady"
 	// ConditionWebhookReachable is true when the API server calls the pod webhook for the namespace.
 	ConditionWebhookReachable = "WebhookReachable"

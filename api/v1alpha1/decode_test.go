@@ -28,3 +28,12 @@ func TestDecodingKeepsAllThatFits(t *testing.T) {
 
 	assert.Error(t, json.Unmarshal([]byte(`{"metadata": {"name": 7}}`), &JavaAgent{}))
 }
+
+func TestAStoredResourceOpensWithFieldsThatWereRemoved(t *testing.T) {
+	const options = `"networkPolicy": true, "attacher": {"linger": "5m", "concurrency": 2}`
+	var agent JavaAgent
+	require.NoError(t, DecodeStrict([]byte(`{"spec": {"carrier": {`+options+`}}}`), &agent))
+	assert.EqualValues(t, 2, agent.Spec.Carrier.Attacher.Concurrency)
+	require.NoError(t, DecodeStrict([]byte(`{"spec": {`+options+`}}`), &AgentCarrier{}))
+	assert.ErrorContains(t, DecodeStrict([]byte(`{"spec": {"attacher": {"lingering": "5m"}}}`), &AgentCarrier{}), "lingering")
+}

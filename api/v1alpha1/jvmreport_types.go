@@ -12,7 +12,7 @@ type JVMReportSpec struct {
 	Workload string `json:"workload,omitempty"`
 }
 
-// JVMReportStatus is what attachers saw in a workload's pods, and what their guards concluded.
+// JVMReportStatus is what the attacher saw in a workload's pods, and what its guard concluded.
 type JVMReportStatus struct {
 	// Summary names each container's JVMs.
 	Summary string `json:"summary,omitempty"`
@@ -39,11 +39,11 @@ const (
 	JVMUnknown Presence = "Unknown"
 )
 
-// ContainerReport is what one attacher knows of one container. It names options and variables, and holds none of their values.
+// ContainerReport is what the attacher has seen of one container, for one agent. It names options and variables, and holds none of their values.
 type ContainerReport struct {
 	// Name is the container's name.
 	Name string `json:"name"`
-	// Agent names the agent whose attacher wrote the entry.
+	// Agent names the agent for which the entry was made.
 	Agent string `json:"agent"`
 	// Image is the image as the pod names it.
 	Image string `json:"image,omitempty"`

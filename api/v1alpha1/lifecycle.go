@@ -1,13 +1,6 @@
 package v1alpha1
 
-import (
-	"time"
-
-	"k8s.io/apimachinery/pkg/types"
-)
-
-// HeartbeatTimeout is how long a carrier's heartbeat lets its attacher attach.
-const HeartbeatTimeout = 10 * time.Minute
+import "k8s.io/apimachinery/pkg/types"
 
 // JavaAgent names the JavaAgent that made the carrier, if one did. A user's copy under another name has the labels too.
 func (c *AgentCarrier) JavaAgent() (key types.NamespacedName, owned bool) {
@@ -22,13 +15,37 @@ func (c *AgentCarrier) MadeBy(agent *JavaAgent) bool {
 	return !labelled || uid == string(agent.UID)
 }
 
-// IsPaused reports whether the carrier is paused, in its spec or by request.
-func (c *AgentCarrier) IsPaused() bool { return c.Spec.Paused || c.Status.PauseRequested }
-
-// LastConfirmed is the time of the last heartbeat. A new carrier needs none yet.
-func (c *AgentCarrier) LastConfirmed() time.Time {
-	if c.Status.Heartbeat.IsZero() {
-		return c.CreationTimestamp.Time
-	}
-	return c.Status.Heartbeat.Time
+// IsHome reports whether the carrier is in the namespace of its JavaAgent.
+func (c *AgentCarrier) IsHome() bool {
+	key, owned := c.JavaAgent()
+	return owned && key.Namespace == c.Namespace
 }
+
+// AgentState is what a carrier's JavaAgent allows. The zero value puts nothing in the way.
+type AgentState int
+
+// The states that stop a carrier.
+const (
+	AgentPaused AgentState = iota + 1
+	AgentGone
+)
+
+// Follow sets the AgentState of a carrier that a JavaAgent made, given the one of that name, or nil if there is none.
+func (c *AgentCarrier) Follow(agent *JavaAgent) {
+	switch {
+	case agent == nil || !c.MadeBy(agent):
+		c.AgentState = AgentGone
+	case agent.IsPaused():
+		c.AgentState = AgentPaused
+	default:
+		c.AgentState = 0
+	}
+}
+
+// IsPaused reports whether the carrier is paused: in its spec, by request, or by the JavaAgent that it was told to Follow.
+func (c *AgentCarrier) IsPaused() bool {
+	return c.Spec.Paused || c.Status.PauseRequested || c.AgentState == AgentPaused
+}
+
+// IsPaused reports whether the agent is paused, in its spec or by request.
+func (a *JavaAgent) IsPaused() bool { return a.Spec.Paused || a.Status.PauseRequested }

@@ -2,12 +2,16 @@ package v1alpha1
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	sigsjson "sigs.k8s.io/json"
 
 	"remora.dev/remora/internal/reason"
 )
+
+// removedFields have lost their meaning. The API server keeps them in stored resources, which must still open.
+var removedFields = []string{"spec.carrier.attacher.linger", "spec.carrier.networkPolicy", "spec.attacher.linger", "spec.networkPolicy"}
 
 // DecodeStrict fills into from JSON, and names each unknown field. The API server keeps unknown fields in chart values,
 // so that a typo is refused here and not pruned in silence. Only spec counts: the rest may come from a newer server.
@@ -23,7 +27,8 @@ func DecodeStrict(data []byte, into Resource) error {
 	}
 	var messages []string
 	for _, mistake := range mistakes {
-		if field, ok := mistake.(sigsjson.FieldError); ok && strings.HasPrefix(field.FieldPath(), "spec.") { //nolint:errorlint // The library returns these unwrapped.
+		field, ok := mistake.(sigsjson.FieldError) //nolint:errorlint // The library returns these unwrapped.
+		if ok && strings.HasPrefix(field.FieldPath(), "spec.") && !slices.Contains(removedFields, field.FieldPath()) {
 			messages = append(messages, mistake.Error())
 		}
 	}

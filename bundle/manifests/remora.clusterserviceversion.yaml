@@ -155,8 +155,8 @@ spec:
           certificate.
         displayName: TLS Properties
         path: agent.tlsProperties
-      - description: Attacher configures the attacher's pod. The image check is scheduled
-          the same way.
+      - description: Attacher configures live attach, and the pods that check the
+          agent's images and hold its files.
         displayName: Attacher
         path: attacher
         x-descriptors:
@@ -169,13 +169,8 @@ spec:
           the carrier image.
         displayName: Image Pull Secrets
         path: imagePullSecrets
-      - description: NetworkPolicy renders a policy that lets the attacher out of
-          a default-deny namespace.
-        displayName: Network Policy
-        path: networkPolicy
-        x-descriptors:
-        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: Paused stops every new injection and attach.
+      - description: Paused stops every new injection and attach. A JavaAgent's carriers
+          follow the JavaAgent's own spec.paused.
         displayName: Paused
         path: paused
         x-descriptors:
@@ -236,18 +231,26 @@ spec:
       - description: URL is the address that agents use.
         displayName: URL
         path: server.url
+      - description: SourceOnly marks the carrier beside a JavaAgent whose own namespace
+          is no target. It checks the images and holds the files for the targets,
+          and gives the agent to no pod.
+        displayName: Source Only
+        path: sourceOnly
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       statusDescriptors:
-      - description: AttacherRunning says that the attacher is there to release a
-          pod that its inspection blocks.
-        displayName: Attacher Running
-        path: attacherRunning
+      - description: AttacherBound says that the namespace has the Role that lets
+          the attacher work there.
+        displayName: Attacher Bound
+        path: attacherBound
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - description: Checked is the last carrier that passed the check. Pods get no
           other, but for Previous.
         displayName: Checked
         path: checked
-      - description: Conditions are Ready, Deployed and one for each hook.
+      - description: Conditions are Ready, Deployed and one for each hook, such as
+          ImageChecked and AttacherReady.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -264,12 +267,8 @@ spec:
           workloads' JVMReports hold.
         displayName: Halts
         path: halts
-      - description: Heartbeat is when an operator last confirmed the carrier. Ten
-          minutes later its attacher stops attaching.
-        displayName: Heartbeat
-        path: heartbeat
-      - description: Namespace passes the namespace's annotations to the attacher,
-          whose Role cannot watch them.
+      - description: Namespace is a copy of the namespace's annotations, for the commands
+          of a user who may not read the namespace.
         displayName: Namespace
         path: namespace
       - description: ObservedGeneration is the generation that this status describes.
@@ -281,10 +280,6 @@ spec:
         path: pauseRequested
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: PausedGeneration is the paused generation at which the attacher
-          has no attach under way. The attacher writes it.
-        displayName: Paused Generation
-        path: pausedGeneration
       - description: Pods counts this namespace's pods.
         displayName: Pods
         path: pods
@@ -297,6 +292,10 @@ spec:
       - description: Revision is the release's deployed revision.
         displayName: Revision
         path: revision
+      - description: Secrets changes when one of the carrier's Secrets does, and has
+          the attacher read them again.
+        displayName: Secrets
+        path: secrets
       - description: StartOnly says that nothing attaches to running JVMs here, or
           looks at them.
         displayName: Start Only
@@ -647,7 +646,8 @@ spec:
         displayName: Tolerations
         path: tolerations
       statusDescriptors:
-      - description: Conditions are Ready, Deployed and one for each hook.
+      - description: Conditions are Ready, Deployed and one for each hook, such as
+          ImageChecked and AttacherReady.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -718,31 +718,16 @@ spec:
           - subjectaccessreviews
           verbs:
           - create
-        - apiGroups:
-          - admissionregistration.k8s.io
-          resourceNames:
-          - remora-attacher-account
-          resources:
-          - validatingadmissionpolicies
-          - validatingadmissionpolicybindings
-          verbs:
-          - create
-          - patch
-        - apiGroups:
-          - apiextensions.k8s.io
-          resourceNames:
-          - agentcarriers.remora.dev
-          resources:
-          - customresourcedefinitions
-          verbs:
-          - get
-        - apiGroups:
-          - authentication.k8s.io
-          resources:
-          - tokenreviews
-          verbs:
-          - create
         serviceAccountName: remora
+      - rules:
+        - apiGroups:
+          - ""
+          resources:
+          - namespaces
+          verbs:
+          - list
+          - watch
+        serviceAccountName: remora-attacher
       deployments:
       - label:
           app.kubernetes.io/instance: remora
@@ -813,8 +798,17 @@ spec:
                   valueFrom:
                     fieldRef:
                       fieldPath: status.hostIP
+                - name: MEMORY_LIMIT
+                  valueFrom:
+                    resourceFieldRef:
+                      divisor: "1"
+                      resource: limits.memory
+                - name: ATTACHER_ACCOUNT
+                  value: remora-attacher
                 - name: DELIVERY
                   value: InitContainer
+                - name: GOGC
+                  value: "50"
                 - name: LIVE_ATTACH
                   value: "true"
                 - name: LOG_LEVEL
@@ -827,8 +821,6 @@ spec:
                   value: remora.dev/remora:0.1.0
                 - name: TRACING_ENABLED
                   value: "true"
-                - name: TRACING_RELAY_ADDRESS
-                  value: remora-relay.$(POD_NAMESPACE).svc:4319
                 - name: WEBHOOK_CONFIGURATION
                   value: remora
                 - name: WEBHOOK_SERVICE
@@ -898,6 +890,131 @@ spec:
               volumes:
               - emptyDir:
                   sizeLimit: 64Mi
+                name: tmp
+      - label:
+          app.kubernetes.io/instance: remora
+          app.kubernetes.io/name: remora
+          remora.dev/component: attacher
+        name: remora-attacher
+        spec:
+          replicas: 1
+          selector:
+            matchLabels:
+              app.kubernetes.io/instance: remora
+              app.kubernetes.io/name: remora
+              remora.dev/component: attacher
+          strategy:
+            rollingUpdate:
+              maxSurge: 1
+              maxUnavailable: 0
+            type: RollingUpdate
+          template:
+            metadata:
+              annotations:
+                cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: tmp
+                consul.hashicorp.com/connect-inject: "false"
+                kubectl.kubernetes.io/default-container: attacher
+                linkerd.io/inject: disabled
+              labels:
+                app.kubernetes.io/instance: remora
+                app.kubernetes.io/name: remora
+                istio.io/dataplane-mode: none
+                kuma.io/sidecar-injection: disabled
+                remora.dev/component: attacher
+                sidecar.istio.io/inject: "false"
+            spec:
+              containers:
+              - command:
+                - /usr/local/bin/remora-attacher
+                env:
+                - name: WATCH_NAMESPACE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.annotations['olm.targetNamespaces']
+                - name: POD_NAMESPACE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.namespace
+                - name: HOST_IP
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: status.hostIP
+                - name: MEMORY_LIMIT
+                  valueFrom:
+                    resourceFieldRef:
+                      divisor: "1"
+                      resource: limits.memory
+                - name: LOG_LEVEL
+                  value: info
+                - name: RELATED_IMAGE_REMORA
+                  value: remora.dev/remora:0.1.0
+                - name: TRACING_ENABLED
+                  value: "true"
+                - name: POD_IP
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: status.podIP
+                image: remora.dev/remora:0.1.0
+                imagePullPolicy: IfNotPresent
+                livenessProbe:
+                  failureThreshold: 6
+                  httpGet:
+                    path: /healthz
+                    port: health
+                  periodSeconds: 20
+                  timeoutSeconds: 15
+                name: attacher
+                ports:
+                - containerPort: 8080
+                  name: metrics
+                  protocol: TCP
+                - containerPort: 8081
+                  name: health
+                  protocol: TCP
+                - containerPort: 8082
+                  name: jar
+                  protocol: TCP
+                readinessProbe:
+                  failureThreshold: 6
+                  httpGet:
+                    path: /readyz
+                    port: health
+                  periodSeconds: 5
+                  timeoutSeconds: 10
+                resources:
+                  limits:
+                    memory: 512Mi
+                  requests:
+                    cpu: 50m
+                    memory: 128Mi
+                securityContext:
+                  allowPrivilegeEscalation: false
+                  capabilities:
+                    drop:
+                    - ALL
+                  readOnlyRootFilesystem: true
+                startupProbe:
+                  failureThreshold: 300
+                  httpGet:
+                    path: /healthz
+                    port: health
+                  periodSeconds: 2
+                  timeoutSeconds: 10
+                terminationMessagePolicy: FallbackToLogsOnError
+                volumeMounts:
+                - mountPath: /tmp
+                  name: tmp
+              enableServiceLinks: false
+              nodeSelector:
+                kubernetes.io/os: linux
+              securityContext:
+                runAsNonRoot: true
+                seccompProfile:
+                  type: RuntimeDefault
+              serviceAccountName: remora-attacher
+              volumes:
+              - emptyDir:
+                  sizeLimit: 2304Mi
                 name: tmp
       permissions:
       - rules:
@@ -1133,9 +1250,91 @@ spec:
           - leases
           verbs:
           - get
+          - list
+          - watch
           - create
           - update
         serviceAccountName: remora
+      - rules:
+        - apiGroups:
+          - ""
+          resources:
+          - pods
+          - replicationcontrollers
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - apps
+          resources:
+          - deployments
+          - replicasets
+          - statefulsets
+          - daemonsets
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - batch
+          resources:
+          - jobs
+          - cronjobs
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - argoproj.io
+          resources:
+          - rollouts
+          - experiments
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - apps.openshift.io
+          resources:
+          - deploymentconfigs
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - remora.dev
+          resources:
+          - javaagents
+          - agentcarriers
+          - jvmreports
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - remora.dev
+          resources:
+          - tracinginstances
+          verbs:
+          - list
+          - watch
+        - apiGroups:
+          - coordination.k8s.io
+          resources:
+          - leases
+          verbs:
+          - create
+        - apiGroups:
+          - coordination.k8s.io
+          resourceNames:
+          - remora-attacher
+          resources:
+          - leases
+          verbs:
+          - get
+          - update
+        serviceAccountName: remora-attacher
     strategy: deployment
   installModes:
   - supported: true

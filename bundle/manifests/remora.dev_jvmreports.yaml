@@ -63,19 +63,19 @@ spec:
                 type: string
             type: object
           status:
-            description: JVMReportStatus is what attachers saw in a workload's pods,
-              and what their guards concluded.
+            description: JVMReportStatus is what the attacher saw in a workload's
+              pods, and what its guard concluded.
             properties:
               containers:
                 description: Containers has an entry for each agent, container and
                   version of its spec.
                 items:
-                  description: ContainerReport is what one attacher knows of one container.
-                    It names options and variables, and holds none of their values.
+                  description: ContainerReport is what the attacher has seen of one
+                    container, for one agent. It names options and variables, and
+                    holds none of their values.
                   properties:
                     agent:
-                      description: Agent names the agent whose attacher wrote the
-                        entry.
+                      description: Agent names the agent for which the entry was made.
                       type: string
                     image:
                       description: Image is the image as the pod names it.

@@ -24,6 +24,7 @@ const usage = `usage: remora-helper COMMAND
                                      copy an agent's tree to the shared volume, and point LINK at its JAR;
                                      with --pinned, take the digests as given
   check [--dir DIR | --file] JAR     describe an agent, or any file, as JSON
+  send [--dir DIR | --file] JAR      write an agent's tree, or any file, to stdout for the attacher
   look [--dir DIR] [--hold] [--mount] [--added NAMES] [--appended OPTION] NAME...
                                      tell which variables the image sets, and what stands against -javaagent;
                                      with --hold, fail if the app would be harmed; with --mount, it gets no -javaagent;
@@ -31,7 +32,8 @@ const usage = `usage: remora-helper COMMAND
   session                            serve one request on stdin and stdout
   record                             do that for a session that asks for a recording or a heap dump
   idle [CONTAINER_ID]                wait until the target container's processes are gone
-  wait                               wait for the signal that ends the container`
+  wait                               wait for the signal that ends the container
+  alive [PROBE]                      exit with 0, for a probe`
 
 const terminationLog = "/dev/termination-log"
 
@@ -71,6 +73,9 @@ func run(args []string) error {
 		jar := volume.Check(flags.Arg(0), *dir)
 		jar.FromFile = os.Getenv(settings.EnvFileCheck)
 		return report(jar)
+	case command == "send" && n == 1:
+		return volume.Send(os.Stdout, flags.Arg(0), *dir, *file)
+	case command == "alive" && n <= 1:
 	case command == "look" && n >= 1:
 		return look(volume.Look(os.Environ(), flags.Args(), strings.Split(*added, ","), *appended), cmp.Or(*dir, settings.HomesDir), *hold, *mount)
 	case command == wire.SessionCommand && n == 0:

@@ -308,7 +308,8 @@ spec:
             description: TracingInstanceStatus is what the operator saw last.
             properties:
               conditions:
-                description: Conditions are Ready, Deployed and one for each hook.
+                description: Conditions are Ready, Deployed and one for each hook,
+                  such as ImageChecked and AttacherReady.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -12,7 +12,7 @@ data:
       conditions[condition.type] = condition
     end
     local ready, rollout = conditions.Ready, conditions.RolledOut
-    local passing = {Checking = true, CarrierPending = true, AttacherUnavailable = true, JaegerUnavailable = true}
+    local passing = {Checking = true, CarrierPending = true, AttacherUnavailable = true, AgentFilesPending = true, JaegerUnavailable = true}
     if ready == nil then
       return {status = "Progressing", message = "Waiting for the operator"}
     elseif ready.status ~= "True" then

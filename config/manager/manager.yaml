@@ -58,8 +58,17 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: status.hostIP
+        - name: MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef:
+              divisor: "1"
+              resource: limits.memory
+        - name: ATTACHER_ACCOUNT
+          value: remora-attacher
         - name: DELIVERY
           value: InitContainer
+        - name: GOGC
+          value: "50"
         - name: LIVE_ATTACH
           value: "true"
         - name: LOG_LEVEL
@@ -72,8 +81,6 @@ spec:
           value: remora.dev/remora:0.1.0
         - name: TRACING_ENABLED
           value: "true"
-        - name: TRACING_RELAY_ADDRESS
-          value: remora-relay.$(POD_NAMESPACE).svc:4319
         - name: WEBHOOK_CONFIGURATION
           value: remora
         - name: WEBHOOK_SERVICE
@@ -145,6 +152,132 @@ spec:
           sizeLimit: 64Mi
         name: tmp
 ---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher
+  namespace: remora-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/instance: remora
+      app.kubernetes.io/name: remora
+      remora.dev/component: attacher
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+    type: RollingUpdate
+  template:
+    metadata:
+      annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: tmp
+        consul.hashicorp.com/connect-inject: "false"
+        kubectl.kubernetes.io/default-container: attacher
+        linkerd.io/inject: disabled
+      labels:
+        app.kubernetes.io/instance: remora
+        app.kubernetes.io/name: remora
+        istio.io/dataplane-mode: none
+        kuma.io/sidecar-injection: disabled
+        remora.dev/component: attacher
+        sidecar.istio.io/inject: "false"
+    spec:
+      containers:
+      - command:
+        - /usr/local/bin/remora-attacher
+        env:
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: HOST_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.hostIP
+        - name: MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef:
+              divisor: "1"
+              resource: limits.memory
+        - name: LOG_LEVEL
+          value: info
+        - name: RELATED_IMAGE_REMORA
+          value: remora.dev/remora:0.1.0
+        - name: TRACING_ENABLED
+          value: "true"
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        image: remora.dev/remora:0.1.0
+        imagePullPolicy: IfNotPresent
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 20
+          timeoutSeconds: 15
+        name: attacher
+        ports:
+        - containerPort: 8080
+          name: metrics
+          protocol: TCP
+        - containerPort: 8081
+          name: health
+          protocol: TCP
+        - containerPort: 8082
+          name: jar
+          protocol: TCP
+        readinessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 5
+          timeoutSeconds: 10
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 50m
+            memory: 128Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 300
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 2
+          timeoutSeconds: 10
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /tmp
+          name: tmp
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: remora-attacher
+      volumes:
+      - emptyDir:
+          sizeLimit: 2304Mi
+        name: tmp
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -178,26 +311,6 @@ spec:
     port: 8080
     protocol: TCP
     targetPort: metrics
-  selector:
-    app.kubernetes.io/instance: remora
-    app.kubernetes.io/name: remora
-    remora.dev/component: operator
----
-apiVersion: v1
-kind: Service
-metadata:
-  labels:
-    app.kubernetes.io/instance: remora
-    app.kubernetes.io/name: remora
-    remora.dev/component: operator
-  name: remora-relay
-  namespace: remora-system
-spec:
-  ports:
-  - name: grpc-relay
-    port: 4319
-    protocol: TCP
-    targetPort: 4319
   selector:
     app.kubernetes.io/instance: remora
     app.kubernetes.io/name: remora

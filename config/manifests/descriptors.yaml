@@ -88,8 +88,8 @@ spec:
           certificate.
         displayName: TLS Properties
         path: agent.tlsProperties
-      - description: Attacher configures the attacher's pod. The image check is scheduled
-          the same way.
+      - description: Attacher configures live attach, and the pods that check the
+          agent's images and hold its files.
         displayName: Attacher
         path: attacher
         x-descriptors:
@@ -102,13 +102,8 @@ spec:
           the carrier image.
         displayName: Image Pull Secrets
         path: imagePullSecrets
-      - description: NetworkPolicy renders a policy that lets the attacher out of
-          a default-deny namespace.
-        displayName: Network Policy
-        path: networkPolicy
-        x-descriptors:
-        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: Paused stops every new injection and attach.
+      - description: Paused stops every new injection and attach. A JavaAgent's carriers
+          follow the JavaAgent's own spec.paused.
         displayName: Paused
         path: paused
         x-descriptors:
@@ -169,18 +164,26 @@ spec:
       - description: URL is the address that agents use.
         displayName: URL
         path: server.url
+      - description: SourceOnly marks the carrier beside a JavaAgent whose own namespace
+          is no target. It checks the images and holds the files for the targets,
+          and gives the agent to no pod.
+        displayName: Source Only
+        path: sourceOnly
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       statusDescriptors:
-      - description: AttacherRunning says that the attacher is there to release a
-          pod that its inspection blocks.
-        displayName: Attacher Running
-        path: attacherRunning
+      - description: AttacherBound says that the namespace has the Role that lets
+          the attacher work there.
+        displayName: Attacher Bound
+        path: attacherBound
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - description: Checked is the last carrier that passed the check. Pods get no
           other, but for Previous.
         displayName: Checked
         path: checked
-      - description: Conditions are Ready, Deployed and one for each hook.
+      - description: Conditions are Ready, Deployed and one for each hook, such as
+          ImageChecked and AttacherReady.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -197,12 +200,8 @@ spec:
           workloads' JVMReports hold.
         displayName: Halts
         path: halts
-      - description: Heartbeat is when an operator last confirmed the carrier. Ten
-          minutes later its attacher stops attaching.
-        displayName: Heartbeat
-        path: heartbeat
-      - description: Namespace passes the namespace's annotations to the attacher,
-          whose Role cannot watch them.
+      - description: Namespace is a copy of the namespace's annotations, for the commands
+          of a user who may not read the namespace.
         displayName: Namespace
         path: namespace
       - description: ObservedGeneration is the generation that this status describes.
@@ -214,10 +213,6 @@ spec:
         path: pauseRequested
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: PausedGeneration is the paused generation at which the attacher
-          has no attach under way. The attacher writes it.
-        displayName: Paused Generation
-        path: pausedGeneration
       - description: Pods counts this namespace's pods.
         displayName: Pods
         path: pods
@@ -230,6 +225,10 @@ spec:
       - description: Revision is the release's deployed revision.
         displayName: Revision
         path: revision
+      - description: Secrets changes when one of the carrier's Secrets does, and has
+          the attacher read them again.
+        displayName: Secrets
+        path: secrets
       - description: StartOnly says that nothing attaches to running JVMs here, or
           looks at them.
         displayName: Start Only
@@ -580,7 +579,8 @@ spec:
         displayName: Tolerations
         path: tolerations
       statusDescriptors:
-      - description: Conditions are Ready, Deployed and one for each hook.
+      - description: Conditions are Ready, Deployed and one for each hook, such as
+          ImageChecked and AttacherReady.
         displayName: Conditions
         path: conditions
         x-descriptors:

@@ -21,3 +21,16 @@ spec:
         - name: RELATED_IMAGE_OPENTELEMETRY
           value: ghcr.io/open-telemetry/opentelemetry-operator/autoinstrumentation-java:2.27.0
         name: operator
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: remora-attacher
+  namespace: remora-system
+spec:
+  template:
+    spec:
+      containers:
+      - env:
+        - name: WATCH_NAMESPACE
+        name: attacher

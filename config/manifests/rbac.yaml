@@ -5,9 +5,36 @@ metadata:
   labels:
     app.kubernetes.io/instance: remora
     app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher
+  namespace: remora-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
     remora.dev/component: operator
   name: remora
   namespace: remora-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -39,30 +66,23 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
-- apiGroups:
-  - admissionregistration.k8s.io
-  resourceNames:
-  - remora-attacher-account
-  resources:
-  - validatingadmissionpolicies
-  - validatingadmissionpolicybindings
-  verbs:
-  - create
-  - patch
-- apiGroups:
-  - apiextensions.k8s.io
-  resourceNames:
-  - agentcarriers.remora.dev
-  resources:
-  - customresourcedefinitions
-  verbs:
-  - get
-- apiGroups:
-  - authentication.k8s.io
-  resources:
-  - tokenreviews
-  verbs:
-  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: remora-attacher
+subjects:
+- kind: ServiceAccount
+  name: remora-attacher
+  namespace: remora-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -87,6 +107,106 @@ metadata:
   labels:
     app.kubernetes.io/instance: remora
     app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher-leader
+  namespace: remora-system
+rules:
+- apiGroups:
+  - remora.dev
+  resources:
+  - tracinginstances
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - remora-attacher
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher
+  namespace: remora-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - replicationcontrollers
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  - replicasets
+  - statefulsets
+  - daemonsets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  - cronjobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - argoproj.io
+  resources:
+  - rollouts
+  - experiments
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps.openshift.io
+  resources:
+  - deploymentconfigs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - remora.dev
+  resources:
+  - javaagents
+  - agentcarriers
+  - jvmreports
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
     remora.dev/component: operator
   name: remora-leader
   namespace: remora-system
@@ -97,6 +217,8 @@ rules:
   - leases
   verbs:
   - get
+  - list
+  - watch
   - create
   - update
 ---
@@ -336,6 +458,42 @@ rules:
   - pods/eviction
   verbs:
   - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher-leader
+  namespace: remora-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: remora-attacher-leader
+subjects:
+- kind: ServiceAccount
+  name: remora-attacher
+  namespace: remora-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/instance: remora
+    app.kubernetes.io/name: remora
+    remora.dev/component: attacher
+  name: remora-attacher
+  namespace: remora-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: remora-attacher
+subjects:
+- kind: ServiceAccount
+  name: remora-attacher
+  namespace: remora-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

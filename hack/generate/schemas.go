@@ -138,7 +138,7 @@ func writeValuesSchema(dir string, spec *schema) error {
 	}
 	spec.Properties["runtime"] = runtime
 	for _, dependency := range metadata.Dependencies {
-		spec.Properties[cmp.Or(dependency.Alias, dependency.Name)] = schema{Type: "object"}
+		spec.Properties[dependency.Name] = schema{Type: "object"}
 	}
 	walk(spec, refuseUnknown)
 	spec.Schema = "http://json-schema.org/draft-07/schema#"

@@ -16,6 +16,9 @@ import (
 
 const namespace = "remora-system"
 
+// The names of the two Deployments.
+const operator, attacher = "remora", "remora-attacher"
+
 // olmValues shape the RBAC as OLM wants it. OLM copies the Roles into each target namespace, or
 // makes them cluster-wide, and it mounts a certificate.
 var olmValues = []string{"--set=watchNamespaces={" + namespace + "}", "--set=webhook.certManager.enabled=true"}
@@ -27,7 +30,7 @@ var bases = []struct {
 }{
 	{"config/rbac/operator.yaml", []string{"rbac"}, nil},
 	{"config/rbac/tenants.yaml", []string{"tenant-roles"}, nil},
-	{"config/manager/manager.yaml", []string{"deployment", "disruption-budget", "metrics-service", "tracing-relay-service"}, nil},
+	{"config/manager/manager.yaml", []string{"deployment", "attacher", "disruption-budget", "metrics-service"}, nil},
 	{"config/webhook/webhook.yaml", []string{"webhook"}, nil},
 	{"config/manifests/rbac.yaml", []string{"rbac"}, olmValues},
 }
@@ -58,7 +61,7 @@ func writeManifests(image string) error {
 	if err := writeGenerated("install.yaml", all); err != nil {
 		return err
 	}
-	return writePermissionTable()
+	return writePermissionTables()
 }
 
 func render(image string, flags ...string) (manifest.Objects, error) {
@@ -79,8 +82,9 @@ func writeOLMEnvironment(string) error {
 	for _, name := range slices.Sorted(maps.Keys(defaults)) {
 		env = append(env, corev1.EnvVar{Name: images.Variable(name), Value: defaults[name]})
 	}
-	patch := containersPatch(containerPatch{Name: "operator", Env: env})
-	return writeObjects("config/manifests/environment.yaml", patch)
+	return writeObjects("config/manifests/environment.yaml",
+		containersPatch(operator, containerPatch{Name: "operator", Env: env}),
+		containersPatch(attacher, containerPatch{Name: "attacher", Env: env[:1]}))
 }
 
 type containerPatch struct {
@@ -88,12 +92,12 @@ type containerPatch struct {
 	Env  []corev1.EnvVar `json:"env,omitempty"`
 }
 
-// containersPatch is a strategic merge patch of the containers of the operator's pods.
-func containersPatch(containers ...any) *unstructured.Unstructured {
+// containersPatch is a strategic merge patch of the containers of a Deployment's pods.
+func containersPatch(deployment string, containers ...any) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "apps/v1",
 		"kind":       "Deployment",
-		"metadata":   map[string]any{"name": "remora", "namespace": namespace},
+		"metadata":   map[string]any{"name": deployment, "namespace": namespace},
 		"spec":       map[string]any{"template": map[string]any{"spec": map[string]any{"containers": containers}}},
 	}}
 }

@@ -25,37 +25,38 @@ type rule struct {
 var (
 	scopes     = map[string]string{"cluster": "cluster", "watched": "watched", "own": "its own"}
 	conditions = map[string]string{"": "", "liveAttach": ", with live attach", "ownCertificate": ", with no mounted certificate"}
-	table      = regexp.MustCompile(`(?s)(<!-- permissions: generated[^>]*-->\n).*(<!-- end of permissions -->)`)
 )
 
-func writePermissionTable() error {
+func writePermissionTables() error {
 	const source, page = chart + "/files/rbac.yaml", "docs/security.md"
 	data, err := os.ReadFile(source)
 	if err != nil {
 		return err
 	}
-	var file struct {
-		Rules []rule `json:"rules"`
-	}
-	if err := yaml.UnmarshalStrict(data, &file); err != nil {
+	var byProgram map[string][]rule
+	if err := yaml.UnmarshalStrict(data, &byProgram); err != nil {
 		return fmt.Errorf("%s: %w", source, err)
-	}
-	rows := "| Where | Resources | Verbs | Why |\n|---|---|---|---|\n"
-	for _, r := range file.Rules {
-		if _, known := conditions[r.When]; !known || scopes[r.Scope] == "" || r.Reason == "" {
-			return fmt.Errorf("%s: the rule for %v needs a reason, a known scope and a known condition", source, r.Resources)
-		}
-		rows += r.row()
 	}
 	text, err := os.ReadFile(page)
 	if err != nil {
 		return err
 	}
-	at := table.FindSubmatchIndex(text)
-	if at == nil {
-		return fmt.Errorf("%s has lost the comments around its table of permissions", page)
+	for program, rules := range byProgram {
+		rows := "| Where | Resources | Verbs | Why |\n|---|---|---|---|\n"
+		for _, r := range rules {
+			if _, known := conditions[r.When]; !known || scopes[r.Scope] == "" || r.Reason == "" {
+				return fmt.Errorf("%s: the rule for %v needs a reason, a known scope and a known condition", source, r.Resources)
+			}
+			rows += r.row()
+		}
+		table := regexp.MustCompile(`(?s)(<!-- permissions of the ` + program + `: generated[^>]*-->\n).*?(<!-- end of permissions -->)`)
+		at := table.FindSubmatchIndex(text)
+		if at == nil {
+			return fmt.Errorf("%s has lost the comments around its table of the %s's permissions", page, program)
+		}
+		text = slices.Concat(text[:at[3]], []byte(rows), text[at[4]:])
 	}
-	return os.WriteFile(page, slices.Concat(text[:at[3]], []byte(rows), text[at[4]:]), 0o644)
+	return os.WriteFile(page, text, 0o644)
 }
 
 func (r rule) row() string {

@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // writeSidecarComponent writes what the chart's sidecar option adds, as a kustomize patch.
@@ -19,13 +20,17 @@ func writeSidecarComponent(image string) error {
 	if err != nil {
 		return err
 	}
-	var before, after appsv1.Deployment
-	if err := errors.Join(without.Get("Deployment", "remora", &before), with.Get("Deployment", "remora", &after)); err != nil {
-		return err
+	var patches []*unstructured.Unstructured
+	for _, name := range []string{operator, attacher} {
+		var before, after appsv1.Deployment
+		if err := errors.Join(without.Get("Deployment", name, &before), with.Get("Deployment", name, &after)); err != nil {
+			return err
+		}
+		old, now := before.Spec.Template.Spec.Containers, after.Spec.Template.Spec.Containers
+		added := slices.DeleteFunc(now[0].Env, func(v corev1.EnvVar) bool {
+			return slices.ContainsFunc(old[0].Env, func(o corev1.EnvVar) bool { return reflect.DeepEqual(o, v) })
+		})
+		patches = append(patches, containersPatch(name, containerPatch{Name: now[0].Name, Env: added}, now[1]))
 	}
-	old, now := before.Spec.Template.Spec.Containers, after.Spec.Template.Spec.Containers
-	added := slices.DeleteFunc(now[0].Env, func(v corev1.EnvVar) bool {
-		return slices.ContainsFunc(old[0].Env, func(o corev1.EnvVar) bool { return reflect.DeepEqual(o, v) })
-	})
-	return writeObjects("config/components/collector-sidecar/patch.yaml", containersPatch(containerPatch{Name: "operator", Env: added}, now[1]))
+	return writeObjects("config/components/collector-sidecar/patch.yaml", patches...)
 }

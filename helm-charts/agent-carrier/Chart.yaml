@@ -1,14 +1,8 @@
 apiVersion: v2
 name: agent-carrier
-description: One Java agent's attacher and headless Service in one namespace.
+description: What one Java agent needs in one namespace, which is the attacher's rights, a headless Service, and perhaps a pod with its files.
 version: 0.1.0
 dependencies:
 - name: rbac
   version: 0.1.0
   repository: file://../rbac
-  condition: runtime.liveAttach
-- name: rbac
-  alias: guard
-  version: 0.1.0
-  repository: file://../rbac
-  condition: runtime.guardOnly

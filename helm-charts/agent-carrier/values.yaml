@@ -1,33 +1,20 @@
-# An AgentCarrier's spec is these values. docs/api.md describes them.
+# An AgentCarrier's spec is these values, less what names a revision. docs/api.md describes them.
 attacher: {}
-networkPolicy: false
-
-# The values of the rbac chart for runtime.guardOnly.
-guard:
-  execRules: []
 
 # The operator computes these. A resource cannot set them.
 runtime:
   # The AgentCarrier's name.
   agent: agent
-  # One of these two renders the attacher and its Role: with the right to exec, or without.
+  # False beside a JavaAgent whose own namespace is no target.
+  target: true
+  # The attacher's ServiceAccount.
+  attacher: {namespace: remora-system, name: remora-attacher}
+  # Whether the attacher may guard the namespace's pods, and whether it may also exec into them.
+  guard: true
   liveAttach: true
-  guardOnly: false
-  # 1 while something in the namespace needs the attacher.
-  replicas: 0
-  # Remora's image.
-  image: remora.dev/remora:0.1.0
-  # The checked carrier: its images, paths and digests. Without one there is no attacher yet.
-  # With an empty image, the attacher starts without the agent's files.
-  carrier: {}
-  # The same for the previous revision of a rollout, if its files differ.
-  previous: {}
-  # The attacher's log level, trace export and proxy.
-  env: []
-  # What the attacher shares with the pod that checks the carrier.
-  pod:
-    labels: {}
-    annotations: {}
-    imagePullSecrets: []
-    resources: {}
-    securityContext: {}
+  # The pod that holds the agent's files, where one is needed:
+  #   image      Remora's image
+  #   pod        its labels, annotations, pull Secrets, resources and security context
+  #   revisions  the checked images, paths and digests of each set of files
+  #   podNames   the pods that exist, where the attacher may exec into no others
+  files: {}

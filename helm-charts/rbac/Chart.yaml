@@ -1,4 +1,5 @@
 apiVersion: v2
 name: rbac
-description: A ServiceAccount with a Role in the release's namespace. By default it has the attacher's rights.
+description: A Role in the release's namespace, bound to the attacher's ServiceAccount.
+type: library
 version: 0.1.0

@@ -6,7 +6,7 @@ watchNamespaces: []
 # List only those where everyone who can write, or commit, a JavaAgent may run code in every target.
 publisherNamespaces: []
 
-# False injects at start only: Remora has no right to exec, and attachers only guard.
+# False injects at start only: Remora has no right to exec, and the attacher only guards.
 liveAttach: true
 
 # How new pods get the files of an agent with no spec.carrier.delivery: InitContainer or ImageVolume.
@@ -36,7 +36,7 @@ tracing:
   exposeQuery: false
   # HOST:PORT of an external OTLP gRPC collector.
   endpoint: ""
-  # A collector in the operator's pod, which forwards to the endpoint or to the operator's own Jaeger.
+  # A collector in the operator's pod and the attacher's, which forwards to the endpoint or to the operator's own Jaeger.
   sidecar:
     enabled: false
     resources:
@@ -47,7 +47,7 @@ tracing:
         memory: 128Mi
 
 monitoring:
-  # A ServiceMonitor for the operator and a PodMonitor for the attachers. Needs the Prometheus operator.
+  # A ServiceMonitor for the operator and a PodMonitor for the attacher. Needs the Prometheus operator.
   serviceMonitor:
     enabled: false
     interval: 30s
@@ -76,7 +76,7 @@ webhook:
     # Empty makes a self-signed Issuer.
     issuerRef: {}
 
-# Policies for the operator and its Jaeger in a default-deny namespace.
+# Policies for the operator, the attacher and Jaeger in a default-deny namespace.
 networkPolicy:
   enabled: false
   # Peers that the API server calls the webhook from. Empty means any.
@@ -95,7 +95,7 @@ proxy:
   # Must cover the API server's Service IP, and .svc.
   noProxy: ""
 
-# More variables for the operator. One with the name of a variable that the chart sets replaces it.
+# More variables for the operator and the attacher. One with the name of a variable that the chart sets replaces it.
 env: []
 
 crds:
@@ -106,6 +106,16 @@ rbac:
   # Let the built-in admin and edit roles write Remora's resources, and view read them.
   aggregate: true
 
+attacher:
+  # The limit holds 50,000 pods that have an agent.
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+    limits:
+      memory: 512Mi
+
+# The next three are the operator's. The rest apply to the attacher too, but of the affinity only nodeAffinity.
 replicas: 2
 podDisruptionBudget:
   enabled: true

@@ -10,3 +10,6 @@ runtime:
   imagePullSecrets: []
   # The install's own wish for exposeQuery, which counts for the operator's instance.
   exposeQuery: false
+  # The attacher's ServiceAccount, and the Secrets that it needs to reach the collector of the operator's instance.
+  attacher: {namespace: remora-system, name: remora-attacher}
+  secrets: []

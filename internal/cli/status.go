@@ -51,11 +51,6 @@ func newStatusCommand() *cobra.Command {
 		if rows = slices.DeleteFunc(rows, filter.excludes); reader.Uninstalled && !output.isData() {
 			command.PrintErrln("Warning: Remora is not installed in this cluster. Pods keep the agents that they have.")
 		}
-		for _, stray := range reader.Strays() {
-			if !output.isData() {
-				command.PrintErrf("Warning: %s. To remove it:\n  %s\n", printers.EscapeTerminal(stray.Cause), stray.Remove)
-			}
-		}
 		switch {
 		case err != nil:
 			return err
@@ -63,8 +58,7 @@ func newStatusCommand() *cobra.Command {
 			return output.write(command.OutOrStdout(), struct {
 				Items  []report.Row       `json:"items"`
 				Counts v1alpha1.PodCounts `json:"counts"`
-				Strays []report.Stray     `json:"strays,omitempty"`
-			}{rows, report.Count(rows), reader.Strays()})
+			}{rows, report.Count(rows)})
 		case all == 0:
 			command.PrintErrln("No pod asks for an agent or has one.")
 			return nil

@@ -36,17 +36,25 @@ func LongHash(parts ...string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// HeartbeatManager is the field manager of a carrier's heartbeat.
-const HeartbeatManager = "remora-heartbeat"
+// The Leases, in the operator's namespace, that the leading operator and the attacher hold.
+const (
+	OperatorLease = "remora"
+	AttacherLease = "remora-attacher"
+)
 
 // CarrierPrefix starts every name that Carrier gives.
 const CarrierPrefix = "remora-agent-"
 
-// Carrier names an AgentCarrier's Helm release, its attacher and its headless Service.
+// Carrier names an AgentCarrier's Helm release, and each object in it.
 func Carrier(agent string) string { return fit(CarrierPrefix+agent, maxRelease) }
 
 // Tracing names a TracingInstance's Helm release.
 func Tracing(instance string) string { return fit("remora-tracing-"+instance, maxRelease) }
+
+// TracingHost is the DNS name of a TracingInstance's Service. It leaves out the cluster's domain, which differs between clusters.
+func TracingHost(namespace, instance string) string {
+	return Tracing(instance) + "." + namespace + ".svc"
+}
 
 // Release names the Helm release of a resource of any other kind in watches.yaml.
 func Release(kind, resource string) string { return fit("remora-"+kind+"-"+resource, maxRelease) }

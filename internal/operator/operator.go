@@ -6,18 +6,16 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/ptr"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	crmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -26,6 +24,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/patch"
+	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/controller/carrier"
 	"remora.dev/remora/internal/operator/controller/crashes"
 	"remora.dev/remora/internal/operator/controller/eviction"
@@ -109,6 +108,8 @@ func (o *operator) connect(context.Context) (err error) {
 	// The API server's priority and fairness does the limiting.
 	o.config.QPS = -1
 	o.config.UserAgent = "remora/" + version.Version
+	// Each image check draws the same warning, for its empty pull Secret.
+	o.config.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
 	o.config.Wrap(tracing.Transport)
 	namespace, _, err := loader.Namespace()
 	o.Namespace = cmp.Or(o.Namespace, namespace)
@@ -134,7 +135,7 @@ func (o *operator) createManager(ctx context.Context) error {
 		HealthProbeBindAddress: o.HealthAddress,
 
 		LeaderElection:                o.LeaderElect,
-		LeaderElectionID:              "remora",
+		LeaderElectionID:              names.OperatorLease,
 		LeaderElectionNamespace:       o.Namespace,
 		LeaderElectionReleaseOnCancel: true,
 		// Long enough to ride out an API server's restart: losing the lease ends a process that also serves the webhook.
@@ -159,16 +160,17 @@ func (o *operator) createManager(ctx context.Context) error {
 }
 
 func (o *operator) setUpControllers(ctx context.Context) error {
-	// This one comes first: it settles where attachers send their spans.
+	attacher := kube.Account{Namespace: o.Namespace, Name: o.AttacherAccount}
 	instances, err := tracinginstance.Setup(ctx, o.mgr, tracinginstance.Options{
 		Provider: o.tracing, Namespace: o.Namespace, Provision: o.ProvisionOwnInstance, ExposeQuery: o.ExposeJaegerQuery, Images: o.images,
+		Attacher: attacher, Core: o.dryRun.Core,
 	})
 	if err != nil {
 		return err
 	}
 	carriers, err := carrier.Setup(ctx, o.mgr, carrier.Options{
 		Watched: o.watched(), Publishers: o.publishers(), Namespace: o.Namespace,
-		Images: o.images, LiveAttach: o.LiveAttach, Delivery: o.Delivery, Env: o.inherited(), Tracing: o.tracing, Core: o.dryRun.Core,
+		Images: o.images, LiveAttach: o.LiveAttach, Delivery: o.Delivery, Attacher: attacher, Leases: o.leases(), Core: o.dryRun.Core,
 	})
 	if err != nil {
 		return err
@@ -181,22 +183,14 @@ func (o *operator) setUpControllers(ctx context.Context) error {
 		requests.Setup(o.mgr, requests.Options{Watched: o.watched(), LiveAttach: o.LiveAttach, Events: o.events}),
 		eviction.Setup(o.mgr, o.events),
 		crashes.Setup(o.mgr, o.events),
-		newpods.Setup(o.mgr, newpods.Options{Pods: &o.newPods, Watched: o.watched(), Patch: o.patchOptions(), DryRun: o.dryRun, Events: o.events}),
+		newpods.Setup(o.mgr, newpods.Options{Pods: &o.newPods, Watched: o.watched(), Patch: o.patchOptions, DryRun: o.dryRun, Events: o.events}),
 	)
 }
 
-func (o *operator) patchOptions() patch.Options {
-	return patch.Options{Image: o.images.Remora(), PullSecrets: o.images.PullSecrets()}
+func (o *operator) leases() kube.Leases {
+	return kube.Leases{Cache: o.mgr.GetCache(), Namespace: o.Namespace, Elected: o.LeaderElect}
 }
 
-// inherited is what attachers take over from the operator's own settings.
-func (o *operator) inherited() []corev1.EnvVar {
-	env := []corev1.EnvVar{{Name: "LOG_LEVEL", Value: o.LogLevel}}
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"} {
-		// A proxy's password is not for the tenants who can read an attacher's spec.
-		if value := cmp.Or(os.Getenv(name), os.Getenv(strings.ToLower(name))); value != "" && !strings.Contains(value, "@") {
-			env = append(env, corev1.EnvVar{Name: name, Value: value})
-		}
-	}
-	return env
+func (o *operator) patchOptions(ctx context.Context) patch.Options {
+	return patch.Options{Image: o.images.Remora(), PullSecrets: o.images.PullSecrets(), Running: o.leases().BothHeld(ctx)}
 }

@@ -29,6 +29,7 @@ type Options struct {
 	LeaderElect         bool
 	LiveAttach          bool
 	Delivery            string
+	AttacherAccount     string
 
 	MetricsAddress       string
 	HealthAddress        string
@@ -51,7 +52,8 @@ func (o *Options) Flags() *pflag.FlagSet {
 	f.StringVar(&o.WatchNamespace, "watch-namespace", "", "comma-separated namespaces to act in; empty means all")
 	f.StringVar(&o.PublisherNamespaces, "publisher-namespaces", "", "comma-separated namespaces, besides the operator's own, whose JavaAgents may reach others")
 	f.BoolVar(&o.LeaderElect, "leader-elect", true, "let only one replica reconcile")
-	f.BoolVar(&o.LiveAttach, "live-attach", true, "let attachers exec; false injects at start only, and still guards")
+	f.BoolVar(&o.LiveAttach, "live-attach", true, "let the attacher exec; false injects at start only, and still guards")
+	f.StringVar(&o.AttacherAccount, "attacher-account", "remora-attacher", "the attacher's ServiceAccount, in the operator's namespace")
 	f.StringVar(&o.Delivery, "delivery", v1alpha1.DeliveryInitContainer, "how new pods get the files of an agent that does not say: InitContainer or ImageVolume")
 	f.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", "address of /metrics, or 0 for none")
 	f.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz, or 0 for none")

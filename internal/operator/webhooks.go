@@ -10,11 +10,11 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	crwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/request"
@@ -43,7 +43,7 @@ func (o *operator) webhookServer(ctx context.Context) (crwebhook.Server, *servin
 
 func (o *operator) setUpWebhooks(ctx context.Context) error {
 	// Controllers start their informers only on the leader, and every replica admits pods.
-	needed := []client.Object{&v1alpha1.AgentCarrier{}, &v1alpha1.JavaAgent{}, &v1alpha1.JVMReport{}, &corev1.LimitRange{}}
+	needed := []client.Object{&v1alpha1.AgentCarrier{}, &v1alpha1.JavaAgent{}, &v1alpha1.JVMReport{}, &corev1.LimitRange{}, &coordinationv1.Lease{}}
 	for _, kind := range request.SourceKinds() {
 		if kind != request.KindPod && !request.Optional(kind) {
 			needed = append(needed, kube.Metadata(kind))
@@ -62,7 +62,7 @@ func (o *operator) setUpWebhooks(ctx context.Context) error {
 	server := o.mgr.GetWebhookServer()
 	server.Register(webhook.PodsPath, &webhook.Pods{
 		Cache: o.mgr.GetCache(), Live: o.mgr.GetAPIReader(), Watched: o.watched(), Namespace: o.Namespace,
-		Options: o.patchOptions(), Operator: self.Status.UserInfo.Username, Preflight: webhook.NewPreflight(o.dryRun), Log: o.log.WithName("pods"),
+		Options: o.patchOptions, Operator: self.Status.UserInfo.Username, Preflight: webhook.NewPreflight(o.dryRun), Log: o.log.WithName("pods"),
 	})
 	server.Register(webhook.ValidatePath, &crwebhook.Admission{
 		Handler: &webhook.Validator{Client: o.mgr.GetClient(), Operator: self.Status.UserInfo.Username, Namespace: o.Namespace, Publishers: o.publishers()},

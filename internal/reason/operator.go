@@ -30,8 +30,14 @@ var (
 		"The cluster, a policy or the agent's image does not allow image volumes. New pods get the agent by init containers.",
 		"Remove the cause that the message names, or set carrier.delivery to InitContainer. Remora tries again each hour, and after a stuck pod only when agent.refresh changes.")
 	AttacherUnavailable = declare("AttacherUnavailable",
-		"Something in the namespace asks for the agent, and the attacher is not running yet.",
-		"If this lasts, describe the attacher's Deployment and its pod.")
+		"The attacher is not running, so no running JVM gets an agent and no pod is guarded.",
+		"If this lasts, describe the attacher's Deployment and its pod, in the operator's namespace.")
+	AgentFilesPending = declare("AgentFilesPending",
+		"The attacher is getting the agent's files from the pod that holds them.",
+		"Wait for it.")
+	AgentFilesUnavailable = declare("AgentFilesUnavailable",
+		"The attacher cannot get the agent's files, so running JVMs wait. New pods still get the agent at start.",
+		"Remove the cause that the message names; spec.carrier.attacher sets the resources and scheduling of the pod that holds the files.")
 	WebhookUnreachable = declare("WebhookUnreachable",
 		"The API server does not get an answer from the pod webhook, so new pods get agents only live.",
 		"Let the API server reach port 9443 of the operator's pods, and check that the webhook's namespaceSelector covers the namespace.")
@@ -53,9 +59,6 @@ var (
 	DefaultTaken = declare("DefaultTaken",
 		"The JavaAgent has spec.default, and another that had it first is the default of a target namespace.",
 		"Remove spec.default from one of the two.")
-	AttacherUnprotected = declare("AttacherUnprotected",
-		"The operator cannot store the admission policy that guards attachers' ServiceAccounts, so it installs and changes no attacher.",
-		"Give the operator the rights of its ClusterRole.")
 	NoTargets = declare("NoTargets",
 		"The namespace selector matches no namespace.",
 		"Label a namespace, or change namespaceSelector.")
@@ -63,11 +66,11 @@ var (
 		"A target namespace's AgentCarrier has not caught up with its spec.",
 		"Wait for it.")
 	JavaAgentNotFound = declare("JavaAgentNotFound",
-		"The operator cannot read the JavaAgent that made the AgentCarrier. After ten minutes of that, no more pods get the agent.",
+		"The operator cannot read the JavaAgent that made the AgentCarrier. No more pods get the agent.",
 		"Have the operator watch the JavaAgent's namespace, with its Role there, or delete the AgentCarrier.")
 	PausePending = declare("PausePending",
-		"The agent is paused, and an attacher has not confirmed that its last attach has ended.",
-		"Wait for it. Deleting the attacher's pod ends an attach sooner.")
+		"The agent is paused, and an attach that began before the pause has not ended.",
+		"Wait for it.")
 	NotChecked = declare("NotChecked",
 		"Remora has had no occasion to check the condition yet.",
 		"Wait for it.")

@@ -29,9 +29,6 @@ var (
 	Paused = declare("Paused",
 		"The agent is paused.",
 		"Set spec.paused to false on the JavaAgent, as remora resume does.")
-	StrayCarrier = declare("StrayCarrier",
-		"No operator looks after the AgentCarrier: Remora is down or uninstalled, or does not watch its namespace or its JavaAgent's.",
-		"Start the operator and have it watch both namespaces, or delete the AgentCarrier, which removes its attacher, that one's rights and its Secrets.")
 	CarrierNotChecked = declare("CarrierNotChecked",
 		"No carrier image has passed the check in this namespace yet.",
 		"If this lasts, read the ImageChecked condition of the AgentCarrier.")

@@ -119,7 +119,8 @@ func podWebhook(b *testing.B, e *env.Env) (server, *atomic.Int64) {
 	live, err := env.NewClient(config)
 	require.NoError(b, err)
 	preflight := webhook.NewPreflight(webhook.DryRun{Core: kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient()})
-	return serve(b, &webhook.Pods{Cache: caches, Live: live, Preflight: preflight, Options: patch.Options{Image: "example.com/remora:1"}}), calls
+	options := func(context.Context) patch.Options { return patch.Options{Image: "example.com/remora:1"} }
+	return serve(b, &webhook.Pods{Cache: caches, Live: live, Preflight: preflight, Options: options}), calls
 }
 
 // stockInjector makes Remora's change in the usual way, and has nothing to look up or decide.

@@ -42,15 +42,7 @@ func converge(b *testing.B, e *env.Env, name string, namespaces []string) {
 		Spec:       v1alpha1.JavaAgentSpec{TargetNamespaces: namespaces, Agent: v1alpha1.Agent{Image: "example.com/probe:1"}},
 	}
 	env.Eventually(b, func(c *assert.CollectT) { assert.NoError(c, e.Create(b.Context(), agent)) })
-	for _, namespace := range namespaces {
-		// Each namespace goes through both of its releases: one before the check and one after.
-		env.Eventually(b, func(c *assert.CollectT) {
-			var carrier v1alpha1.AgentCarrier
-			require.NoError(c, e.Get(b.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &carrier))
-			assert.Positive(c, carrier.Status.Revision)
-		})
-		e.PassCheck(b, namespace, name)
-	}
+	e.PassCheck(b, env.Namespace, name)
 	env.Eventually(b, func(c *assert.CollectT) {
 		require.NoError(c, e.Get(b.Context(), client.ObjectKeyFromObject(agent), agent))
 		assert.True(c, meta.IsStatusConditionTrue(agent.Status.Conditions, v1alpha1.ConditionReady))

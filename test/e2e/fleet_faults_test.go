@@ -5,17 +5,11 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -26,53 +20,8 @@ import (
 	"remora.dev/remora/test/rig"
 )
 
-func TestFleetSurvivesTheOperatorAndTheAttacher(t *testing.T) {
-	r := env.Exclusive(t)
-	f := newFleet(t, r, "fleet-kills", intstr.FromInt32(1))
-	all := []*appsv1.Deployment{f.deployment("a", r.AppImage(), 2), f.deployment("b", r.AppImage(), 2)}
-	r.Create(all[0], all[1])
-	first := slices.Concat(r.Ready(all[0]), r.Ready(all[1]))
-	r.Create(f.agent)
-
-	// Both are killed when a step begins or soaks, when an eviction is recorded, and when it has been made.
-	killed, hadAgent := map[string]bool{}, map[types.UID]bool{}
-	f.waitStatus("the end", func(s v1alpha1.JavaAgentStatus) bool {
-		present := map[types.UID]bool{}
-		for _, d := range all {
-			pods := r.Pods(f.ns, "app="+d.Name)
-			require.True(t, slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return podstatus.Ready(&pod) }), "%s has a ready pod", d.Name)
-			for _, pod := range pods {
-				if present[pod.UID] = true; len(pod.Spec.InitContainers) > 0 {
-					hadAgent[pod.UID] = true
-				}
-			}
-		}
-		for uid := range hadAgent {
-			require.True(t, present[uid], "a pod with the agent was evicted")
-		}
-		moment := fmt.Sprint("step ", s.Rollout.Step, " soaking ", !s.Rollout.SoakSince.IsZero())
-		for _, record := range s.Rollout.Workloads {
-			if record.Eviction != nil {
-				moment = fmt.Sprint("step ", s.Rollout.Step, " evicted ", !present[record.Eviction.UID])
-			}
-		}
-		if s.Rollout.Step > 0 && !complete(s) && !killed[moment] {
-			t.Log("Killing at", moment)
-			killed[moment] = true
-			r.Kubectl("delete", "pods", "--all-namespaces", "--selector", v1alpha1.LabelComponent+" in (operator,attacher)", "--grace-period=1", "--wait=false")
-		}
-		return complete(s) && s.Pods == v1alpha1.PodCounts{Loaded: 4}
-	})
-	assert.GreaterOrEqual(t, len(killed), 5)
-	assert.Equal(t, []string{"1", "1", "1", "1"}, f.releases(all...))
-	for _, pod := range first {
-		assert.False(t, hadAgent[pod.UID])
-	}
-	f.assertUnedited(all...)
-}
-
 func TestFleetAnUpgradeOfRemoraEvictsNothing(t *testing.T) {
-	chart, oldImage := buildEarlier(t, env.For(t))
+	chart, oldImage := buildEarlier(t, env.For(t), firstRelease)
 	r := env.Bare(t)
 	f := &fleet{Rig: r, t: t, ns: r.Namespace("fleet-upgrade")}
 	r.Helm("install", "remora", chart, "--take-ownership", "--namespace", rig.OperatorNamespace, "--set=replicas=1,tracing.enabled=false,images.remora="+oldImage)

@@ -186,43 +186,6 @@ func TestFleetARuleGivesOpenTelemetryAndTakesItBack(t *testing.T) {
 	f.assertUnedited(shop, tool)
 }
 
-func TestFleetARevisionGoesByStepsAndIsUndone(t *testing.T) {
-	t.Parallel()
-	f := newFleet(t, env.Shared(t), "fleet-steps", intstr.FromInt32(1))
-	all := f.singles("a", "b", "c")
-	first, later, canary := all[0], all[1], all[2]
-	annotateLive(f.Rig, f.ns, "deployment/"+canary.Name, "revision=latest")
-	// The API server counts a Deployment's annotations toward its generation.
-	require.NoError(t, f.Client.Get(t.Context(), client.ObjectKeyFromObject(canary), canary))
-
-	f.remora("rollout", "pause", witness)
-	f.patch(`{"agent":{"properties":{"release":"2"}}}`)
-	f.waitStatus("the canary to be outdated", func(s v1alpha1.JavaAgentStatus) bool { return s.Pods.Outdated == 1 })
-	assert.Regexp(t, `\n`+witness+` +True +Ready +1 +3 +1 +0/2,Paused `, f.Kubectl("get", "javaagents", "--namespace", f.ns))
-	assert.Regexp(t, `^WORKLOAD.*\nDeployment/`+canary.Name+` .*outdated.*$`, f.remora("status", "--outdated"))
-
-	f.remora("rollout", "resume", witness)
-	f.waitStatus("the first step", func(s v1alpha1.JavaAgentStatus) bool { return s.Rollout.Step == 1 })
-	f.remora("rollout", "pause", witness)
-	assert.Equal(t, []string{"1", "2"}, f.releases(later, canary))
-	f.waitStatus("the first workload to be outdated", func(s v1alpha1.JavaAgentStatus) bool { return s.Pods.Outdated == 1 })
-	require.NoError(t, f.Client.Delete(t.Context(), &f.Ready(later)[0]))
-	assert.Equal(t, []string{"1"}, f.releases(later), "a later workload's new pod")
-
-	f.remora("rollout", "resume", witness)
-	f.waitStatus("the second step", func(s v1alpha1.JavaAgentStatus) bool { return s.Rollout.Step == 2 })
-	assert.Equal(t, 1, f.evictions(first.Name))
-	assert.Zero(t, f.evictions(later.Name))
-	f.waitStatus("the end", func(s v1alpha1.JavaAgentStatus) bool { return complete(s) && s.Rollout.Updated == 3 })
-	assert.Equal(t, []string{"2", "2", "2"}, f.releases(all...))
-
-	assert.Contains(t, f.remora("rollout", "undo", witness), "Undone")
-	f.waitStatus("all to return", func(s v1alpha1.JavaAgentStatus) bool { return s.Rollout.Updated == 3 && len(s.Rollout.Workloads) == 0 })
-	assert.Equal(t, []string{"1", "1", "1"}, f.releases(all...))
-	assert.Equal(t, "2", f.Kubectl("get", "javaagent/"+witness, "--namespace", f.ns, "--output=jsonpath={.spec.agent.properties.release}"))
-	f.assertUnedited(all...)
-}
-
 func TestFleetABadRevisionStopsAtTheFirstWorkload(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, env.Shared(t), "fleet-bad", intstr.FromInt32(1))

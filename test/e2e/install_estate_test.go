@@ -91,6 +91,9 @@ func (e *estate) serve() corev1.Pod {
 	targets := meta.FindStatusCondition(e.agent.Status.Conditions, v1alpha1.ConditionTargetsReady)
 	require.NotNil(t, targets)
 	assert.Contains(t, targets.Message, estateUnwatched)
+	for _, namespace := range []string{estateFirst, estateSecond} {
+		assert.Empty(t, e.Pods(namespace, v1alpha1.LabelComponent), "Remora runs no pod in a target")
+	}
 	e.checkUntouched()
 	return injected
 }

@@ -30,8 +30,6 @@ func TestInstallBundle(t *testing.T) {
 	r := env.Bare(t)
 	e := newEstate(t, r)
 	startOLM(t, r, catalog)
-	// The policy outlives an earlier test's operator.
-	r.Kubectl("delete", "validatingadmissionpolicies,validatingadmissionpolicybindings", "--selector="+v1alpha1.LabelComponent)
 
 	t.Cleanup(func() { unsubscribe(r) })
 	for _, object := range localSample(t) {
@@ -48,9 +46,7 @@ func TestInstallBundle(t *testing.T) {
 	injected := e.serve()
 	running := r.Ready(e.live)[0]
 
-	checkAccountGuarded(t, r, estateFirst)
-
-	attacher := r.WaitPods(estateFirst, v1alpha1.LabelComponent+"=attacher", 1)[0].Spec.Containers[0]
+	attacher := r.WaitAttacher().Spec.Containers[0]
 	assert.Contains(t, attacher.Env, corev1.EnvVar{Name: "LOG_LEVEL", Value: "debug"})
 	assert.Contains(t, attacher.Env, corev1.EnvVar{Name: "HTTPS_PROXY", Value: "http://proxy.olm.svc:3128"})
 	assert.Contains(t, fmt.Sprint(attacher.Env), "collector.olm.svc:4317")
@@ -100,18 +96,18 @@ func startOLM(t *testing.T, r *rig.Rig, catalog string) {
 	require.NoError(t, r.Client.Create(t.Context(), olm.Start(t, r.Kubeconfig, catalog)))
 }
 
-// unsubscribe uninstalls as the manual says, and waits until the operator is gone.
+// unsubscribe uninstalls as the manual says, and waits until the operator and the attacher are gone.
 func unsubscribe(r *rig.Rig) {
 	for _, object := range []string{"subscription/remora", "clusterserviceversion/" + olm.CSV, "operatorgroup/remora"} {
 		r.Kubectl("delete", object, "--namespace", rig.OperatorNamespace, "--ignore-not-found", "--timeout=5m")
 	}
 	r.Eventually("OLM's install to go", func() error {
-		left := r.Kubectl("get", "deployments,pods,services,poddisruptionbudgets", "--selector="+rig.OperatorPods, "--namespace", rig.OperatorNamespace, "--output=name") +
+		left := r.Kubectl("get", "deployments,pods,services,poddisruptionbudgets", "--selector="+v1alpha1.LabelComponent+" in (operator,attacher)", "--namespace", rig.OperatorNamespace, "--output=name") +
 			r.Kubectl("get", "serviceaccounts,mutatingwebhookconfigurations,validatingwebhookconfigurations", "--selector=olm.managed=true", "--namespace", rig.OperatorNamespace, "--output=name")
 		if left != "" {
 			return errors.New(left)
 		}
 		return nil
 	})
-	r.Kubectl("delete", "lease/remora", "--namespace", rig.OperatorNamespace, "--ignore-not-found")
+	r.Kubectl("delete", "lease/remora", "lease/remora-attacher", "--namespace", rig.OperatorNamespace, "--ignore-not-found")
 }

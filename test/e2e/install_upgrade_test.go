@@ -3,9 +3,7 @@
 package e2e
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -27,15 +25,19 @@ import (
 	"remora.dev/remora/test/rig"
 )
 
-// upgradeFromVar names the commit to upgrade from, in place of firstRelease.
-const upgradeFromVar = "REMORA_UPGRADE_FROM"
+// These commits each began a format of resources, pod statuses and Helm releases that every later one must open.
+const (
+	firstRelease  = "fc594ab"
+	withRevisions = "52b2496"
+)
 
-// firstRelease is the first commit whose resources, pod statuses and Helm releases every later one must open.
-const firstRelease = "fc594ab"
+func TestInstallUpgradeFromTheFirstRelease(t *testing.T) { testUpgrade(t, firstRelease) }
 
-// TestInstallUpgrade installs an earlier commit's chart and image, and upgrades to the working tree.
-func TestInstallUpgrade(t *testing.T) {
-	chart, oldImage := buildEarlier(t, env.For(t))
+func TestInstallUpgradeFromRevisions(t *testing.T) { testUpgrade(t, withRevisions) }
+
+// testUpgrade installs an earlier commit's chart and image, and upgrades to the working tree.
+func testUpgrade(t *testing.T, from string) {
+	chart, oldImage := buildEarlier(t, env.For(t), from)
 	r := env.Bare(t)
 	ns := r.Namespace(estateFirst)
 	t.Cleanup(func() {
@@ -55,22 +57,17 @@ func TestInstallUpgrade(t *testing.T) {
 	pod := r.Ready(shop)[0]
 	r.WaitStatus(pod, agent.Name, podstatus.Loaded)
 	r.WaitCondition(carrier, v1alpha1.ConditionReady)
-	// This one is younger, first in the alphabet, and in a namespace that is no publisher.
-	guest, guestCarrier := r.BytemanAgent(r.Namespace("guest"), ns), byteCarrier(ns)
-	guest.Name, guestCarrier.Name = "another", "another"
-	r.Create(guest)
-	r.WaitCondition(guestCarrier, v1alpha1.ConditionImageChecked)
-
+	var guest *earlierGuest
+	if from == firstRelease {
+		guest = newEarlierGuest(t, r, ns)
+	}
+	attached := newEarlierAttaches(t, r)
 	r.WaitCondition(agent, v1alpha1.ConditionTLSReady)
 	keys := tlsSecrets(t, r, agent)
 
 	r.Install()
-	r.Eventually("the attacher to be upgraded", func() error {
-		if got := r.WaitPods(ns, v1alpha1.LabelComponent+"=attacher", 1)[0].Spec.Containers[0].Image; !strings.HasPrefix(got, r.RemoraImage()) {
-			return fmt.Errorf("it runs %s", got)
-		}
-		return nil
-	})
+	waitOldAttachersGone(t, r, ns)
+	attached.checkKept()
 
 	agentNow, carrierNow := &v1alpha1.JavaAgent{ObjectMeta: agent.ObjectMeta}, byteCarrier(ns)
 	r.WaitCondition(agentNow, v1alpha1.ConditionReady)
@@ -89,13 +86,9 @@ func TestInstallUpgrade(t *testing.T) {
 	})
 	r.WaitCondition(agentNow, v1alpha1.ConditionTLSReady)
 	assert.Equal(t, keys, tlsSecrets(t, r, agent), "no certificate is issued again")
-	waitNotReady(t, r, guest, reason.NotPublisher)
-	kept := guestCarrier.DeepCopy()
-	r.WaitCondition(kept, v1alpha1.ConditionDefaultRecorded)
-	assert.Equal(t, guestCarrier.UID, kept.UID)
-	assert.Equal(t, guestCarrier.Spec, kept.Spec)
-	assert.Equal(t, &v1alpha1.DefaultAgent{Name: agent.Name, Namespace: ns}, kept.Status.Default)
-	checkAccountGuarded(t, r, ns)
+	if guest != nil {
+		guest.checkKept(agent)
+	}
 	sameRun(t, r, shop, pod)
 	assert.Equal(t, wire.Startup, r.WaitStatus(pod, agent.Name, podstatus.Loaded).Way)
 	r.WaitByteman(pod)
@@ -137,11 +130,10 @@ func tlsSecrets(t *testing.T, r *rig.Rig, agent *v1alpha1.JavaAgent) map[string]
 }
 
 // buildEarlier unpacks and builds the earlier commit, and returns its chart and its image.
-func buildEarlier(t *testing.T, r *rig.Rig) (chart, name string) {
+func buildEarlier(t *testing.T, r *rig.Rig, from string) (chart, name string) {
 	t.Helper()
-	from := cmp.Or(os.Getenv(upgradeFromVar), firstRelease)
 	commit, err := rig.Output(r.Command("git", "rev-parse", "--verify", "--end-of-options", from+"^{commit}"))
-	require.NoError(t, err, "this clone has no commit %q: fetch it, or set %s to another", from, upgradeFromVar)
+	require.NoError(t, err, "this clone has no commit %q: fetch it", from)
 	t.Logf("Building %s (%.12s) to upgrade from", from, commit)
 
 	dir := t.TempDir()
@@ -149,7 +141,6 @@ func buildEarlier(t *testing.T, r *rig.Rig) (chart, name string) {
 	r.Run("git", "archive", "--output="+archive, commit)
 	r.Run("tar", "-xf", archive, "-C", dir)
 	chart = filepath.Join(dir, rig.Chart)
-	require.DirExists(t, chart, "%s is older than the chart: set %s to a later commit", from, upgradeFromVar)
 
 	// Its own version makes the image differ from the working tree's, even if the source is the same.
 	platform := v1.Platform{OS: "linux", Architecture: runtime.GOARCH}

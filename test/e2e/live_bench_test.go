@@ -36,34 +36,45 @@ public class Attach {
 }`
 
 // BenchmarkLiveAttach times a 30 MB agent into a fresh JVM: by annotation, and by kubectl cp with the JDK's attach API.
-// It does so with no attacher running, with one, and while another JVM hangs.
+// It does so as the first annotation in a namespace, as a later one, and while another JVM hangs.
 func BenchmarkLiveAttach(b *testing.B) {
 	const pairs, besideHung = 5, 3
 	r := env.Shared(b)
-	ns, jar := r.Namespace("live-bench"), padded(b, witnessJAR(b), 30_000_000)
+	jar := padded(b, witnessJAR(b), 30_000_000)
+	ns := r.Namespace("live-bench")
+	var untouched []string
+	for i := range pairs {
+		untouched = append(untouched, r.Namespace(fmt.Sprint("live-first-", i)))
+	}
 	app := r.JavaImage("shop-with-attach-api", rig.AppCommand(), r.AppLayer(), r.ShellLayer(), attachAPILayer(b, r))
-	agent := witnessAgent(ns, witness, r.Carrier(jar))
-	agent.Spec.Carrier.Attacher.Linger = &metav1.Duration{}
+	agent := witnessAgent(r.Namespace("example-agents"), witness, r.Carrier(jar))
+	agent.Spec.TargetNamespaces = append([]string{ns}, untouched...)
 	r.Create(agent)
 	r.WaitCondition(agent, v1alpha1.ConditionReady)
 
 	// All start first, so that no start falls into a measurement.
-	var fresh []corev1.Pod
-	for i := range 2 + 4*pairs + besideHung {
-		pod := livePod(ns, fmt.Sprint("app-", i), app)
+	start := func(namespace, name string) corev1.Pod {
+		pod := livePod(namespace, name, app)
 		r.Create(pod)
-		fresh = append(fresh, readyPod(r, pod))
+		return readyPod(r, pod)
+	}
+	var first, fresh []corev1.Pod
+	for _, namespace := range untouched {
+		first = append(first, start(namespace, "app"))
+	}
+	for i := range 2 + 3*pairs + besideHung {
+		fresh = append(fresh, start(ns, fmt.Sprint("app-", i)))
 	}
 	next := func() (pod corev1.Pod) {
 		pod, fresh = fresh[0], fresh[1:]
 		return pod
 	}
-	byAnnotation := func() float64 {
-		pod := next()
-		took := timeAnnotation(b, r, pod, "pod/"+pod.Name)
+	annotate := func(pod corev1.Pod) float64 {
+		took := timeAnnotation(b, r, pod)
 		require.Equal(b, "agentmain", r.Ask(pod, "/property/"+witness))
 		return took.Seconds()
 	}
+	byAnnotation := func() float64 { return annotate(next()) }
 	byKubectl := func() float64 {
 		pod, began := next(), time.Now()
 		r.Kubectl("cp", "-n", ns, jar, pod.Name+":/tmp/agent.jar")
@@ -76,14 +87,11 @@ func BenchmarkLiveAttach(b *testing.B) {
 		return took.Seconds()
 	}
 
-	ratio.Compare(b, "cold-", "s", pairs, func() float64 {
-		pod := fresh[0]
-		took := byAnnotation()
-		r.Kubectl("delete", "pod/"+pod.Name, "--namespace", ns)
-		r.WaitPods(ns, attacherSelector, 0)
-		return took
+	ratio.Compare(b, "first-", "s", pairs, func() float64 {
+		pod := first[0]
+		first = first[1:]
+		return annotate(pod)
 	}, byKubectl)
-	// The pod that asks first keeps the attacher up.
 	byAnnotation()
 	ours, theirs := ratio.Pairs(pairs, byAnnotation, byKubectl)
 	ratio.Report(b, "", "s", ours, theirs)
@@ -100,7 +108,7 @@ func BenchmarkLiveAttach(b *testing.B) {
 
 	r.Kubectl("exec", "-n", ns, hung.Name, "--", "touch", "/tmp/go")
 	waitWitness(b, r, hung, "the soak", survived)
-	b.ReportMetric(attacherMetric(b, r, ns, scrape.Series{Name: "process_resident_memory_bytes"})/(1<<20), "attacher-MiB")
+	b.ReportMetric(attacherMetric(b, r, scrape.Series{Name: "process_resident_memory_bytes"})/(1<<20), "attacher-MiB")
 }
 
 // hang returns once the agent's start has begun in the pod, and will not end.
@@ -110,11 +118,11 @@ func hang(r *rig.Rig, pod corev1.Pod) {
 }
 
 // timeAnnotation runs from the start of kubectl annotate until a watch shows the status Loaded.
-func timeAnnotation(b *testing.B, r *rig.Rig, pod corev1.Pod, object string) time.Duration {
+func timeAnnotation(b *testing.B, r *rig.Rig, pod corev1.Pod) time.Duration {
 	await := watchPods(b, r, pod.Namespace, metav1.ListOptions{FieldSelector: "metadata.name=" + pod.Name})
 	began := time.Now()
 	var copying time.Duration
-	annotateLive(r, pod.Namespace, object, "inject-agent=true")
+	annotateLive(r, pod.Namespace, "pod/"+pod.Name, "inject-agent=true")
 	await(func(seen *corev1.Pod) bool {
 		status, _ := podstatus.Get(seen.Annotations, witness)
 		if status.Reason == reason.AgentLoading.Code {

@@ -10,9 +10,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/prometheus/common/model"
+	"github.com/stretchr/testify/require"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -33,18 +32,20 @@ func TestLiveCopyRoutes(t *testing.T) {
 			r.WaitCondition(agent, v1alpha1.ConditionReady)
 			pod := readyPod(r, app)
 
+			copies := scrape.Series{Name: "remora_jar_copies_total", Labels: model.LabelSet{"route": model.LabelValue(route)}}
+			before := attacherMetric(t, r, copies)
 			annotateLive(r, ns, "pod/shop", "inject-agent=true")
 			r.WaitStatus(pod, witness, podstatus.Loaded)
 			require.Equal(t, "agentmain", r.Ask(pod, "/property/"+witness))
-			require.EqualValues(t, 1, attacherMetric(t, r, ns, scrape.Series{Name: "remora_jar_copies_total", Labels: model.LabelSet{"route": model.LabelValue(route)}}))
+			require.EqualValues(t, 1, attacherMetric(t, r, copies)-before)
 			requireUnharmed(t, r, pod)
 		})
 	}
 }
 
-func attacherMetric(t testing.TB, r *rig.Rig, namespace string, series scrape.Series) float64 {
+func attacherMetric(t testing.TB, r *rig.Rig, series scrape.Series) float64 {
 	t.Helper()
-	metrics, err := r.Get("http://" + r.WaitPods(namespace, attacherSelector, 1)[0].Status.PodIP + ":8080/metrics")
+	metrics, err := r.Get("http://" + r.WaitAttacher().Status.PodIP + ":8080/metrics")
 	require.NoError(t, err)
 	return scrape.Sum(t, metrics, series)
 }

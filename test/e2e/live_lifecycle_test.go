@@ -5,11 +5,8 @@ package e2e
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -17,14 +14,12 @@ import (
 	"remora.dev/remora/test/rig"
 )
 
-// testLiveLifecycle follows one JVM from the annotation to its removal.
-func testLiveLifecycle(t *testing.T) {
-	t.Parallel()
-	r := env.For(t)
+// TestLiveLifecycle follows one JVM from the annotation to its removal.
+func TestLiveLifecycle(t *testing.T) {
+	r := env.Exclusive(t)
 	ns := r.Namespace("live-lifecycle")
 	shop := rig.Deployment(ns, "shop", r.AppImage(), 1)
 	agent := witnessAgent(ns, witness, r.Carrier(witnessJAR(t)))
-	agent.Spec.Carrier.Attacher.Linger = &metav1.Duration{Duration: time.Second}
 	r.Create(shop, agent)
 	r.WaitCondition(agent, v1alpha1.ConditionReady)
 	pod := r.Ready(shop)[0]
@@ -45,7 +40,7 @@ func testLiveLifecycle(t *testing.T) {
 	t.Log("An attacher that is killed in mid-attach does not load the agent twice")
 	setPaused(false)
 	waitAgentBegun(r, pod)
-	r.Kubectl("delete", "pod", "-n", ns, "-l", attacherSelector, "--grace-period=1")
+	r.Kubectl("delete", "pod", "-n", rig.OperatorNamespace, "-l", rig.AttacherPods, "--grace-period=1")
 	r.Kubectl("exec", "-n", ns, pod.Name, "--", "touch", "/tmp/go")
 	first := waitWitness(t, r, pod, "the new attacher's verdict", survived)
 	require.Equal(t, "agentmain", r.Ask(pod, "/property/"+witness))
@@ -59,8 +54,7 @@ func testLiveLifecycle(t *testing.T) {
 	})
 	require.Equal(t, "agentmain", r.Ask(pod, "/property/"+witness))
 
-	t.Log("Without the annotation the JVM keeps the agent, and the attacher ends")
+	t.Log("Without the annotation the JVM keeps the agent")
 	annotateLive(r, ns, "deployment/shop", "inject-agent-")
 	require.Contains(t, r.WaitStatus(pod, witness, podstatus.Retained).Message, "cannot unload")
-	r.WaitPods(ns, attacherSelector, 0)
 }

@@ -24,7 +24,6 @@ func TestLiveAnnotation(t *testing.T) {
 	t.Parallel()
 	env.Shared(t)
 	t.Run("guard", testLiveGuard)
-	t.Run("lifecycle", testLiveLifecycle)
 	t.Run("ways", testLiveWays)
 	t.Run("start", testLiveAtStart)
 }
@@ -142,5 +141,3 @@ func requireUnharmed(t *testing.T, r *rig.Rig, pod corev1.Pod) {
 		require.Zero(t, status.RestartCount, "restarts of %s", status.Name)
 	}
 }
-
-const attacherSelector = v1alpha1.LabelComponent + "=attacher"

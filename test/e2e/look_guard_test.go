@@ -119,7 +119,7 @@ func TestLookTheGuardNeedsNoExec(t *testing.T) {
 	pod := onlyPod(r, broken)
 	waitReport(t, r, broken, "a sound run without the agent", inPhase(v1alpha1.TrialRetrying))
 	r.WaitStatus(pod, witness, podstatus.NeedsRestart)
-	answer, _ := r.TryKubectl("auth", "can-i", "create", "pods", "--subresource=exec", "-n", ns, "--as=system:serviceaccount:"+ns+":remora-agent-"+witness)
+	answer, _ := r.TryKubectl("auth", "can-i", "create", "pods", "--subresource=exec", "-n", ns, "--as=system:serviceaccount:"+rig.OperatorNamespace+":remora-attacher")
 	require.Equal(t, "no", answer)
 
 	// The exec may end with the container.

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/protocol/wire"
@@ -56,16 +54,6 @@ func (s ownOptions) evictions() int {
 	return len(slices.DeleteFunc(s.Events(s.ns), func(event corev1.Event) bool { return event.Reason != reason.InjectedPodEvicted.Code }))
 }
 
-func (s ownOptions) waitAttacher() {
-	s.Eventually("the attacher to run", func() error {
-		var carrier v1alpha1.AgentCarrier
-		if err := s.Client.Get(s.t.Context(), client.ObjectKey{Namespace: s.ns, Name: witness}, &carrier); err != nil || carrier.Status.AttacherRunning {
-			return err
-		}
-		return fmt.Errorf("its carrier says %v", carrier.Status.Conditions)
-	})
-}
-
 func TestSafeStartKeepsTheAppsOptionsWithEnvFiles(t *testing.T) {
 	s := newOwnOptions(t, env.Shared(t))
 	s.Create(s.app("shop", "1"), jobOf(s.app("migrate", "2")))
@@ -101,7 +89,6 @@ func TestSafeStartKeepsTheAppsOptionsWithoutEnvFiles(t *testing.T) {
 			s.Kubectl("delete", "jobs", "--all", "-n", s.ns)
 
 			t.Log("A Deployment's first pod is replaced, and that of its next release is not")
-			s.waitAttacher()
 			s.Create(s.app("shop", "2"))
 			s.WaitEvent(s.ns, "shop", reason.InjectedPodEvicted.Code)
 			s.requireBoth("shop", wire.Startup)

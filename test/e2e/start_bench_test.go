@@ -100,30 +100,3 @@ func podStart(b *testing.B, r *rig.Rig, d *appsv1.Deployment, agents ...string) 
 	measure()
 	return measure
 }
-
-// BenchmarkFirstLoad times the first load after a namespace is annotated, with no attacher running. Only the pod that the attacher
-// takes first is real.
-func BenchmarkFirstLoad(b *testing.B) {
-	const pairs = 3
-	r := env.Exclusive(b)
-	side := func(pods int) func() float64 {
-		ns := r.Namespace(fmt.Sprint("crowd-", pods))
-		agent := witnessAgent(ns, witness, r.Carrier(witnessJAR(b)))
-		agent.Spec.Carrier.Attacher.Linger = &metav1.Duration{}
-		r.Create(agent)
-		r.WaitCondition(agent, v1alpha1.ConditionReady)
-		r.StopOperator()
-		crowd(b, r, typicalPod(b, ns), pods-1)
-		r.StartOperator()
-		return func() float64 {
-			first := livePod(ns, "a", r.AppImage())
-			r.Create(first)
-			took := timeAnnotation(b, r, readyPod(r, first), "namespace/"+ns)
-			annotateLive(r, ns, "namespace/"+ns, "inject-agent-")
-			r.Kubectl("delete", "pod/a", "--namespace", ns)
-			r.WaitPods(ns, attacherSelector, 0)
-			return took.Seconds()
-		}
-	}
-	ratio.Compare(b, "", "s", pairs, side(5000), side(50))
-}

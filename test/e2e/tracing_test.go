@@ -68,7 +68,7 @@ func TestTracingAttach(t *testing.T) {
 		}
 		return nil
 	})
-	assert.Contains(t, r.Kubectl("logs", "--namespace", ns, "--selector", v1alpha1.LabelComponent+"=attacher", "--tail=-1"), loaded.TraceID)
+	assert.Contains(t, r.Kubectl("logs", "--namespace", rig.OperatorNamespace, "--selector", rig.AttacherPods, "--tail=-1"), loaded.TraceID)
 
 	if path := os.Getenv("REMORA_TEST_SCREENSHOT"); path != "" {
 		require.NoError(t, jaeger.Screenshot(t.Context(), r.TraceURL(query, loaded.TraceID), path))

@@ -3,10 +3,8 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
-	"strings"
 	"testing"
 	"time"
 
@@ -20,7 +18,6 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/cli/oci"
-	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/rig"
 )
@@ -59,21 +56,6 @@ func waitNotReady(t *testing.T, r *rig.Rig, agent *v1alpha1.JavaAgent, why reaso
 		require.NoError(t, r.Client.Get(t.Context(), client.ObjectKeyFromObject(agent), agent))
 		if ready := meta.FindStatusCondition(agent.Status.Conditions, v1alpha1.ConditionReady); ready == nil || ready.Reason != why.Code {
 			return fmt.Errorf("it says %v", ready)
-		}
-		return nil
-	})
-}
-
-// checkAccountGuarded has a user who may only create pods ask for one under the attacher's ServiceAccount.
-func checkAccountGuarded(t *testing.T, r *rig.Rig, namespace string) {
-	t.Helper()
-	r.Kubectl("create", "role", "tenant", "--verb=create", "--resource=pods", "--namespace", namespace)
-	r.Kubectl("create", "rolebinding", "tenant", "--role=tenant", "--user=tenant", "--namespace", namespace)
-	r.Eventually("the tenant's pod to be refused", func() error {
-		_, err := r.TryKubectl("run", "mine", "--image=registry.test/mine", "--dry-run=server", "--as=tenant", "--namespace", namespace,
-			`--overrides={"spec":{"serviceAccountName":"`+names.Carrier("byteman")+`"}}`)
-		if err == nil || !strings.Contains(err.Error(), "is for an attacher of Remora") {
-			return errors.Join(errors.New("the policy is silent"), err)
 		}
 		return nil
 	})

@@ -132,7 +132,7 @@ func TestImageVolumeWithTLSAndWithoutRemora(t *testing.T) {
 	s.waitCalls(pod)
 
 	r.StopOperator()
-	r.Kubectl("delete", "deployment", "--namespace", s.shop, "--selector", attacherSelector)
+	r.Kubectl("delete", "deployment", "--namespace", rig.OperatorNamespace, "--selector", rig.AttacherPods)
 	_, _ = r.TryKubectl("exec", "--namespace", s.shop, pod.Name, "--container=app", "--", "kill", "1") // The exec may end with the container.
 	r.Eventually("a restart", func() error {
 		if err := r.Client.Get(t.Context(), client.ObjectKeyFromObject(&pod), &pod); err != nil || pod.Status.ContainerStatuses[0].RestartCount > 0 {

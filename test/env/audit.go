@@ -10,16 +10,17 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"remora.dev/remora/internal/names"
 )
 
-// OperatorUser is the operator's user name.
-const OperatorUser = "system:serviceaccount:" + Namespace + ":remora"
+// The user names of the operator and the attacher.
+const (
+	OperatorUser = "system:serviceaccount:" + Namespace + ":remora"
+	AttacherUser = OperatorUser + "-attacher"
+)
 
 const auditPolicy = `{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [
 	{"level": "None", "verbs": ["watch"]},
-	{"level": "Metadata", "users": ["` + OperatorUser + `"]}
+	{"level": "Metadata", "users": ["` + OperatorUser + `", "` + AttacherUser + `"]}
 ]}`
 
 func (e *Env) auditLog() string { return filepath.Join(e.dir, "audit.log") }
@@ -30,15 +31,13 @@ func (e *Env) configureAudit() error {
 	return os.WriteFile(policy, []byte(auditPolicy), 0o600)
 }
 
-// Request is one of the operator's calls to the API server.
+// Request is one of the operator's or the attacher's calls to the API server.
 type Request struct {
 	Verb string `json:"verb"`
 	URI  string `json:"requestURI"`
-}
-
-// IsHeartbeat reports whether the request is a carrier's heartbeat, which goes by the clock.
-func (r Request) IsHeartbeat() bool {
-	return strings.Contains(r.URI, "fieldManager="+names.HeartbeatManager)
+	User struct {
+		Name string `json:"username"`
+	} `json:"user"`
 }
 
 // Writes reports whether the request can change what is stored.
@@ -46,7 +45,7 @@ func (r Request) Writes() bool {
 	return !slices.Contains([]string{"get", "list"}, r.Verb) && !strings.Contains(r.URI, "dryRun=")
 }
 
-// Requests lists the operator's calls in a namespace so far, watches aside.
+// Requests lists those calls so far, watches aside, in a namespace or with none, in all.
 func (e *Env) Requests(t testing.TB, namespace string) []Request {
 	t.Helper()
 	log, err := os.ReadFile(e.auditLog())
@@ -54,7 +53,8 @@ func (e *Env) Requests(t testing.TB, namespace string) []Request {
 	var requests []Request
 	for line := range bytes.Lines(log) {
 		var request Request
-		if bytes.Contains(line, []byte("/namespaces/"+namespace+"/")) && json.Unmarshal(line, &request) == nil {
+		inNamespace := namespace == "" || bytes.Contains(line, []byte("/namespaces/"+namespace+"/"))
+		if inNamespace && json.Unmarshal(line, &request) == nil {
 			requests = append(requests, request)
 		}
 	}

@@ -2,7 +2,6 @@
 package env
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -38,10 +37,16 @@ type Env struct {
 	// Kubeconfig is the path of an administrator's kubeconfig.
 	Kubeconfig string
 
+	// Program, if set, runs in place of the real binaries, with "operator" or "attacher" as its argument.
+	Program func() (string, error)
+
 	server *envtest.Environment
 	dir    string
 	// helperImage is the image of the operator that was last started.
 	helperImage string
+	// attacherEnviron is that of the attacher in the install that was last applied.
+	attacherEnviron []string
+	stopPretending  func()
 }
 
 // SetLogger is not safe for concurrent use, and tests start their servers side by side.
@@ -58,6 +63,19 @@ func New(t testing.TB, featureGates ...string) *Env {
 
 // Start starts an API server, which the caller stops.
 func Start(featureGates ...string) (*Env, error) {
+	e, err := start(func(server *envtest.APIServer) { server.Configure().Append("feature-gates", featureGates...) })
+	if err == nil {
+		err = e.pretendAttacher()
+	}
+	return e, err
+}
+
+// StartForNodes starts an API server for a caller that brings a controller manager, nodes and the attacher.
+func StartForNodes() (*Env, error) {
+	return start(func(server *envtest.APIServer) { server.Configure().Disable("disable-admission-plugins") })
+}
+
+func start(configure func(*envtest.APIServer)) (*Env, error) {
 	binaries, err := tools.Find("envtest")
 	if err != nil {
 		return nil, err
@@ -66,7 +84,7 @@ func Start(featureGates ...string) (*Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Env{dir: dir, Kubeconfig: filepath.Join(dir, "admin.kubeconfig"), server: &envtest.Environment{
+	e := &Env{dir: dir, stopPretending: func() {}, Kubeconfig: filepath.Join(dir, "admin.kubeconfig"), server: &envtest.Environment{
 		BinaryAssetsDirectory:    binaries,
 		UseExistingCluster:       new(false),
 		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: Patience},
@@ -81,7 +99,8 @@ func Start(featureGates ...string) (*Env, error) {
 	// As on OpenShift, setting an owner reference takes rights of its own.
 	e.server.ControlPlane.GetAPIServer().Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 	// As from Kubernetes 1.35, unless a later gate says otherwise.
-	e.server.ControlPlane.GetAPIServer().Configure().Append("feature-gates", append([]string{"EnvFiles=true"}, featureGates...)...)
+	e.server.ControlPlane.GetAPIServer().Configure().Append("feature-gates", "EnvFiles=true")
+	configure(e.server.ControlPlane.GetAPIServer())
 	if e.Config, err = e.server.Start(); err != nil {
 		return nil, fmt.Errorf("start the API server: %w", err)
 	}
@@ -96,7 +115,10 @@ func Start(featureGates ...string) (*Env, error) {
 }
 
 // Stop ends the API server.
-func (e *Env) Stop() error { return errors.Join(e.server.Stop(), os.RemoveAll(e.dir)) }
+func (e *Env) Stop() error {
+	e.stopPretending()
+	return errors.Join(e.server.Stop(), os.RemoveAll(e.dir))
+}
 
 // WebhookCertDir holds a serving certificate for loopback, as OLM or cert-manager would mount one.
 func (e *Env) WebhookCertDir() string { return e.server.WebhookInstallOptions.LocalServingCertDir }
@@ -135,20 +157,4 @@ const Patience = 3 * time.Minute
 func Eventually(t testing.TB, check func(c *assert.CollectT)) {
 	t.Helper()
 	require.EventuallyWithT(t, check, Patience, 50*time.Millisecond)
-}
-
-// PassCheck gives a carrier the status of a passed image check, which takes a node to run.
-func (e *Env) PassCheck(t testing.TB, namespace, name string) {
-	t.Helper()
-	Eventually(t, func(c *assert.CollectT) {
-		var carrier v1alpha1.AgentCarrier
-		require.NoError(c, e.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &carrier))
-		before := carrier.DeepCopy()
-		image := carrier.Spec.Agent.Image
-		carrier.Status.Checked = &v1alpha1.CheckedCarrier{
-			Image: image, Pinned: image, HelperImage: e.helperImage, Path: cmp.Or(carrier.Spec.Agent.Path, "/agent.jar"), SHA256: "0123", Time: metav1.Now(),
-			VariableFile: &v1alpha1.VariableFileCheck{Usable: true},
-		}
-		require.NoError(c, e.Status().Patch(t.Context(), &carrier, client.MergeFrom(before)))
-	})
 }

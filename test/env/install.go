@@ -16,9 +16,9 @@ import (
 	"remora.dev/remora/test/tools"
 )
 
-// install applies the chart's RBAC and webhooks, and returns the literal variables of its Deployment.
+// install applies the chart's RBAC and webhooks, and returns the literal variables of the operator's Deployment.
 func (e *Env) install(ctx context.Context, values []string, webhookURL string) ([]string, error) {
-	objects, err := render(values)
+	objects, err := Render(values)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +26,11 @@ func (e *Env) install(ctx context.Context, values []string, webhookURL string) (
 	for _, object := range objects {
 		switch kind := object.GetKind(); {
 		case kind == "Deployment":
-			if environ, err = literals(object); err != nil {
+			into := &environ
+			if object.GetName() == "remora-attacher" {
+				into = &e.attacherEnviron
+			}
+			if *into, err = literals(object); err != nil {
 				return nil, err
 			}
 			continue
@@ -46,12 +50,16 @@ func (e *Env) install(ctx context.Context, values []string, webhookURL string) (
 	return environ, nil
 }
 
-func render(values []string) (manifest.Objects, error) {
+// Render returns the objects of the operator's chart, given Helm's --set arguments.
+func Render(values []string) (manifest.Objects, error) { return RenderChart("remora", values) }
+
+// RenderChart does so for any of the project's charts.
+func RenderChart(chart string, values []string) (manifest.Objects, error) {
 	helm, err := tools.Find("helm")
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"template", "remora", filepath.Join(tools.Root(), "helm-charts", "remora"), "--namespace", Namespace}
+	args := []string{"template", "remora", filepath.Join(tools.Root(), "helm-charts", chart), "--namespace", Namespace}
 	for _, value := range values {
 		args = append(args, "--set", value)
 	}
@@ -70,10 +78,12 @@ func literals(object *unstructured.Unstructured) ([]string, error) {
 		return nil, err
 	}
 	var environ []string
-	for _, variable := range deployment.Spec.Template.Spec.Containers[0].Env {
-		// The relay would listen beyond loopback.
-		if variable.ValueFrom == nil && variable.Name != "TRACING_RELAY_ADDRESS" {
+	container := deployment.Spec.Template.Spec.Containers[0]
+	for _, variable := range container.Env {
+		if variable.ValueFrom == nil {
 			environ = append(environ, variable.Name+"="+variable.Value)
+		} else if variable.ValueFrom.ResourceFieldRef != nil {
+			environ = append(environ, fmt.Sprint(variable.Name, "=", container.Resources.Limits.Memory().Value()))
 		}
 	}
 	return environ, nil

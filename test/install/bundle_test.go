@@ -23,7 +23,8 @@ import (
 )
 
 type permissions []struct {
-	Rules []rbacv1.PolicyRule `json:"rules"`
+	ServiceAccountName string              `json:"serviceAccountName"`
+	Rules              []rbacv1.PolicyRule `json:"rules"`
 }
 
 // csv is the part of a ClusterServiceVersion that must agree with the chart.
@@ -34,6 +35,7 @@ type csv struct {
 				Permissions        permissions `json:"permissions"`
 				ClusterPermissions permissions `json:"clusterPermissions"`
 				Deployments        []struct {
+					Name string                `json:"name"`
 					Spec appsv1.DeploymentSpec `json:"spec"`
 				} `json:"deployments"`
 			} `json:"spec"`
@@ -63,13 +65,17 @@ func TestBundleHasTheChartsRights(t *testing.T) {
 	objects := render(t, "--set=watchNamespaces={"+namespace+"},webhook.certManager.enabled=true")
 	rules := func(kind, name string) []rbacv1.PolicyRule { return get[rbacv1.Role](t, objects, kind, name).Rules }
 
-	require.Len(t, install.ClusterPermissions, 1)
-	require.Len(t, install.Permissions, 1)
-	assert.ElementsMatch(t, rules("ClusterRole", "remora"), install.ClusterPermissions[0].Rules)
-	assert.ElementsMatch(t, append(rules("Role", "remora"), rules("Role", "remora-leader")...), install.Permissions[0].Rules)
+	require.Len(t, install.ClusterPermissions, 2)
+	require.Len(t, install.Permissions, 2)
+	for _, granted := range install.ClusterPermissions {
+		assert.ElementsMatch(t, rules("ClusterRole", granted.ServiceAccountName), granted.Rules)
+	}
+	for _, granted := range install.Permissions {
+		assert.ElementsMatch(t, append(rules("Role", granted.ServiceAccountName), rules("Role", granted.ServiceAccountName+"-leader")...), granted.Rules)
+	}
 }
 
-func TestBundleHasTheChartsDeployment(t *testing.T) {
+func TestBundleHasTheChartsDeployments(t *testing.T) {
 	generate := command(tools.Path(t, "operator-sdk"), "generate", "bundle", "--quiet", "--manifests", "--stdout", "--package=remora", "--version="+version.Version)
 	generate.Dir = t.TempDir()
 	generate.Stdin = bytes.NewReader(kustomize(t, "{resources: [config/manifests], components: [config/components/collector-sidecar]}"))
@@ -81,16 +87,18 @@ func TestBundleHasTheChartsDeployment(t *testing.T) {
 			flags = append(flags, "--set=images.presets."+name+"="+image)
 			related[name] = image
 		}
-		want := get[appsv1.Deployment](t, render(t, flags...), "Deployment", "remora").Spec
-		operator := &want.Template.Spec.Containers[0]
-		operator.Env = append(operator.Env, corev1.EnvVar{Name: "WATCH_NAMESPACE", ValueFrom: &corev1.EnvVarSource{
-			FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['olm.targetNamespaces']"},
-		}})
-
 		spec := get[csv](t, bundle, "ClusterServiceVersion", olm.CSV).Spec
-		got := spec.Install.Spec.Deployments[0].Spec
-		sortVariables(t, slices.Concat(want.Template.Spec.Containers, got.Template.Spec.Containers))
-		assert.Equal(t, want, got)
+		require.Len(t, spec.Install.Spec.Deployments, 2)
+		for _, got := range spec.Install.Spec.Deployments {
+			want := get[appsv1.Deployment](t, render(t, flags...), "Deployment", got.Name).Spec
+			program := &want.Template.Spec.Containers[0]
+			program.Env = append(program.Env, corev1.EnvVar{Name: "WATCH_NAMESPACE", ValueFrom: &corev1.EnvVarSource{
+				FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['olm.targetNamespaces']"},
+			}})
+			sortVariables(t, slices.Concat(want.Template.Spec.Containers, got.Spec.Template.Spec.Containers))
+			assert.Equal(t, want, got.Spec)
+			assert.Equal(t, sidecar == "true", len(got.Spec.Template.Spec.Containers) == 2, "%s has the sidecar", got.Name)
+		}
 
 		listed := map[string]string{}
 		for _, image := range spec.RelatedImages {

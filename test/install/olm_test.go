@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,13 +36,16 @@ func TestOLMInstallModes(t *testing.T) {
 		t.Run(test.mode, func(t *testing.T) {
 			ns := test.mode
 			s.subscribe(t, ns, olm.Sample(t, test.sample), test.targets)
-			pod := s.awaitOperator(t, ns).Spec.Template
-			assert.Equal(t, image, pod.Spec.Containers[0].Image)
-			assert.Equal(t, strings.Join(test.targets, ","), pod.Annotations["olm.targetNamespaces"])
+			pods := s.awaitInstall(t, ns)
 			s.awaitRights(t, ns, test.rights)
 			s.checkOLMWebhooks(t, ns)
 
-			if test.sample == "subscription-configured" {
+			for _, pod := range pods {
+				assert.Equal(t, image, pod.Spec.Containers[0].Image)
+				assert.Equal(t, strings.Join(test.targets, ","), pod.Annotations["olm.targetNamespaces"])
+				if test.sample != "subscription-configured" {
+					continue
+				}
 				assert.Subset(t, variables(t, pod.Spec.Containers[0]), map[string]string{
 					"LOG_LEVEL": "debug", "JAEGER_AGENT_HOSTPORT": "otel-collector.observability.svc:4317", "HTTPS_PROXY": "http://proxy.example.com:3128",
 				})
@@ -67,18 +71,23 @@ func (s apiServer) subscribe(t *testing.T, ns string, sample manifest.Objects, t
 	}
 }
 
-// awaitOperator reports the Deployment as available, for want of a controller that would, and
-// waits until OLM is content.
-func (s apiServer) awaitOperator(t *testing.T, ns string) (d appsv1.Deployment) {
+// awaitInstall reports both Deployments as available, for want of a controller that would, and waits until OLM is content.
+// It returns their pods.
+func (s apiServer) awaitInstall(t *testing.T, ns string) (pods []corev1.PodTemplateSpec) {
 	t.Helper()
 	eventually(t, func(c *assert.CollectT) {
-		require.NoError(c, s.Get(t.Context(), client.ObjectKey{Namespace: ns, Name: "remora"}, &d))
-		n := *d.Spec.Replicas
-		d.Status = appsv1.DeploymentStatus{
-			ObservedGeneration: d.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n,
-			Conditions: []appsv1.DeploymentCondition{{Type: appsv1.DeploymentAvailable, Status: "True"}},
+		pods = nil
+		for _, name := range []string{"remora", "remora-attacher"} {
+			var d appsv1.Deployment
+			require.NoError(c, s.Get(t.Context(), client.ObjectKey{Namespace: ns, Name: name}, &d))
+			n := *d.Spec.Replicas
+			d.Status = appsv1.DeploymentStatus{
+				ObservedGeneration: d.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n,
+				Conditions: []appsv1.DeploymentCondition{{Type: appsv1.DeploymentAvailable, Status: "True"}},
+			}
+			require.NoError(c, s.Status().Update(t.Context(), &d))
+			pods = append(pods, d.Spec.Template)
 		}
-		require.NoError(c, s.Status().Update(t.Context(), &d))
 
 		csv := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "operators.coreos.com/v1alpha1", "kind": "ClusterServiceVersion"}}
 		require.NoError(c, s.Get(t.Context(), client.ObjectKey{Namespace: ns, Name: olm.CSV}, csv))
@@ -86,7 +95,7 @@ func (s apiServer) awaitOperator(t *testing.T, ns string) (d appsv1.Deployment) 
 		message, _, _ := unstructured.NestedString(csv.Object, "status", "message")
 		assert.Equal(c, "Succeeded", phase, message)
 	})
-	return d
+	return pods
 }
 
 // checkOLMWebhooks compares OLM's webhooks with the chart's, but for what a CSV cannot say.

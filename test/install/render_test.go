@@ -97,7 +97,7 @@ func variables(t *testing.T, container corev1.Container) map[string]string {
 	for _, v := range container.Env {
 		require.NotContains(t, values, v.Name, "the variable is set twice")
 		values[v.Name] = v.Value
-		if v.ValueFrom != nil {
+		if v.ValueFrom != nil && v.ValueFrom.FieldRef != nil {
 			values[v.Name] = v.ValueFrom.FieldRef.FieldPath
 		}
 	}

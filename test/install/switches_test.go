@@ -40,25 +40,19 @@ func TestChartRendersWithEachSwitchFlipped(t *testing.T) {
 	}
 }
 
-func TestAttachersAreMonitoredWithAndWithoutLiveAttach(t *testing.T) {
+func TestTheAttacherIsMonitoredWithAndWithoutLiveAttach(t *testing.T) {
 	type podMonitor struct {
 		metav1.TypeMeta   `json:",inline"`
 		metav1.ObjectMeta `json:"metadata"`
 
 		Spec struct {
-			NamespaceSelector struct {
-				Any        bool     `json:"any"`
-				MatchNames []string `json:"matchNames"`
-			} `json:"namespaceSelector"`
 			Selector  metav1.LabelSelector `json:"selector"`
 			Endpoints []any                `json:"podMetricsEndpoints"`
 		} `json:"spec"`
 	}
-	for setting, everywhere := range map[string]bool{"liveAttach=true": true, "liveAttach=false": true, "watchNamespaces={shop}": false} {
+	for _, setting := range []string{"liveAttach=true", "liveAttach=false", "watchNamespaces={shop}"} {
 		spec := get[podMonitor](t, render(t, "--set=monitoring.serviceMonitor.enabled=true,"+setting), "PodMonitor", "remora-attachers").Spec
 		assert.Equal(t, map[string]string{"remora.dev/component": "attacher"}, spec.Selector.MatchLabels, setting)
 		assert.Len(t, spec.Endpoints, 1, setting)
-		assert.Equal(t, everywhere, spec.NamespaceSelector.Any, setting)
-		assert.Equal(t, !everywhere, len(spec.NamespaceSelector.MatchNames) > 0, setting)
 	}
 }

@@ -27,11 +27,12 @@ func helmStorage(e *env.Env, namespace string) *storage.Storage {
 	return storage.Init(driver.NewSecrets(kubernetes.NewForConfigOrDie(e.Config).CoreV1().Secrets(namespace)))
 }
 
-func awaitAttacher(t *testing.T, e *env.Env, namespace string, replicas int32) *appsv1.Deployment {
+// awaitFiles waits for the Deployment whose pod holds the agent's files.
+func awaitFiles(t *testing.T, e *env.Env, namespace string) *appsv1.Deployment {
 	t.Helper()
-	attacher := &appsv1.Deployment{ObjectMeta: named(namespace, releaseName)}
-	await(t, e, attacher, func(c *assert.CollectT) { assert.Equal(c, replicas, *attacher.Spec.Replicas) })
-	return attacher
+	files := &appsv1.Deployment{ObjectMeta: named(namespace, releaseName)}
+	await(t, e, files, func(c *assert.CollectT) { assert.EqualValues(c, 1, *files.Spec.Replicas) })
+	return files
 }
 
 func TestCarrierRendersItsParts(t *testing.T) {
@@ -43,7 +44,7 @@ func TestCarrierRendersItsParts(t *testing.T) {
 	assert.Equal(t, carrier.Generation, carrier.Status.ObservedGeneration)
 	at := named(namespace, releaseName)
 	for _, child := range []client.Object{
-		&appsv1.Deployment{ObjectMeta: at}, &corev1.Service{ObjectMeta: at}, &corev1.ServiceAccount{ObjectMeta: at},
+		&appsv1.Deployment{ObjectMeta: at}, &corev1.Service{ObjectMeta: at},
 		&rbacv1.Role{ObjectMeta: at}, &rbacv1.RoleBinding{ObjectMeta: at}, &corev1.Secret{ObjectMeta: named(namespace, fmt.Sprintf("sh.helm.release.v1.%s.v%d", releaseName, carrier.Status.Revision))},
 	} {
 		awaitExists(t, shared, child)
@@ -60,8 +61,8 @@ func TestOwnPodsPassRestrictedAndQuota(t *testing.T) {
 	awaitInjected(t, shared, restricted(newPod(namespace, asks)), false)
 
 	shared.PassCheck(t, namespace, agentName)
-	template := awaitAttacher(t, shared, namespace, 0).Spec.Template
-	require.NoError(t, shared.Create(t.Context(), &corev1.Pod{ObjectMeta: named(namespace, "attacher"), Spec: template.Spec}, client.DryRunAll))
+	template := awaitFiles(t, shared, namespace).Spec.Template
+	require.NoError(t, shared.Create(t.Context(), &corev1.Pod{ObjectMeta: named(namespace, "files"), Spec: template.Spec}, client.DryRunAll))
 	for _, container := range slices.Concat(template.Spec.InitContainers, template.Spec.Containers) {
 		assert.Len(t, container.Resources.Limits, 2, container.Name)
 		assert.Len(t, container.Resources.Requests, 2, container.Name)
@@ -92,55 +93,26 @@ func TestNewImageWaitsForItsCheck(t *testing.T) {
 	assert.Equal(t, "example.com/probe:1", pod.Spec.InitContainers[1].Image)
 }
 
-func noLinger(t *testing.T, namespace string) {
-	t.Helper()
-	merge(t, shared, newAgent(namespace), `{"spec":{"carrier":{"attacher":{"linger":"0s"}}}}`)
-}
-
-func TestShortLivedPodsCauseOneUpgrade(t *testing.T) {
+func TestPodsAreCountedAndCauseNoUpgrade(t *testing.T) {
 	t.Parallel()
 	namespace := readyNamespace(t, shared)
-	carrier := carrierIn(namespace)
+	agent, carrier := newAgent(namespace), carrierIn(namespace)
 	awaitExists(t, shared, carrier)
 	before := carrier.Status.Revision
-	for range 10 {
-		pod := newPod(namespace, asks)
-		create(t, shared, pod)
-		await(t, shared, carrier, func(c *assert.CollectT) { assert.EqualValues(c, 1, carrier.Status.Pods.Pending) })
-		require.NoError(t, shared.Delete(t.Context(), pod))
-		await(t, shared, carrier, func(c *assert.CollectT) { assert.Zero(c, carrier.Status.Pods.Pending) })
+	awaitCounts := func(want v1alpha1.PodCounts) {
+		await(t, shared, agent, func(c *assert.CollectT) { assert.Equal(c, want, agent.Status.Pods) })
 	}
-	assert.Equal(t, before+1, carrier.Status.Revision)
-	awaitAttacher(t, shared, namespace, 1)
-	merge(t, shared, newAgent(namespace), `{"spec":{"carrier":{"attacher":{"linger":"5s"}}}}`)
-	awaitAttacher(t, shared, namespace, 0)
-}
-
-func TestAttacherRunsOnlyWhileNeeded(t *testing.T) {
-	t.Parallel()
-	namespace := readyNamespace(t, shared)
-	awaitAttacher(t, shared, namespace, 0)
-	noLinger(t, namespace)
-	deployment, pod := newDeployment(namespace, nil), newPod(namespace, nil)
-	create(t, shared, deployment, pod)
-	for _, object := range []client.Object{deployment, pod, &corev1.Namespace{ObjectMeta: named("", namespace)}} {
-		annotate(t, shared, object, v1alpha1.AnnotationInjectAgent, "true")
-		awaitAttacher(t, shared, namespace, 1)
-		annotate(t, shared, object, v1alpha1.AnnotationInjectAgent, nil)
-		awaitAttacher(t, shared, namespace, 0)
-	}
-
-	annotate(t, shared, pod, podstatus.Key(agentName), podstatus.Status{State: podstatus.Loaded, SHA256: "old"}.String())
-	awaitAttacher(t, shared, namespace, 1)
+	pod := newPod(namespace, asks)
+	create(t, shared, pod)
+	awaitCounts(v1alpha1.PodCounts{Pending: 1})
+	annotate(t, shared, pod, v1alpha1.AnnotationInjectAgent, nil)
 	annotate(t, shared, pod, podstatus.Key(agentName), podstatus.Status{State: podstatus.Retained, SHA256: "old"}.String())
-	awaitAttacher(t, shared, namespace, 0)
-	agent := newAgent(namespace)
-	await(t, shared, agent, func(c *assert.CollectT) {
-		assert.Equal(c, v1alpha1.PodCounts{Loaded: 1, Outdated: 1}, agent.Status.Pods)
-	})
+	awaitCounts(v1alpha1.PodCounts{Loaded: 1, Outdated: 1})
 	annotate(t, shared, pod, podstatus.Key(agentName), podstatus.Status{State: podstatus.Retained, SHA256: "old", Finished: true}.String())
-	await(t, shared, agent, func(c *assert.CollectT) { assert.Zero(c, agent.Status.Pods) })
+	awaitCounts(v1alpha1.PodCounts{})
 
+	awaitExists(t, shared, carrier)
+	assert.Equal(t, before, carrier.Status.Revision)
 	history, err := helmStorage(shared, namespace).History(releaseName)
 	require.NoError(t, err)
 	assert.LessOrEqual(t, len(history), 2)
@@ -156,9 +128,8 @@ func TestChildrenAreRepaired(t *testing.T) {
 	merge(t, shared, role, `{"rules":[]}`)
 	await(t, shared, role, func(c *assert.CollectT) { assert.NotEmpty(c, role.Rules) })
 
-	attacher := awaitAttacher(t, shared, namespace, 0)
-	merge(t, shared, attacher, `{"spec":{"replicas":3}}`)
-	awaitAttacher(t, shared, namespace, 0)
+	merge(t, shared, awaitFiles(t, shared, namespace), `{"spec":{"replicas":3}}`)
+	awaitFiles(t, shared, namespace)
 }
 
 func TestUsersReleasesAndObjectsAreUntouched(t *testing.T) {
@@ -171,7 +142,7 @@ func TestUsersReleasesAndObjectsAreUntouched(t *testing.T) {
 			Chart: &chart.Chart{Metadata: &chart.Metadata{Name: "theirs"}},
 		}))
 	}
-	theirs := &corev1.ServiceAccount{ObjectMeta: named(namespace, releaseName)}
+	theirs := &rbacv1.Role{ObjectMeta: named(namespace, releaseName)}
 	create(t, shared, theirs, newAgent(namespace))
 	assert.Contains(t, awaitCondition(t, shared, carrierIn(namespace), v1alpha1.ConditionDeployed, "Clash"), "Helm release "+releaseName)
 
@@ -179,7 +150,7 @@ func TestUsersReleasesAndObjectsAreUntouched(t *testing.T) {
 	require.NoError(t, err)
 	carrier := carrierIn(namespace)
 	await(t, shared, carrier, func(c *assert.CollectT) {
-		assert.Contains(c, fmt.Sprint(carrier.Status.Conditions), "ServiceAccount/"+releaseName)
+		assert.Contains(c, fmt.Sprint(carrier.Status.Conditions), "Role/"+releaseName)
 	})
 	require.NoError(t, shared.Delete(t.Context(), theirs, client.Preconditions{ResourceVersion: &theirs.ResourceVersion}), "it is unchanged")
 	awaitCondition(t, shared, carrier, v1alpha1.ConditionDeployed, "Deployed")
@@ -199,8 +170,8 @@ func TestValuesStayText(t *testing.T) {
 	agent.Spec.Carrier.Attacher.PodLabels = map[string]string{v1alpha1.LabelComponent: "other"}
 	create(t, shared, agent)
 	shared.PassCheck(t, namespace, agentName)
-	template := awaitAttacher(t, shared, namespace, 0).Spec.Template
+	template := awaitFiles(t, shared, namespace).Spec.Template
 	assert.Equal(t, text, template.Annotations["note"])
-	assert.Equal(t, "attacher", template.Labels[v1alpha1.LabelComponent])
-	assert.Equal(t, releaseName, template.Spec.ServiceAccountName)
+	assert.Equal(t, v1alpha1.ComponentFiles, template.Labels[v1alpha1.LabelComponent])
+	assert.Empty(t, template.Spec.ServiceAccountName)
 }

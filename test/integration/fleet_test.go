@@ -11,13 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	policyv1 "k8s.io/api/policy/v1"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -98,10 +97,8 @@ func TestADeploymentConfigIsAWorkloadOnceItsAPIExists(t *testing.T) {
 	copied.Annotations = maps.Clone(asks)
 	pod := owned(t, config, copied)
 	awaitInjected(t, shared, pod, true)
-	awaitCondition(t, shared, carrierIn(namespace), v1alpha1.ConditionAttacherReady, reason.AttacherUnavailable.Code)
 	annotate(t, shared, config, v1alpha1.AnnotationInjectAgent, nil)
 	awaitInjected(t, shared, pod, false)
-	awaitCondition(t, shared, carrierIn(namespace), v1alpha1.ConditionAttacherReady, v1alpha1.ConditionAttacherReady)
 }
 
 func statusOf(t assert.TestingT, out string) (list struct {
@@ -119,7 +116,6 @@ func TestStatusAgreesWithTheCountsAndOutlastsTheAgent(t *testing.T) {
 	for name, status := range map[string]podstatus.Status{
 		"current": {State: podstatus.Loaded, SHA256: "0123"}, "old": {State: podstatus.Loaded, SHA256: "old"}, "failed": {State: podstatus.Failed, SHA256: "old"},
 		"later": {State: podstatus.NeedsRestart}, "injected": {State: podstatus.Injected},
-		"outlived": {State: podstatus.Retained, Containers: map[string]podstatus.Container{"app": {ID: "gone"}}},
 	} {
 		pods[name] = newPod(namespace, map[string]string{podstatus.Key(agentName): status.String()})
 		pods[name].Name = name
@@ -152,6 +148,8 @@ func TestStatusAgreesWithTheCountsAndOutlastsTheAgent(t *testing.T) {
 
 	require.NoError(t, shared.Delete(t.Context(), agent))
 	awaitGone(t, shared, carrierIn(namespace))
+	outlived := podstatus.Status{State: podstatus.Retained, Containers: map[string]podstatus.Container{"app": {ID: "gone"}}}
+	create(t, shared, newPod(namespace, map[string]string{podstatus.Key(agentName): outlived.String()}))
 	assert.Equal(t, []string{"current", "injected", "old"}, listed("--state", "Retained"))
 }
 

@@ -26,7 +26,7 @@ import (
 )
 
 // startPrometheus runs one with the shipped rules, and returns a function that waits until a query has a result.
-func startPrometheus(t *testing.T, operator *env.Operator) (sees func(format string, args ...any)) {
+func startPrometheus(t *testing.T, operator *env.Process) (sees func(format string, args ...any)) {
 	dir, address := t.TempDir(), ports.For(t).String()
 	target, err := url.Parse(operator.MetricsURL)
 	require.NoError(t, err)
@@ -75,7 +75,7 @@ func runPods(t *testing.T, e *env.Env, namespace string) {
 	annotate(t, e, deployment, v1alpha1.AnnotationInjectAgent, "true")
 }
 
-// TestLifecyclePrometheusSeesOutages has no node, so no attacher starts, and the test reports the failed pull as a kubelet would.
+// TestLifecyclePrometheusSeesOutages has no node, so the test reports the failed pull as a kubelet would.
 func TestLifecyclePrometheusSeesOutages(t *testing.T) {
 	t.Parallel()
 	e := env.New(t)
@@ -86,18 +86,25 @@ func TestLifecyclePrometheusSeesOutages(t *testing.T) {
 
 	noAttacher := readyNamespace(t, e)
 	sees(`remora_agent_condition{kind="JavaAgent", agent_namespace=%q, condition="Ready"} == 1`, noAttacher)
+	require.NoError(t, e.Delete(t.Context(), env.AttacherLease()))
 	runPods(t, e, noAttacher)
 	sees(alert, noAttacher, reason.AttacherUnavailable.Code)
 	sees(waiting, noAttacher)
+	create(t, e, env.AttacherLease())
 
 	noImage := e.NewNamespace(t, "shop")
 	create(t, e, newAgent(noImage))
-	var checks corev1.PodList
-	env.Eventually(t, func(c *assert.CollectT) {
-		require.NoError(c, e.List(t.Context(), &checks, client.InNamespace(noImage)))
-		require.Len(c, checks.Items, 1)
-	})
-	mergeStatus(t, e, &checks.Items[0], `{"containerStatuses":[{"name":"check","state":{"waiting":{"reason":"ImagePullBackOff"}}}]}`)
+	// The first pod has no pull Secret, and the second has the namespace's.
+	for _, count := range []int{1, 2} {
+		var checks corev1.PodList
+		env.Eventually(t, func(c *assert.CollectT) {
+			require.NoError(c, e.List(t.Context(), &checks, client.InNamespace(noImage)))
+			require.Len(c, checks.Items, count)
+		})
+		for i := range checks.Items {
+			mergeStatus(t, e, &checks.Items[i], `{"containerStatuses":[{"name":"check","state":{"waiting":{"reason":"ImagePullBackOff"}}}]}`)
+		}
+	}
 	runPods(t, e, noImage)
 	sees(alert, noImage, reason.ImagePullFailed.Code)
 	sees(waiting, noImage)

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/test/env"
@@ -25,12 +24,6 @@ import (
 func mergeStatus(t *testing.T, e *env.Env, object client.Object, status string) {
 	t.Helper()
 	require.NoError(t, e.Status().Patch(t.Context(), object, client.RawPatch(types.MergePatchType, []byte(`{"status":`+status+`}`))))
-}
-
-// ageHeartbeat stands in for the passing of the timeout.
-func ageHeartbeat(t *testing.T, e *env.Env, namespace string) {
-	t.Helper()
-	mergeStatus(t, e, carrierIn(namespace), fmt.Sprintf(`{"heartbeat":%q}`, time.Now().Add(-v1alpha1.HeartbeatTimeout).UTC().Format(time.RFC3339)))
 }
 
 // offer creates an agent, and waits until each of its targets is ready.
@@ -59,10 +52,9 @@ func TestLifecyclePauseNeedsNoOperator(t *testing.T) {
 		require.NoError(t, err)
 		for _, namespace := range []string{shop, bank} {
 			assert.Regexp(t, namespace+" +stopped", out)
-			carrier := carrierIn(namespace)
-			awaitExists(t, e, carrier)
-			assert.True(t, carrier.IsPaused())
 		}
+		awaitExists(t, e, agent)
+		assert.True(t, agent.IsPaused())
 	}
 	confirmAndResume := func() {
 		t.Helper()
@@ -101,28 +93,21 @@ func TestLifecyclePauseNeedsNoOperator(t *testing.T) {
 	pauseBoth()
 	confirmAndResume()
 
-	t.Log("After an uninstall, the carriers of a deleted JavaAgent are named and can be paused")
-	operator.Kill()
-	require.NoError(t, e.Delete(t.Context(), webhooks))
-	require.NoError(t, e.Delete(t.Context(), agent))
-	pauseBoth()
-	out, err := remoraIn(t, e, "status", "-A")
-	require.NoError(t, err)
-	assert.Contains(t, out, "was deleted. To remove it:\n  kubectl delete agentcarrier probe --namespace "+bank)
-
 	_, err = remoraIn(t, e, "pause", agentName, "-n", shop)
 	require.ErrorContains(t, err, "use --namespace "+env.Namespace)
 	_, err = remoraIn(t, e, "pause", "other", "-n", shop)
 	require.ErrorContains(t, err, "no JavaAgent or AgentCarrier named other")
 }
 
-func TestLifecycleAPauseWaitsForTheAttacher(t *testing.T) {
+func TestLifecycleAPauseWaitsForAnAttach(t *testing.T) {
 	t.Parallel()
 	namespace := readyNamespace(t, shared)
-	agent, carrier, attacher := newAgent(namespace), carrierIn(namespace), newPod(namespace, nil)
-	attacher.Labels = plan.AttacherLabels(carrier)
-	create(t, shared, attacher)
-	mergeStatus(t, shared, attacher, `{"containerStatuses":[{"name":"app","state":{"running":{}}}]}`)
+	agent, pod := newAgent(namespace), newPod(namespace, nil)
+	create(t, shared, pod)
+	loading := podstatus.Status{State: podstatus.Waiting, Containers: map[string]podstatus.Container{
+		"app": {State: podstatus.Waiting, Reason: reason.AgentLoading.Code, AttachTime: time.Now()},
+	}}
+	annotate(t, shared, pod, podstatus.Key(agentName), loading.String())
 
 	// This user may edit the two resources, and has no right to exec.
 	user := "oncall-" + namespace
@@ -130,14 +115,13 @@ func TestLifecycleAPauseWaitsForTheAttacher(t *testing.T) {
 	env.Eventually(t, func(c *assert.CollectT) {
 		out, err := remora(t, "pause", agentName, "-n", namespace, "--timeout=0s", "--as", user)
 		require.ErrorContains(c, err, "1 of 1 targets have not stopped")
-		assert.Contains(c, out, "not stopped: attacher pod "+attacher.Name)
+		assert.Contains(c, out, "not stopped: pod "+pod.Name)
 	})
 	env.Eventually(t, func(c *assert.CollectT) {
-		assert.Contains(c, awaitCondition(t, shared, agent, v1alpha1.ConditionPaused, reason.PausePending.Code), attacher.Name)
+		assert.Contains(c, awaitCondition(t, shared, agent, v1alpha1.ConditionPaused, reason.PausePending.Code), pod.Name)
 	})
 
-	awaitExists(t, shared, carrier)
-	mergeStatus(t, shared, carrier, fmt.Sprintf(`{"pausedGeneration":%d}`, carrier.Generation))
+	annotate(t, shared, pod, podstatus.Key(agentName), podstatus.Status{State: podstatus.Loaded}.String())
 	awaitCondition(t, shared, agent, v1alpha1.ConditionPaused, v1alpha1.ConditionPaused)
 	_, err := remora(t, "pause", agentName, "-n", namespace, "--as", user)
 	require.NoError(t, err)
@@ -149,7 +133,7 @@ func watching(namespaces ...string) []string {
 	return []string{"watchNamespaces={" + strings.Join(namespaces, ",") + "}", publisherValues()}
 }
 
-func TestLifecycleADroppedNamespaceIsLeftAStray(t *testing.T) {
+func TestLifecycleADroppedNamespaceIsReported(t *testing.T) {
 	t.Parallel()
 	e := env.New(t)
 	e.GarbageCollector(t)
@@ -158,39 +142,27 @@ func TestLifecycleADroppedNamespaceIsLeftAStray(t *testing.T) {
 	agent := offer(t, e, newAgent(env.Namespace, kept, dropped))
 	offer(t, e, newAgent(droppedHome, served))
 	create(t, e, newDeployment(dropped, asks))
-	awaitAttacher(t, e, dropped, 1)
 	require.NoError(t, wide.Stop())
 	for _, namespace := range []string{dropped, droppedHome} {
 		require.NoError(t, e.Delete(t.Context(), &rbacv1.RoleBinding{ObjectMeta: named(namespace, "remora")}))
 	}
 	e.Operator(t, watching(kept, served))
 
-	t.Log("A carrier whose JavaAgent is out of sight goes on for a while, and then stops")
+	t.Log("A carrier whose JavaAgent is out of sight stops")
 	awaitCondition(t, e, carrierIn(served), v1alpha1.ConditionReady, reason.JavaAgentNotFound.Code)
-	awaitInjected(t, e, newPod(served, asks), true)
-	for _, namespace := range []string{dropped, served, kept} {
-		ageHeartbeat(t, e, namespace)
-	}
-	awaitCondition(t, e, carrierIn(served), v1alpha1.ConditionReady, reason.StrayCarrier.Code)
 	awaitInjected(t, e, newPod(served, asks), false)
-	confirmed := carrierIn(kept)
-	await(t, e, confirmed, func(c *assert.CollectT) { assert.Nil(c, plan.Stray(confirmed, time.Now())) })
 
-	t.Log("The commands name the strays, and promise nothing")
-	const remove = "kubectl delete agentcarrier probe --namespace "
-	out, err := remoraIn(t, e, "status", "-A")
-	require.NoError(t, err)
-	assert.Contains(t, out, remove+dropped)
-	assert.Contains(t, out, remove+served)
-	assert.NotContains(t, out, kept)
-	out, err = remoraIn(t, e, "explain", "deployment/cart", "-n", dropped)
+	t.Log("The JavaAgent names the target that is out of sight, and promises nothing for it")
+	assert.Contains(t, awaitCondition(t, e, agent, v1alpha1.ConditionReady, reason.NamespaceUnwatched.Code), dropped)
+	awaitInjected(t, e, newPod(dropped, asks), false)
+	out, err := remoraIn(t, e, "explain", "deployment/cart", "-n", dropped)
 	require.NoError(t, err)
 	assert.Contains(t, out, "New pods get no agent")
-	assert.Contains(t, out, remove+dropped)
+	assert.Contains(t, out, reason.NamespaceUnwatched.Code)
 	merge(t, e, agent, `{"spec":{"paused":true}}`)
 	assert.Contains(t, awaitCondition(t, e, agent, v1alpha1.ConditionPaused, reason.NamespaceUnwatched.Code), dropped)
 
-	t.Log("That command takes the exec right away")
+	t.Log("Deleting its carrier takes the exec right away")
 	require.NoError(t, e.Delete(t.Context(), carrierIn(dropped)))
 	awaitGone(t, e, &rbacv1.RoleBinding{ObjectMeta: named(dropped, releaseName)})
 }

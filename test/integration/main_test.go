@@ -28,7 +28,7 @@ import (
 // shared has an operator that watches all namespaces. Tests that stop or configure one start their own.
 var (
 	shared         *env.Env
-	sharedOperator *env.Operator
+	sharedOperator *env.Process
 )
 
 func TestMain(m *testing.M) {

@@ -49,7 +49,7 @@ func TestRestart(t *testing.T) {
 
 	awaitGone(t, e, carrierIn(orphaned))
 	for status, namespace := range pending {
-		awaitAttacher(t, e, namespace, 0)
+		awaitFiles(t, e, namespace)
 		env.Eventually(t, func(c *assert.CollectT) {
 			last, err := helmStorage(e, namespace).Last(releaseName)
 			require.NoError(c, err)
@@ -59,7 +59,7 @@ func TestRestart(t *testing.T) {
 	awaitAtRest(t, e, resting)
 	requests := e.Requests(t, resting)[seen:]
 	assert.NotEmpty(t, requests, "the release was looked at")
-	assert.Empty(t, slices.DeleteFunc(requests, func(r env.Request) bool { return !r.Writes() || r.IsHeartbeat() }), "a restart changes nothing")
+	assert.Empty(t, slices.DeleteFunc(requests, func(r env.Request) bool { return !r.Writes() }), "a restart changes nothing")
 }
 
 // interrupt leaves a release as an operator does that is killed after Helm has stored it and before it is applied.
@@ -104,7 +104,7 @@ func TestIdleCarrierAndUnrelatedPodMakeNoRequest(t *testing.T) {
 	awaitAtRest(t, shared, namespace)
 	assert.Empty(t, slices.DeleteFunc(shared.Requests(t, namespace)[seen:], func(r env.Request) bool {
 		// The webhook's probe goes by the clock, and the JavaAgent's own reconcile reads its trust Secret.
-		return strings.Contains(r.URI, "dryRun=") || r.IsHeartbeat() || (r.Verb == "get" && strings.HasSuffix(r.URI, names.TrustSecret(agentName)))
+		return strings.Contains(r.URI, "dryRun=") || (r.Verb == "get" && strings.HasSuffix(r.URI, names.TrustSecret(agentName)))
 	}))
 }
 
@@ -133,7 +133,6 @@ func TestWatchedListWithRolesOnly(t *testing.T) {
 
 	create(t, e, newDeployment(working, asks))
 	assert.Contains(t, awaitEvent(t, e, working, "cart", "NeedsRestart"), "live attach is turned off")
-	awaitAttacher(t, e, working, 1)
 }
 
 func TestWebhookConditionAndCertificate(t *testing.T) {

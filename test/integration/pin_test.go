@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/test/env"
 )
 
 // The test stands in for a kubelet that reports the digest under another repository.
@@ -26,19 +24,19 @@ func TestAnImageIsPinnedIfItsRegistryHasTheDigest(t *testing.T) {
 	} {
 		namespace := shared.NewNamespace(t, "shop")
 		create(t, shared, newAgent(namespace))
-		report := func(image string, state corev1.ContainerState) {
-			env.Eventually(t, func(c *assert.CollectT) {
-				var pods corev1.PodList
-				require.NoError(c, shared.List(t.Context(), &pods, client.InNamespace(namespace)))
-				i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Spec.Containers[0].Image == image })
-				require.GreaterOrEqual(c, i, 0)
-				pods.Items[i].Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "check", ImageID: "example.com/other" + digest, State: state}}
-				require.NoError(c, shared.Status().Update(t.Context(), &pods.Items[i]))
-			})
-		}
-		report(image, passed)
-		report(image+digest, second)
+		states := map[string]corev1.ContainerState{image: passed, image + digest: second}
 		carrier := carrierIn(namespace)
+		// Like a kubelet, the test reports on every pod, since the operator may make one again.
+		await(t, shared, carrier, func(c *assert.CollectT) {
+			var pods corev1.PodList
+			require.NoError(c, shared.List(t.Context(), &pods, client.InNamespace(namespace)))
+			for _, pod := range pods.Items {
+				state := states[pod.Spec.Containers[0].Image]
+				pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "check", ImageID: "example.com/other" + digest, State: state}}
+				require.NoError(c, shared.Status().Update(t.Context(), &pod))
+			}
+			require.NotNil(c, carrier.Status.Checked)
+		})
 		awaitCondition(t, shared, carrier, v1alpha1.ConditionImageChecked, v1alpha1.ConditionImageChecked)
 		assert.Equal(t, want, carrier.Status.Checked.Pinned)
 	}

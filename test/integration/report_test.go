@@ -12,8 +12,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/patch"
@@ -149,35 +147,15 @@ func TestTheOperatorEvictsOnePodOfAWorkloadAtATime(t *testing.T) {
 	awaitEvent(t, shared, template.Namespace, "cart", reason.InjectedPodEvicted.Code)
 }
 
-func TestWithoutLiveAttachAnAttacherGuardsAndCannotExec(t *testing.T) {
+func TestWithoutLiveAttachTheAttacherGuardsAndCannotExec(t *testing.T) {
 	t.Parallel()
 	e := env.New(t)
 	e.Operator(t, []string{"liveAttach=false"})
 	namespace := readyNamespace(t, e)
-	create(t, e, newDeployment(namespace, asks))
-	awaitAttacher(t, e, namespace, 1)
-	attacher, role := &appsv1.Deployment{ObjectMeta: named(namespace, releaseName)}, &rbacv1.Role{ObjectMeta: named(namespace, releaseName)}
-	awaitExists(t, e, attacher)
+	assertAbsent(t, e, &appsv1.Deployment{ObjectMeta: named(namespace, releaseName)})
+	role := &rbacv1.Role{ObjectMeta: named(namespace, releaseName)}
 	awaitExists(t, e, role)
-	assert.Empty(t, attacher.Spec.Template.Spec.InitContainers, "it needs no carrier image")
-	assert.Contains(t, attacher.Spec.Template.Spec.Containers[0].Env, corev1.EnvVar{Name: "REMORA_GUARD_ONLY", Value: "true"})
 	for resource, want := range map[string]bool{"jvmreports": true, "pods/exec": false, "pods/ephemeralcontainers": false, "pods/eviction": false} {
 		assert.Equal(t, want, slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource) }), resource)
 	}
-}
-
-func TestAnAttacherStartsWithoutACarrierImageThatIsGone(t *testing.T) {
-	t.Parallel()
-	pod, _ := reported(t)
-	awaitAttacher(t, shared, pod.Namespace, 1)
-	attacher := &appsv1.Deployment{ObjectMeta: named(pod.Namespace, releaseName)}
-	awaitExists(t, shared, attacher)
-	require.NotEmpty(t, attacher.Spec.Template.Spec.InitContainers)
-	gone := client.RawPatch(types.MergePatchType, []byte(`{"status":{"checked":{"unavailable":"not found"}}}`))
-	require.NoError(t, shared.Status().Patch(t.Context(), carrierIn(pod.Namespace), gone))
-	env.Eventually(t, func(c *assert.CollectT) {
-		var now appsv1.Deployment
-		require.NoError(c, shared.Get(t.Context(), client.ObjectKeyFromObject(attacher), &now))
-		assert.Empty(c, now.Spec.Template.Spec.InitContainers)
-	})
 }

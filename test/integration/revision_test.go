@@ -90,8 +90,8 @@ func TestTrustAnEditedConfigMapWaitsForItsAuthor(t *testing.T) {
 
 	t.Log("A refresh makes a revision, and what is unused goes")
 	merge(t, shared, agent, `{"spec":{"agent":{"refresh":"1"}}}`)
+	passCheckPod(t, home, "check", "1")
 	for _, namespace := range []string{shop, later} {
-		passCheckPod(t, namespace, "check", "1")
 		status, _ = awaitText(t, namespace, "second-4711")
 		assert.NotEqual(t, first.Revision, status.Revision)
 	}
@@ -100,8 +100,8 @@ func TestTrustAnEditedConfigMapWaitsForItsAuthor(t *testing.T) {
 	awaitGone(t, shared, mounted)
 }
 
-// passCheckPod stands in for a kubelet that finds an image with a digest of this digit. It returns the image that was asked for.
-func passCheckPod(t *testing.T, namespace, component, digit string) (image string) {
+// passCheckPod stands in for a kubelet that finds an image with a digest of this digit.
+func passCheckPod(t *testing.T, namespace, component, digit string) {
 	t.Helper()
 	env.Eventually(t, func(c *assert.CollectT) {
 		var pods corev1.PodList
@@ -109,14 +109,12 @@ func passCheckPod(t *testing.T, namespace, component, digit string) (image strin
 		require.Len(c, pods.Items, 1)
 		pod := &pods.Items[0]
 		require.Empty(c, pod.Status.ContainerStatuses)
-		image = pod.Spec.Containers[0].Image
 		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
 			Name: "check", ImageID: "example.com/probe@sha256:" + strings.Repeat(digit, 64),
-			State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: `{"sha256":"0123","fromFile":"yes"}`}},
+			State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: `{"sha256":"0123","tree":"4567","fromFile":"yes"}`}},
 		}}
 		require.NoError(c, shared.Status().Update(t.Context(), pod))
 	})
-	return image
 }
 
 func TestTrustAllTargetsGetTheDigestThatTheAuthorsNamespaceFound(t *testing.T) {
@@ -129,12 +127,21 @@ func TestTrustAllTargetsGetTheDigestThatTheAuthorsNamespaceFound(t *testing.T) {
 			assert.Equal(c, pinned(digit), carrier.Status.Checked.Pins()[agent.Spec.Agent.Image])
 		})
 	}
-	create(t, shared, agent)
-	passCheckPod(t, shop, "check", "2")
-	awaitPinned("2")
-	passCheckPod(t, home, "resolve", "1")
-	assert.Equal(t, pinned("1"), passCheckPod(t, shop, "check", "1"))
-	awaitPinned("1")
+	// The target lacks the pull Secret, and so has a check of its own.
+	agent.Spec.Carrier.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "login"}}
+	passInTarget := func(digit string) {
+		env.Eventually(t, func(c *assert.CollectT) {
+			var pods corev1.PodList
+			require.NoError(c, shared.List(t.Context(), &pods, client.InNamespace(shop)))
+			require.Len(c, pods.Items, 1)
+			assert.Equal(c, pinned(digit), pods.Items[0].Spec.Containers[0].Image)
+		})
+		passCheckPod(t, shop, "check", digit)
+		awaitPinned(digit)
+	}
+	create(t, shared, &corev1.Secret{ObjectMeta: named(home, "login")}, agent)
+	passCheckPod(t, home, "check", "1")
+	passInTarget("1")
 	awaitCondition(t, shared, agent, v1alpha1.ConditionUpToDate, v1alpha1.ConditionUpToDate)
 
 	t.Log("An hour later the tag has moved")
@@ -148,10 +155,8 @@ func TestTrustAllTargetsGetTheDigestThatTheAuthorsNamespaceFound(t *testing.T) {
 	assert.Equal(t, pinned("1"), carrier.Status.Checked.Pinned)
 
 	merge(t, shared, agent, `{"spec":{"agent":{"refresh":"1"}}}`)
-	passCheckPod(t, shop, "check", "3")
-	// A digest from the author's namespace would replace a check that has not been read yet.
-	awaitPinned("3")
-	passCheckPod(t, home, "resolve", "3")
+	passCheckPod(t, home, "check", "3")
+	passInTarget("3")
 	await(t, shared, carrier, func(c *assert.CollectT) {
 		assert.Equal(c, pinned("3"), carrier.Spec.Revision.Images[agent.Spec.Agent.Image])
 		assert.Equal(c, pinned("3"), carrier.Status.Checked.Pinned)

@@ -42,10 +42,6 @@ func (u tenant) gets(t *testing.T, resources string) {
 	})
 }
 
-func attacherAccount(namespace string) string {
-	return "system:serviceaccount:" + namespace + ":" + releaseName
-}
-
 func eventsIn(t *testing.T, namespace string) []corev1.Event {
 	t.Helper()
 	var events corev1.EventList

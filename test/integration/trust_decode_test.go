@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -134,16 +133,14 @@ func TestTrustAStoredObjectThatGoCannotDecodeStopsNothing(t *testing.T) {
 	e := env.New(t)
 	operator := e.Operator(t, nil)
 	hostile, innocent := readyNamespace(t, e), readyNamespace(t, e)
-	awaitAttacher(t, e, hostile, 0)
 	workload := replicaSet(hostile, "halted")
 	create(t, e, workload)
-	attacher := e.As(t, attacherAccount(hostile))
 	const badTime = "2026-01-01t00:00:00z"
 	damage := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status": {
 		"halts": [{"workload": "ReplicaSet/halted", "sha256": "0123", "time": %q}],
 		"conditions": [{"type": "Ready", "status": "True", "reason": "Ready", "message": "", "lastTransitionTime": %[1]q}]}}`, badTime))
 	env.Eventually(t, func(c *assert.CollectT) {
-		assert.ErrorContains(c, attacher.Status().Patch(t.Context(), carrierIn(hostile), damage), "status.halts[0].time")
+		assert.ErrorContains(c, e.Status().Patch(t.Context(), carrierIn(hostile), damage), "status.halts[0].time")
 	})
 
 	// An earlier release had no patterns, and could be without its webhook.
@@ -165,7 +162,7 @@ func TestTrustAStoredObjectThatGoCannotDecodeStopsNothing(t *testing.T) {
 		return e.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, []byte(`{"spec":`+spec+`}`)))
 	}
 	env.Eventually(t, func(c *assert.CollectT) {
-		require.NoError(c, attacher.Status().Patch(t.Context(), carrierIn(hostile), damage))
+		require.NoError(c, e.Status().Patch(t.Context(), carrierIn(hostile), damage))
 		require.NoError(c, badSpec(newAgent(hostile), `{"agent":{"memory":"1e1.5"}}`))
 		require.NoError(c, badSpec(instance, `{"resources":{"limits":{"cpu":"1e1.5"}}}`))
 	})
@@ -194,7 +191,7 @@ func TestTrustATimeOutOfRangeFreezesNoStatus(t *testing.T) {
 	for i, time := range []string{"0001-01-01T00:00:00Z", "9999-12-31T23:59:59-12:00"} {
 		conditions := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","status":"True","reason":"R","message":"","lastTransitionTime":%q}]}}`, time)
 		env.Eventually(t, func(c *assert.CollectT) {
-			assert.NoError(c, shared.As(t, attacherAccount(namespace)).Status().Patch(t.Context(), carrierIn(namespace), client.RawPatch(types.MergePatchType, conditions)))
+			assert.NoError(c, shared.Status().Patch(t.Context(), carrierIn(namespace), client.RawPatch(types.MergePatchType, conditions)))
 		})
 		merge(t, shared, newAgent(namespace), fmt.Sprintf(`{"spec":{"agent":{"args":"%d"}}}`, i))
 		awaitCondition(t, shared, newAgent(namespace), v1alpha1.ConditionReady, v1alpha1.ConditionReady)

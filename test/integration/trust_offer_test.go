@@ -36,7 +36,6 @@ func awaitDefault(t *testing.T, namespace string, want ...string) {
 func passChecks(t *testing.T, namespace string, agents ...*v1alpha1.JavaAgent) {
 	t.Helper()
 	for _, agent := range agents {
-		awaitCondition(t, shared, &v1alpha1.AgentCarrier{ObjectMeta: named(namespace, agent.Name)}, v1alpha1.ConditionImageChecked, "Checking")
 		shared.PassCheck(t, namespace, agent.Name)
 		awaitInjected(t, shared, newPod(namespace, map[string]string{v1alpha1.AnnotationInjectAgent: agent.Name}), true)
 	}
@@ -59,16 +58,15 @@ func TestTrustOnlySpecDefaultMovesTheDefault(t *testing.T) {
 
 	user := newTenant(t, shop, "agentcarriers deployments")
 	carrier := &v1alpha1.AgentCarrier{ObjectMeta: named(shop, "zebra")}
+	awaitExists(t, shared, carrier)
+	deleted := carrier.UID
 	require.NoError(t, user.Delete(t.Context(), carrier))
-	awaitCondition(t, shared, carrier, v1alpha1.ConditionImageChecked, "Checking")
-	awaitDefault(t, shop)
+	await(t, shared, carrier, func(c *assert.CollectT) { assert.NotEqual(c, deleted, carrier.UID) })
 	passChecks(t, shop, zebra)
 	awaitDefault(t, shop, "zebra")
 
 	forged := client.RawPatch(types.MergePatchType, []byte(`{"status":{"default":{"name":"ant","serial":99}}}`))
-	env.Eventually(t, func(c *assert.CollectT) {
-		assert.NoError(c, shared.As(t, "system:serviceaccount:"+shop+":"+names.Carrier("zebra")).Status().Patch(t.Context(), carrier, forged))
-	})
+	require.NoError(t, shared.Status().Patch(t.Context(), carrier, forged))
 	await(t, shared, carrier, func(c *assert.CollectT) {
 		assert.Equal(c, &v1alpha1.DefaultAgent{Name: "zebra", Namespace: home}, carrier.Status.Default)
 	})
@@ -117,7 +115,8 @@ func TestTrustOnlyPublishersReachOtherNamespaces(t *testing.T) {
 	awaitInjected(t, e, newPod(served, asks), true)
 
 	merge(t, e, agent, `{"spec":{"paused":true}}`)
-	await(t, e, carrier, func(c *assert.CollectT) { assert.True(c, carrier.Spec.Paused) })
+	awaitInjected(t, e, newPod(served, asks), false)
+	awaitExists(t, e, carrier)
 	assert.Equal(t, "example.com/probe:1", carrier.Spec.Agent.Image)
 	require.NoError(t, e.Delete(t.Context(), agent))
 	awaitGone(t, e, carrier)
@@ -153,13 +152,12 @@ func TestTrustACarrierImageGetsNoToken(t *testing.T) {
 	namespace := readyNamespace(t, shared)
 	pod := newPod(namespace, asks)
 	create(t, shared, pod)
-	for _, spec := range []corev1.PodSpec{awaitAttacher(t, shared, namespace, 1).Spec.Template.Spec, pod.Spec} {
-		i := slices.IndexFunc(spec.InitContainers, func(c corev1.Container) bool { return c.Image == "example.com/probe:1" })
-		require.GreaterOrEqual(t, i, 0)
-		assert.Equal(t, "/remora/remora-helper", spec.InitContainers[i].Command[0])
-		// Kubernetes mounts no token where a container has a mount already.
-		assert.ElementsMatch(t, []corev1.VolumeMount{
-			{Name: "remora", MountPath: "/remora"}, {Name: "remora", MountPath: "/var/run/secrets/kubernetes.io/serviceaccount", ReadOnly: true},
-		}, spec.InitContainers[i].VolumeMounts)
-	}
+	assert.Equal(t, new(false), awaitFiles(t, shared, namespace).Spec.Template.Spec.AutomountServiceAccountToken)
+	i := slices.IndexFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Image == "example.com/probe:1" })
+	require.GreaterOrEqual(t, i, 0)
+	assert.Equal(t, "/remora/remora-helper", pod.Spec.InitContainers[i].Command[0])
+	// Kubernetes mounts no token where a container has a mount already.
+	assert.ElementsMatch(t, []corev1.VolumeMount{
+		{Name: "remora", MountPath: "/remora"}, {Name: "remora", MountPath: "/var/run/secrets/kubernetes.io/serviceaccount", ReadOnly: true},
+	}, pod.Spec.InitContainers[i].VolumeMounts)
 }

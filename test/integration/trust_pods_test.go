@@ -154,7 +154,7 @@ func TestTrustTheImageCheckIsRepeated(t *testing.T) {
 	assert.Contains(t, awaitCondition(t, shared, newAgent(namespace), v1alpha1.ConditionReady, "ImageUnavailable"), "manifest unknown")
 	awaitInjected(t, shared, newPod(namespace, asks), false)
 
-	report(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: `{"sha256":"0123"}`}})
+	report(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: `{"sha256":"0123","tree":"4567"}`}})
 	awaitCondition(t, shared, newAgent(namespace), v1alpha1.ConditionReady, v1alpha1.ConditionReady)
 	awaitInjected(t, shared, newPod(namespace, asks), true)
 	awaitGone(t, shared, &pods.Items[0])

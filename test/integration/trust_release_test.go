@@ -53,7 +53,7 @@ func TestTrustAStoredManifestIsNoOrder(t *testing.T) {
 		owner         func(namespace string) client.Object
 		release, edit string
 	}{
-		{func(namespace string) client.Object { return newAgent(namespace) }, releaseName, `{"spec":{"carrier":{"networkPolicy":true}}}`},
+		{func(namespace string) client.Object { return newAgent(namespace) }, releaseName, `{"spec":{"carrier":{"attacher":{"concurrency":2}}}}`},
 		{
 			func(namespace string) client.Object {
 				return &v1alpha1.TracingInstance{ObjectMeta: named(namespace, "own")}
@@ -129,7 +129,7 @@ func TestTrustADamagedReleaseIsRecovered(t *testing.T) {
 	}
 	for name, damage := range damages {
 		namespace := users[name].namespace
-		awaitAttacher(t, shared, namespace, 0)
+		awaitFiles(t, shared, namespace)
 		editRelease(t, users[name], releaseName, damage)
 		merge(t, shared, newAgent(namespace), `{"spec":{"carrier":{"attacher":{"enabled":false}}}}`)
 	}
@@ -138,7 +138,8 @@ func TestTrustADamagedReleaseIsRecovered(t *testing.T) {
 			awaitGone(t, shared, &rbacv1.Role{ObjectMeta: named(user.namespace, releaseName)})
 			awaitGone(t, shared, &appsv1.Deployment{ObjectMeta: named(user.namespace, releaseName)})
 			merge(t, shared, newAgent(user.namespace), `{"spec":{"carrier":{"attacher":{"enabled":true,"podLabels":{"team":"a"}}}}}`)
-			assert.Equal(t, "a", awaitAttacher(t, shared, user.namespace, 0).Spec.Template.Labels["team"])
+			files := awaitFiles(t, shared, user.namespace)
+			await(t, shared, files, func(c *assert.CollectT) { assert.Equal(c, "a", files.Spec.Template.Labels["team"]) })
 			awaitCondition(t, shared, newAgent(user.namespace), v1alpha1.ConditionReady, v1alpha1.ConditionReady)
 		})
 	}
@@ -148,10 +149,11 @@ func TestTrustADamagedReleaseIsRecovered(t *testing.T) {
 func TestAnUpgradeRemovesWhatTheChartNoLongerSets(t *testing.T) {
 	t.Parallel()
 	namespace := readyNamespace(t, shared)
-	attacher := awaitAttacher(t, shared, namespace, 0)
-	require.Contains(t, fmt.Sprint(attacher.Spec.Template.Spec.Containers), "REMORA_DIRECT_COPY_IP")
-	merge(t, shared, newAgent(namespace), `{"spec":{"carrier":{"attacher":{"directCopy":false}}}}`)
-	await(t, shared, attacher, func(c *assert.CollectT) {
-		assert.NotContains(c, fmt.Sprint(attacher.Spec.Template.Spec.Containers), "REMORA_DIRECT_COPY_IP")
+	files := awaitFiles(t, shared, namespace)
+	merge(t, shared, newAgent(namespace), `{"spec":{"carrier":{"attacher":{"podLabels":{"team":"a"}}}}}`)
+	await(t, shared, files, func(c *assert.CollectT) { assert.Contains(c, files.Spec.Template.Labels, "team") })
+	merge(t, shared, newAgent(namespace), `{"spec":{"carrier":{"attacher":{"podLabels":null}}}}`)
+	env.Eventually(t, func(c *assert.CollectT) {
+		assert.NotContains(c, awaitFiles(t, shared, namespace).Spec.Template.Labels, "team")
 	})
 }

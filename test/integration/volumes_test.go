@@ -143,14 +143,13 @@ func TestCheckPodsAreBounded(t *testing.T) {
 	e := env.New(t)
 	e.Operator(t, nil)
 	const agents, targets = 4, 12
-	var namespaces []string
 	for range targets {
-		namespaces = append(namespaces, e.NewNamespace(t, "shop"))
-	}
-	for i := range agents {
-		agent := newAgent(env.Namespace, namespaces...)
-		agent.Name = fmt.Sprint("probe", i)
-		create(t, e, agent)
+		namespace := e.NewNamespace(t, "shop")
+		for i := range agents {
+			agent := newAgent(namespace)
+			agent.Name = fmt.Sprint("probe", i)
+			create(t, e, agent)
+		}
 	}
 	pending := func() []corev1.Pod {
 		var pods corev1.PodList
@@ -176,7 +175,7 @@ func TestCheckPodsAreBounded(t *testing.T) {
 	env.Eventually(t, func(c *assert.CollectT) {
 		for _, pod := range pending() {
 			pod.Status.Phase = corev1.PodSucceeded
-			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "check", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: `{"sha256":"0123"}`}}}}
+			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "check", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: `{"sha256":"0123","tree":"4567"}`}}}}
 			assert.NoError(c, e.Status().Update(t.Context(), &pod))
 		}
 		assert.Equal(c, agents*targets, carriersWith(v1alpha1.ConditionImageChecked))

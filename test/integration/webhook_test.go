@@ -66,7 +66,6 @@ func TestAnnotationsWorkOnEveryKind(t *testing.T) {
 func TestReplicaSetsCopyIsPassedOver(t *testing.T) {
 	t.Parallel()
 	namespace := readyNamespace(t, shared)
-	noLinger(t, namespace)
 	deployment, copied := newDeployment(namespace, asks), replicaSet(namespace, "cart-1")
 	metav1.SetMetaDataAnnotation(&copied.ObjectMeta, v1alpha1.AnnotationInjectAgent, "true")
 	pod := owned(t, deployment, copied)
@@ -75,7 +74,6 @@ func TestReplicaSetsCopyIsPassedOver(t *testing.T) {
 		awaitInjected(t, shared, pod, true)
 		annotate(t, shared, deployment, v1alpha1.AnnotationInjectAgent, off)
 		awaitInjected(t, shared, pod, false)
-		awaitAttacher(t, shared, namespace, 0)
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/agent/request"
@@ -41,7 +42,7 @@ func planned(t *testing.T, jar string, spec v1alpha1.AgentCarrierSpec, propertie
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Annotations: map[string]string{v1alpha1.AnnotationInjectAgent: "true", v1alpha1.AnnotationProperties: properties}},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app"}}},
 	}
-	p := plan.Make(pod, request.Chain{request.SourceOf(request.KindPod, pod)}, []v1alpha1.AgentCarrier{{
+	p := plan.Make(pod, look.FactsOf(pod), request.Chain{request.SourceOf(request.KindPod, pod)}, []v1alpha1.AgentCarrier{{
 		ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: spec,
 		Status: v1alpha1.AgentCarrierStatus{Checked: &v1alpha1.CheckedCarrier{SHA256: agentjar.Describe(jar).SHA256}},
 	}}, nil)

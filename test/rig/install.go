@@ -6,16 +6,20 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/names"
 	"remora.dev/remora/test/tools"
 )
 
@@ -24,6 +28,8 @@ const (
 	OperatorNamespace = "default"
 	// OperatorPods selects the operator's pods.
 	OperatorPods = v1alpha1.LabelComponent + "=operator"
+	// AttacherPods selects the attacher's.
+	AttacherPods = v1alpha1.LabelComponent + "=attacher"
 	// Chart is the operator's chart, from the top of the checkout.
 	Chart = "helm-charts/remora"
 )
@@ -62,15 +68,17 @@ func (r *Rig) install(flags []string) {
 		"upgrade", "remora", Chart, "--install", "--reset-values", "--take-ownership", "--history-max=3", "--namespace", OperatorNamespace,
 	}, flags)...)
 	r.WaitOperator(OperatorNamespace)
+	r.WaitAttacher()
 }
 
 // Uninstall removes the release and its TracingInstance, if they exist. The CRDs stay.
 func (r *Rig) Uninstall() {
 	r.t.Helper()
 	r.Helm("uninstall", "remora", "--ignore-not-found", "--namespace", OperatorNamespace)
-	r.waitOperatorGone()
-	// The operator lost its rights before it could give the lease up, and the next would wait for it to expire.
-	r.Kubectl("delete", "lease/remora", "--ignore-not-found", "--namespace", OperatorNamespace)
+	r.waitGone(OperatorPods)
+	r.waitGone(AttacherPods)
+	// Both lost their rights before they could give their Leases up, and the next install would wait for those to expire.
+	r.Kubectl("delete", "lease/remora", "lease/remora-attacher", "--ignore-not-found", "--namespace", OperatorNamespace)
 	err := r.Client.DeleteAllOf(r.ctx(), &v1alpha1.TracingInstance{}, client.InNamespace(OperatorNamespace))
 	if !meta.IsNoMatchError(err) {
 		r.must(client.IgnoreNotFound(err))
@@ -82,7 +90,7 @@ func (r *Rig) Uninstall() {
 func (r *Rig) StopOperator() {
 	r.t.Helper()
 	r.Kubectl("scale", "deployment/remora", "--replicas=0", "--namespace", OperatorNamespace)
-	r.waitOperatorGone()
+	r.waitGone(OperatorPods)
 }
 
 // StartOperator undoes StopOperator.
@@ -113,10 +121,28 @@ func (r *Rig) WaitOperator(namespace string) {
 	})
 }
 
-func (r *Rig) waitOperatorGone() {
+// WaitAttacher waits until the attacher has one pod, which holds its Lease, and returns that pod.
+func (r *Rig) WaitAttacher() (pod corev1.Pod) {
 	r.t.Helper()
-	r.Eventually("the operator's pods to go", func() error {
-		pods, err := r.Clientset.CoreV1().Pods(OperatorNamespace).List(r.ctx(), metav1.ListOptions{LabelSelector: OperatorPods})
+	r.Eventually("the attacher to lead", func() error {
+		var lease coordinationv1.Lease
+		if err := r.Client.Get(r.ctx(), client.ObjectKey{Namespace: OperatorNamespace, Name: names.AttacherLease}, &lease); err != nil {
+			return err
+		}
+		pods, holder := r.Pods(OperatorNamespace, AttacherPods), ptr.Deref(lease.Spec.HolderIdentity, "")
+		if len(pods) != 1 || !strings.HasPrefix(holder, pods[0].Name) {
+			return fmt.Errorf("it has %d pods, and %q holds its Lease", len(pods), holder)
+		}
+		pod = pods[0]
+		return nil
+	})
+	return pod
+}
+
+func (r *Rig) waitGone(selector string) {
+	r.t.Helper()
+	r.Eventually("the pods with "+selector+" to go", func() error {
+		pods, err := r.Clientset.CoreV1().Pods(OperatorNamespace).List(r.ctx(), metav1.ListOptions{LabelSelector: selector})
 		if err == nil && len(pods.Items) > 0 {
 			return errors.New(pods.Items[0].Name + " is still there")
 		}

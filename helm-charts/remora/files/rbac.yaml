@@ -1,12 +1,12 @@
-# The one source of the operator's rights. The chart reads it; kustomize's bases, install.yaml,
-# the OLM bundle and the table in docs/security.md are generated from it by "make generate".
+# The one source of the rights that an install gives the operator and the attacher. The chart reads it; kustomize's bases, install.yaml,
+# the OLM bundle and the tables in docs/security.md are generated from it by "make generate".
 #
 # scope: cluster  everywhere
 #        watched  in each watched namespace, and the operator's own
 #        own      in the operator's namespace
 # when:  liveAttach, or ownCertificate (no certificate is mounted). Absent means always.
 # named: limits the rule to the objects that have the release's name. resourceNames gives fixed names.
-rules:
+operator:
   - scope: cluster
     apiGroups: [""]
     resources: [namespaces]
@@ -29,23 +29,6 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [get, list, watch, patch]
     reason: Publish the CA of the webhook's certificate.
-  - scope: cluster
-    apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    resourceNames: [remora-attacher-account]
-    verbs: [create, patch]
-    reason: Keep attachers' ServiceAccounts from those who may not exec.
-  - scope: cluster
-    apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    resourceNames: [agentcarriers.remora.dev]
-    verbs: [get]
-    reason: Have that policy deleted with the CRD.
-  - scope: cluster
-    apiGroups: [authentication.k8s.io]
-    resources: [tokenreviews]
-    verbs: [create]
-    reason: Take spans for the relay from attachers only.
 
   - scope: watched
     apiGroups: [remora.dev]
@@ -71,22 +54,22 @@ rules:
     apiGroups: [""]
     resources: [configmaps, services, serviceaccounts]
     verbs: *manage
-    reason: Run attachers and Jaeger, give pods the names that their certificates cover, record default agents, and keep revisions and their files.
+    reason: Run Jaeger, give pods the names that their certificates cover, record default agents, keep revisions and their files, and find a namespace's pull Secrets.
   - scope: watched
     apiGroups: [apps]
     resources: [deployments]
     verbs: *manage
-    reason: Run attachers and Jaeger. Users' Deployments are only read.
+    reason: Run Jaeger, and the pods that hold agents' files. Users' Deployments are only read.
   - scope: watched
     apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
     verbs: *manage
-    reason: Give each attacher a Role in its namespace. Without bind or escalate, Remora grants only what it holds.
+    reason: Give the attacher a Role in each target. Without bind or escalate, Remora grants only what it holds.
   - scope: watched
     apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: *manage
-    reason: Let attachers and Jaeger work in default-deny namespaces, on request.
+    reason: Keep the policies that a chart renders, and delete those that it no longer does.
   - scope: watched
     apiGroups: [""]
     resources: [pods]
@@ -121,7 +104,7 @@ rules:
     apiGroups: [""]
     resources: [limitranges]
     verbs: *read
-    reason: Have init containers ask for as little as a namespace allows.
+    reason: Have init containers and Remora's own pods ask for as little as a namespace allows.
   - scope: watched
     apiGroups: [""]
     resources: [events]
@@ -142,29 +125,29 @@ rules:
     apiGroups: [""]
     resources: [pods]
     verbs: [patch]
-    reason: Granted to attachers, to record each pod's state in an annotation, and to switch an agent off.
+    reason: Granted to the attacher, to record each pod's state in an annotation, and to switch an agent off.
   - scope: watched
     apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-    reason: Granted to attachers, to see how far a JVM got that failed with the agent switched off.
+    reason: Granted to the attacher, to see how far a JVM got that failed with the agent switched off.
   - scope: watched
     apiGroups: [remora.dev]
     resources: [jvmreports]
     verbs: [get, list, watch, create, update]
-    reason: Admit pods by what attachers saw, and record evictions. Granted to attachers, which write the reports.
+    reason: Admit pods by what the attacher saw, and record evictions. Granted to the attacher, which writes the reports.
   - scope: watched
     when: liveAttach
     apiGroups: [""]
     resources: [pods/exec]
     verbs: [get, create]
-    reason: Granted to attachers, to copy the agent in and load it. The operator itself never execs.
+    reason: Granted to the attacher, to copy the agent in and load it. The operator itself never execs.
   - scope: watched
     when: liveAttach
     apiGroups: [""]
     resources: [pods/ephemeralcontainers]
     verbs: [update, patch]
-    reason: Granted to attachers, to reach JVMs in images with no shell.
+    reason: Granted to the attacher, to reach JVMs in images with no shell.
   - scope: watched
     apiGroups: [""]
     resources: [pods/eviction]
@@ -174,5 +157,59 @@ rules:
   - scope: own
     apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, update]
-    reason: Elect a leader.
+    verbs: [get, list, watch, create, update]
+    reason: Elect a leader, and see whether the operator and the attacher are at work.
+
+# The agent-carrier chart grants the rest, in each target namespace.
+attacher:
+  - scope: cluster
+    apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+    reason: Read annotations on namespaces.
+  - scope: watched
+    apiGroups: [""]
+    resources: [pods, replicationcontrollers]
+    verbs: *read
+    reason: Find the pods that ask for an agent, and the DeploymentConfig of a pod.
+  - scope: watched
+    apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: *read
+    reason: Read annotations on a pod's owners.
+  - scope: watched
+    apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: *read
+    reason: Read annotations on a pod's owners.
+  - scope: watched
+    apiGroups: [argoproj.io]
+    resources: [rollouts, experiments]
+    verbs: *read
+    reason: Read annotations on a pod's owners, where Argo Rollouts is installed.
+  - scope: watched
+    apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: *read
+    reason: Read annotations on a pod's owners, on OpenShift.
+  - scope: watched
+    apiGroups: [remora.dev]
+    resources: [javaagents, agentcarriers, jvmreports]
+    verbs: *read
+    reason: Know what each namespace is offered, whether that is paused, and what is on record about each workload.
+  - scope: own
+    apiGroups: [remora.dev]
+    resources: [tracinginstances]
+    verbs: [list, watch]
+    reason: Find the collector for its spans.
+  - scope: own
+    apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+    reason: Create its Lease. Kubernetes cannot limit this verb by name.
+  - scope: own
+    apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [remora-attacher]
+    verbs: [get, update]
+    reason: Hold its Lease, so that only one attacher acts.

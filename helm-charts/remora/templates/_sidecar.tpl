@@ -61,7 +61,7 @@ It has no probe: a collector's health must not take the webhook out of service.
     - name: COLLECTOR_CONFIG
       value: |
         {{- include "remora.sidecar.config" . | nindent 8 }}
-  # It outlives the operator, which sends its last spans as it stops.
+  # It outlives the other container, which sends its last spans as it stops.
   lifecycle:
     preStop:
       sleep: {seconds: 6}

@@ -1,8 +1,3 @@
-{{- /* A mesh proxy would stand between the API server and the webhook. */}}
-{{- $meshLabels := dict "sidecar.istio.io/inject" "false" "istio.io/dataplane-mode" "none" "kuma.io/sidecar-injection" "disabled" }}
-{{- $annotations := dict "linkerd.io/inject" "disabled" "consul.hashicorp.com/connect-inject" "false"
-  "kubectl.kubernetes.io/default-container" "operator"
-  "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "tmp" -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -22,50 +17,22 @@ spec:
       maxSurge: 1
   template:
     metadata:
-      labels:
-        {{- merge (include "remora.labels" . | fromYaml) .Values.podLabels $meshLabels | toYaml | nindent 8 }}
-      annotations:
-        {{- merge (dict) .Values.podAnnotations $annotations | toYaml | nindent 8 }}
+      {{- include "remora.podMetadata" (list . "operator") | nindent 6 }}
     spec:
       serviceAccountName: {{ .Release.Name }}
-      # A Service's variables could be taken for the operator's own, such as WEBHOOK_PORT.
-      enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
-      {{- with .Values.images.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ . | quote }}
-        {{- end }}
-      {{- end }}
+      {{- include "remora.podSpec" . | nindent 6 }}
       containers:
         - name: operator
           image: {{ include "remora.operatorImage" . | quote }}
           imagePullPolicy: {{ .Values.images.pullPolicy }}
           args: [operator]
           env:
-            {{- include "remora.env" . | nindent 12 }}
+            {{- include "remora.env" (list . "operator") | nindent 12 }}
           ports:
             - {name: webhook, containerPort: 9443, protocol: TCP}
             - {name: metrics, containerPort: 8080, protocol: TCP}
             - {name: health, containerPort: 8081, protocol: TCP}
-          startupProbe:
-            httpGet: {path: /healthz, port: health}
-            periodSeconds: 2
-            timeoutSeconds: 10
-            failureThreshold: 300
-          readinessProbe:
-            httpGet: {path: /readyz, port: health}
-            periodSeconds: 5
-            timeoutSeconds: 10
-            failureThreshold: 6
-          livenessProbe:
-            httpGet: {path: /healthz, port: health}
-            periodSeconds: 20
-            timeoutSeconds: 15
-            failureThreshold: 6
+          {{- include "remora.probes" . | nindent 10 }}
           # The API server keeps calling a pod until it sees the endpoint go.
           lifecycle:
             preStop:
@@ -104,8 +71,3 @@ spec:
                   matchLabels:
                     {{- include "remora.selectorLabels" . | nindent 20 }}
         {{- end }}
-      {{- range $field := list "nodeSelector" "tolerations" "priorityClassName" }}
-      {{- with get $.Values $field }}
-      {{- toYaml (dict $field .) | nindent 6 }}
-      {{- end }}
-      {{- end }}

@@ -29,12 +29,6 @@ metadata:
   labels:
     {{- toYaml $labels | nindent 4 }}
 spec:
-  namespaceSelector:
-    {{- if $.Values.watchNamespaces }}
-    matchNames: {{ include "remora.namespaces" $ }}
-    {{- else }}
-    any: true
-    {{- end }}
   selector:
     matchLabels:
       remora.dev/component: attacher

@@ -1,17 +1,18 @@
-{{- /* Takes (list ROOT KIND NAME NAMESPACE SCOPES) and gives a role with its binding. */}}
+{{- /* Takes (list ROOT COMPONENT KIND NAME NAMESPACE SCOPES) and gives a role, bound to the component's ServiceAccount. */}}
 {{- define "remora.role" }}
 {{- $root := index . 0 }}
-{{- $kind := index . 1 }}
-{{- $name := index . 2 }}
-{{- $metadata := dict "name" $name "labels" (include "remora.labels" $root | fromYaml) }}
-{{- with index . 3 }}{{ $_ := set $metadata "namespace" . }}{{ end }}
+{{- $component := index . 1 }}
+{{- $kind := index . 2 }}
+{{- $name := index . 3 }}
+{{- $metadata := dict "name" $name "labels" (include "remora.componentLabels" (list $root $component) | fromYaml) }}
+{{- with index . 4 }}{{ $_ := set $metadata "namespace" . }}{{ end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata:
   {{- toYaml $metadata | nindent 2 }}
 rules:
-  {{- include "remora.rules" (prepend (index . 4) $root) | nindent 2 }}
+  {{- include "remora.rules" (list $root $component (index . 5)) | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
@@ -23,23 +24,26 @@ roleRef:
   name: {{ $name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ $root.Release.Name }}
+    name: {{ $root.Release.Name }}{{ if eq $component "attacher" }}-attacher{{ end }}
     namespace: {{ $root.Release.Namespace | quote }}
 {{- end -}}
 
+{{- range $component, $name := dict "operator" .Release.Name "attacher" (print .Release.Name "-attacher") }}
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ .Release.Name }}
-  namespace: {{ .Release.Namespace | quote }}
+  name: {{ $name }}
+  namespace: {{ $.Release.Namespace | quote }}
   labels:
-    {{- include "remora.labels" . | nindent 4 }}
-{{- include "remora.role" (list . "Role" (print .Release.Name "-leader") .Release.Namespace (list "own")) }}
-{{- if .Values.watchNamespaces }}
-{{- include "remora.role" (list . "ClusterRole" .Release.Name "" (list "cluster")) }}
-{{- range include "remora.namespaces" . | fromJsonArray }}
-{{- include "remora.role" (list $ "Role" $.Release.Name . (list "watched")) }}
+    {{- include "remora.componentLabels" (list $ $component) | nindent 4 }}
+{{- include "remora.role" (list $ $component "Role" (print $name "-leader") $.Release.Namespace (list "own")) }}
+{{- if $.Values.watchNamespaces }}
+{{- include "remora.role" (list $ $component "ClusterRole" $name "" (list "cluster")) }}
+{{- range include "remora.namespaces" $ | fromJsonArray }}
+{{- include "remora.role" (list $ $component "Role" $name . (list "watched")) }}
 {{- end }}
 {{- else }}
-{{- include "remora.role" (list . "ClusterRole" .Release.Name "" (list "cluster" "watched")) }}
+{{- include "remora.role" (list $ $component "ClusterRole" $name "" (list "cluster" "watched")) }}
+{{- end }}
 {{- end }}

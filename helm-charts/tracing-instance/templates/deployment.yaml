@@ -1,5 +1,5 @@
 {{- if not .Values.external }}
-{{- /* The operator and the attachers are outside the mesh, so a proxy here would turn them away. */}}
+{{- /* The operator and the attacher are outside the mesh, so a proxy here would turn them away. */}}
 {{- $meshLabels := dict "sidecar.istio.io/inject" "false" "istio.io/dataplane-mode" "none" "kuma.io/sidecar-injection" "disabled" }}
 {{- $meshAnnotations := dict "linkerd.io/inject" "disabled" "consul.hashicorp.com/connect-inject" "false" }}
 {{- $checksum := dict "checksum/config" (include "jaeger.config" . | sha256sum) }}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -78,7 +79,7 @@ func Admit(ctx context.Context, in Input) Outcome {
 		in.Pod, out.Operations = patch.Undo(in.Pod)
 		in.Pod = out.crashFiles(in.Pod, in.Chain)
 	}
-	out.Plan = plan.Make(in.Pod, in.Chain, in.Carriers, in.Report)
+	out.Plan = plan.Make(in.Pod, look.FactsOf(in.Pod), in.Chain, in.Carriers, in.Report)
 	for _, refusal := range out.Plan.Refusals {
 		// A namespace's annotation and a rule also reach pods that were never meant.
 		if !out.Plan.For(refusal.Agent).Blanket() || !reason.NoJVM.Is(refusal.Problem) {

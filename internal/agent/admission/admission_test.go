@@ -23,11 +23,12 @@ import (
 
 // scene is a new pod of a Deployment, with the container "app", under a namespace's annotation.
 type scene struct {
-	pod     *corev1.Pod
-	asks    map[string]string
-	carrier v1alpha1.AgentCarrier
-	others  []v1alpha1.AgentCarrier
-	report  *v1alpha1.JVMReport
+	remoraDown bool
+	pod        *corev1.Pod
+	asks       map[string]string
+	carrier    v1alpha1.AgentCarrier
+	others     []v1alpha1.AgentCarrier
+	report     *v1alpha1.JVMReport
 	// images is the namespace's report of images, and versions are those of the envFrom sources.
 	images   v1alpha1.JVMReportStatus
 	versions []string
@@ -49,8 +50,8 @@ func newScene(changes ...change) *scene {
 			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "probe"},
 			Spec:       v1alpha1.AgentCarrierSpec{Agent: v1alpha1.Agent{Image: "probe:1", Memory: new(resource.MustParse("100Mi"))}},
 			Status: v1alpha1.AgentCarrierStatus{
-				AttacherRunning: true,
-				Checked:         &v1alpha1.CheckedCarrier{Pinned: "probe:1", Path: "/probe.jar", JAR: "probe.jar", PremainClass: "Probe"},
+				AttacherBound: true,
+				Checked:       &v1alpha1.CheckedCarrier{Pinned: "probe:1", Path: "/probe.jar", JAR: "probe.jar", PremainClass: "Probe"},
 			},
 		},
 	}
@@ -68,7 +69,7 @@ func (s *scene) admit(t *testing.T) (*corev1.Pod, Outcome) {
 	images := func(container *corev1.Container) look.Image {
 		return look.ImageIn([]v1alpha1.JVMReportStatus{s.images}, look.ImageKey(container, s.versions))
 	}
-	out := Admit(t.Context(), Input{Pod: s.pod, Chain: chain, Carriers: append(s.others, s.carrier), Report: s.report, Options: patch.Options{Images: images}})
+	out := Admit(t.Context(), Input{Pod: s.pod, Chain: chain, Carriers: append(s.others, s.carrier), Report: s.report, Options: patch.Options{Images: images, Running: !s.remoraDown}})
 	text, err := json.Marshal(s.pod)
 	require.NoError(t, err)
 	text, err = patch.Apply(text, out.Operations)

@@ -26,7 +26,7 @@ func withFiles(s *scene) {
 
 func withImageVolumes(s *scene) { s.carrier.Status.Checked.ImageVolumes = &v1alpha1.ImageVolumeCheck{} }
 
-func attacherDown(s *scene) { s.carrier.Status.AttacherRunning = false }
+func attacherDown(s *scene) { s.remoraDown = true }
 
 func bare(s *scene) { s.pod.OwnerReferences = nil }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/podstatus"
@@ -14,7 +14,7 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// Known is what all attachers together know of one container.
+// Known is what is on record about one container, from the inspections for every agent.
 type Known struct {
 	v1alpha1.ContainerReport
 
@@ -24,16 +24,15 @@ type Known struct {
 
 // KnownOf gathers the entries for a container's present spec, and for the newest image that was seen under its tag. Where those
 // say nothing, it adds the findings about the container's earlier images that make Remora do less.
-func KnownOf(report v1alpha1.JVMReportStatus, pod *corev1.Pod, container, resume string) Known {
+func KnownOf(report v1alpha1.JVMReportStatus, pod metav1.Object, container ContainerFacts, resume string) Known {
 	if len(report.Containers) == 0 {
 		return Known{}
 	}
-	inputs := Inputs(pod, container)
 	var present, earlier []v1alpha1.ContainerReport
 	for _, entry := range report.Containers {
-		if entry.Name == container && entry.Inputs == inputs {
+		if entry.Name == container.Name && entry.Inputs == container.Inputs {
 			present = append(present, entry)
-		} else if entry.Name == container {
+		} else if entry.Name == container.Name {
 			earlier = append(earlier, entry)
 		}
 	}
@@ -43,11 +42,11 @@ func KnownOf(report v1alpha1.JVMReportStatus, pod *corev1.Pod, container, resume
 		// The init container finds these again, and blocks no such pod. A short Job would get no other inspection to clear them.
 		last.NotAtStart, last.Sets = nil, nil
 	}
-	known.carryOver(last, Container(pod, container))
+	known.carryOver(last, container)
 	return known
 }
 
-// newestOf merges what each attacher has seen of the newest image and spec among the entries.
+// newestOf merges what was seen, for each agent, of the newest image and spec among the entries.
 func newestOf(entries []v1alpha1.ContainerReport, resume string) (known Known) {
 	slices.SortStableFunc(entries, newestFirst)
 	for _, entry := range entries {
@@ -68,8 +67,8 @@ func newestOf(entries []v1alpha1.ContainerReport, resume string) (known Known) {
 }
 
 // carryOver keeps a release from repeating a block or a crash. A finding that something is safe never carries over.
-func (k *Known) carryOver(earlier Known, container *corev1.Container) {
-	if k.JVM == "" && earlier.JVM == v1alpha1.JVMNone && !MentionsJava(container) {
+func (k *Known) carryOver(earlier Known, container ContainerFacts) {
+	if k.JVM == "" && earlier.JVM == v1alpha1.JVMNone && !container.MentionsJava {
 		k.JVM = v1alpha1.JVMNone
 	}
 	if k.NotAtStart == nil && k.JVM != v1alpha1.JVMPresent && !k.Inspected {

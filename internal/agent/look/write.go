@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxVersions is how many versions of one container's spec an attacher remembers, as during a rollout and its undoing.
+	// maxVersions is how many versions of one container's spec the attacher remembers, as during a rollout and its undoing.
 	maxVersions = 3
 	// maxEntries and maxJVMs are the schema's limits.
 	maxEntries = 128
@@ -81,7 +81,7 @@ func ObstacleOf(problem *reason.Problem) *v1alpha1.Obstacle {
 	return &v1alpha1.Obstacle{Reason: fmt.Sprintf("%.63s", problem.Code), Message: problem.Clipped().Detail}
 }
 
-// Find returns an attacher's entry for the same container and inputs as like, or nil.
+// Find returns the attacher's entry for the same container and inputs as like, or nil.
 func Find(report *v1alpha1.JVMReportStatus, like v1alpha1.ContainerReport) *v1alpha1.ContainerReport {
 	if i := slices.IndexFunc(report.Containers, func(e v1alpha1.ContainerReport) bool { return sameContainer(e, like) && e.Inputs == like.Inputs }); i >= 0 {
 		return &report.Containers[i]

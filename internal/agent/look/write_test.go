@@ -72,7 +72,7 @@ func TestWhatNoInspectionDisprovesOutlastsManyReleases(t *testing.T) {
 		Put(&report, v1alpha1.ContainerReport{Name: "proxy", Inputs: fmt.Sprint(i), PodCreated: metav1.Unix(i, 0), JVM: v1alpha1.JVMUnknown})
 		Put(&report, v1alpha1.ContainerReport{Name: "app", Inputs: fmt.Sprint(i), PodCreated: metav1.Unix(i, 0), JVM: v1alpha1.JVMPresent})
 	}
-	assert.Equal(t, v1alpha1.JVMNone, KnownOf(report, &corev1.Pod{}, "proxy", "").JVM)
-	assert.Equal(t, script, KnownOf(report, &corev1.Pod{}, "app", "").NotAtStart)
-	assert.Nil(t, KnownOf(report, &corev1.Pod{}, "app", "resumed").NotAtStart)
+	assert.Equal(t, v1alpha1.JVMNone, KnownOf(report, &corev1.Pod{}, containerFacts(&corev1.Pod{}, &corev1.Container{Name: "proxy"}), "").JVM)
+	assert.Equal(t, script, KnownOf(report, &corev1.Pod{}, containerFacts(&corev1.Pod{}, &corev1.Container{Name: "app"}), "").NotAtStart)
+	assert.Nil(t, KnownOf(report, &corev1.Pod{}, containerFacts(&corev1.Pod{}, &corev1.Container{Name: "app"}), "resumed").NotAtStart)
 }

@@ -30,6 +30,8 @@ type Options struct {
 	InitContainers, NoVariableFile bool
 	// Images returns what the namespace knows of a container's image. It may be nil.
 	Images func(*corev1.Container) look.Image
+	// Running says that the operator and the attacher hold their Leases. It takes both to release a pod that an inspection blocks.
+	Running bool
 	// Preview is for a pod that no cluster will run. It gets its variables in its spec, as it would once its image is known.
 	Preview bool
 	// TraceID and SpanID go into the pod's status.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
@@ -44,7 +45,7 @@ func inject(t *testing.T, pod *corev1.Pod, changes ...func(*v1alpha1.AgentCarrie
 	for _, change := range changes {
 		change(&carrier)
 	}
-	planned := plan.Make(pod, request.Chain{request.SourceOf(request.KindPod, pod)}, []v1alpha1.AgentCarrier{carrier}, nil)
+	planned := plan.Make(pod, look.FactsOf(pod), request.Chain{request.SourceOf(request.KindPod, pod)}, []v1alpha1.AgentCarrier{carrier}, nil)
 	require.Empty(t, planned.Refusals)
 	p := New(pod)
 	return p, p.Inject(planned, nil, Options{Image: "remora:1", Preview: true})

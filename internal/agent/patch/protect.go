@@ -31,7 +31,8 @@ const (
 )
 
 func (p *Patch) fallbackFor(planned plan.Plan, options Options) fallback {
-	running := slices.ContainsFunc(planned.Agents, func(agent plan.Agent) bool { return agent.Carrier.Status.AttacherRunning })
+	bound := slices.ContainsFunc(planned.Agents, func(agent plan.Agent) bool { return agent.Carrier.Status.AttacherBound })
+	running := bound && options.Running
 	switch {
 	case !guarded(planned):
 		return trust
@@ -43,7 +44,7 @@ func (p *Patch) fallbackFor(planned plan.Plan, options Options) fallback {
 	return withhold
 }
 
-// guarded reports whether an attacher will read what a look finds.
+// guarded reports whether the attacher will read what an inspection finds.
 func guarded(planned plan.Plan) bool {
 	return slices.ContainsFunc(planned.Agents, func(agent plan.Agent) bool { return ptr.Deref(agent.Carrier.Spec.Attacher.Enabled, true) })
 }

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -24,6 +26,21 @@ const (
 
 // TextKey is the key of a file's text in a revision's ConfigMap.
 func TextKey(file v1alpha1.AgentFile) string { return "file-" + names.LongHash(file.Path) }
+
+// Text maps TextKey to the text of each file that is from a ConfigMap.
+type Text map[string]string
+
+// Digest is empty for no text. The JavaAgent's UID keeps a pod's reader from testing guesses against it.
+func (t Text) Digest(agent types.UID) string {
+	if len(t) == 0 {
+		return ""
+	}
+	parts := []string{string(agent)}
+	for _, key := range slices.Sorted(maps.Keys(t)) {
+		parts = append(parts, key, names.LongHash(t[key]))
+	}
+	return names.LongHash(parts...)
+}
 
 // files returns those that are text. A ConfigMap's stays out of the plan, and so the values of its placeholders go along.
 func (e *expander) files(all []v1alpha1.AgentFile) (files []settings.TextFile, values map[string]string) {

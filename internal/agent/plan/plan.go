@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -73,28 +74,28 @@ type Target struct {
 	Known    look.Known
 }
 
-// Make plans for a pod. It needs only the AgentCarriers of the pod's namespace, and its workload's report or nil.
+// Make plans for a pod, by its metadata and the facts of its spec. It needs only the AgentCarriers of the pod's namespace, and its workload's report or nil.
 // It changes none of its inputs. The pod's Namespace must be set.
-func Make(pod *corev1.Pod, chain request.Chain, carriers []v1alpha1.AgentCarrier, report *v1alpha1.JVMReport) Plan {
-	if _, ours := pod.Labels[v1alpha1.LabelComponent]; ours {
+func Make(pod metav1.Object, spec look.Facts, chain request.Chain, carriers []v1alpha1.AgentCarrier, report *v1alpha1.JVMReport) Plan {
+	if _, ours := pod.GetLabels()[v1alpha1.LabelComponent]; ours {
 		return Plan{}
 	}
 	p := Choose(pod, chain, carriers, report)
 	if len(p.Choices) == 0 {
 		return p
 	}
-	ports := declaredPorts(pod)
+	ports := declaredPorts(spec)
 	for _, choice := range p.Choices {
 		var agent Agent
 		carrier := choice.Carrier
-		containers, podProblem := p.containers(pod, choice.Request)
+		containers, podProblem := p.containers(pod, spec, choice.Request)
 		refusal := cmp.Or(choice.problem, podProblem, p.held(carrier))
 		if stopped := stopped(carrier); refusal == nil && stopped == nil {
-			agent, refusal = p.agent(pod, choice, containers, ports)
+			agent, refusal = p.agent(pod, spec, choice, containers, ports)
 		} else if refusal == nil {
 			// A pause hides no failure, and a paused agent takes no port or room from the others.
 			scratch := p
-			_, refusal = scratch.agent(pod, choice, containers, maps.Clone(ports))
+			_, refusal = scratch.agent(pod, spec, choice, containers, maps.Clone(ports))
 			refusal = cmp.Or(refusal, stopped)
 		}
 		if refusal != nil {
@@ -125,11 +126,11 @@ func (p *Plan) held(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 	return nil
 }
 
-func (p *Plan) known(pod *corev1.Pod, container string) look.Known {
+func (p *Plan) known(pod metav1.Object, container look.ContainerFacts) look.Known {
 	return look.KnownOf(p.Report, pod, container, p.Request.Resume)
 }
 
-func (p *Plan) agent(pod *corev1.Pod, choice Choice, containers []string, ports portSet) (Agent, *reason.Problem) {
+func (p *Plan) agent(pod metav1.Object, spec look.Facts, choice Choice, containers []string, ports portSet) (Agent, *reason.Problem) {
 	carrier, asked := choice.Carrier, choice.Request
 	resolved, err := preset.Resolve(carrier.Offered(), preset.Features{TLS: asked.TLS, Properties: asked.Properties})
 	if err != nil {
@@ -150,7 +151,7 @@ func (p *Plan) agent(pod *corev1.Pod, choice Choice, containers []string, ports 
 	}
 	size := p.settingsBytes
 	for i, container := range containers {
-		facts := facts{namespace: pod.Namespace, workload: p.Workload, container: container, carrier: carrier, tls: asked.TLS, annotations: pod.Annotations}
+		facts := facts{namespace: pod.GetNamespace(), workload: p.Workload, container: container, carrier: carrier, tls: asked.TLS, annotations: pod.GetAnnotations()}
 		// A pod's containers share its ports, so each further container takes the next one.
 		if port := p.firstPort(resolved); port != 0 {
 			facts.port = port + int32(i)
@@ -165,10 +166,10 @@ func (p *Plan) agent(pod *corev1.Pod, choice Choice, containers []string, ports 
 		if size += sizeOf(agentSettings); size > maxPodSettingsBytes {
 			return Agent{}, reason.BadSetting.With("with agent %s the pod's settings are over the limit of %d KiB", carrier.Name, maxPodSettingsBytes>>10)
 		}
-		agentSettings.Port, agentSettings.Finite = int(facts.port), look.Finite(pod, container)
-		target := Target{Container: container, Port: facts.port, Settings: agentSettings, Known: p.known(pod, container)}
+		agentSettings.Port, agentSettings.Finite = int(facts.port), spec.Container(container).Finite
+		target := Target{Container: container, Port: facts.port, Settings: agentSettings, Known: p.known(pod, spec.Container(container))}
 		if agent.Targets = append(agent.Targets, target); asked.Mode != request.ModeMount {
-			agent.Unfit = cmp.Or(agent.Unfit, p.unfit(pod, carrier.Status.Checked, target))
+			agent.Unfit = cmp.Or(agent.Unfit, p.unfit(spec.Container(container), carrier.Status.Checked, target))
 		}
 	}
 	p.settingsBytes = size
@@ -190,6 +191,13 @@ func Unavailable(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 		return reason.ImageUnavailable.With("new pods start without agent %s: %s", carrier.Name, checked.Unavailable)
 	}
 	return nil
+}
+
+// LoadsLive reports whether a running JVM can get one of a carrier's checked revisions, for which the attacher needs its files.
+func LoadsLive(carrier *v1alpha1.AgentCarrier, checked *v1alpha1.CheckedCarrier) bool {
+	one := carrier.Offering(checked)
+	resolved, err := preset.Resolve(one.Offered(), preset.Features{})
+	return err == nil && notLive(one, "", resolved) == nil
 }
 
 func notLive(carrier *v1alpha1.AgentCarrier, mode request.Mode, resolved preset.Resolved) *reason.Problem {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/request"
 )
 
@@ -39,7 +40,7 @@ func newScene(containers ...string) *scene {
 }
 
 func (s *scene) plan() Plan {
-	return Make(s.pod, request.Chain{request.SourceOf(request.KindPod, s.pod), {Kind: request.KindDeployment, Name: "cart", Annotations: s.asks}}, s.carriers, nil)
+	return Make(s.pod, look.FactsOf(s.pod), request.Chain{request.SourceOf(request.KindPod, s.pod), {Kind: request.KindDeployment, Name: "cart", Annotations: s.asks}}, s.carriers, nil)
 }
 
 func TestRefusals(t *testing.T) {

@@ -10,10 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
@@ -45,7 +44,6 @@ func CarrierSpec(agent *v1alpha1.JavaAgent, image string) v1alpha1.AgentCarrierS
 		Agent:          agent.Spec.Agent,
 		Server:         v1alpha1.CarrierServer{URL: agent.Spec.Server.URL, Credentials: agent.Spec.Server.CredentialsSecretRef.Name != ""},
 		Rules:          agent.Spec.Rules,
-		Paused:         agent.Spec.Paused || agent.Status.PauseRequested,
 		CarrierOptions: agent.Spec.Carrier,
 	}
 	spec.Agent.Image = image

@@ -49,12 +49,36 @@ func ReadySince(pod *corev1.Pod) time.Time {
 }
 
 // Outlived reports whether every JVM that retained an agent has since been replaced by one without.
-// No attacher runs for a pod that does not ask, so none may be there to remove such a status.
+// Once the agent is no longer offered, nothing removes such a status.
 func (s Status) Outlived(pod *corev1.Pod, agent string) bool {
 	return s.State == Retained && (!s.AtStart || pod.Annotations[v1alpha1.OffAnnotationPrefix+agent] != "") && len(s.Containers) > 0 &&
 		!slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
 			return c.State.Running != nil && s.Containers[c.Name].ID == ShortID(c.ContainerID)
 		})
+}
+
+// longestAttach is more than a session can last. An attacher that was killed leaves a record that says nothing after this time.
+const longestAttach = 10 * time.Minute
+
+// Attaching reports whether a JVM of the pod may be getting the agent at this moment.
+func (s Status) Attaching(now time.Time) bool {
+	for _, record := range s.Containers {
+		begun := record.Reason == reason.AgentLoading.Code && !record.Ran
+		if begun && now.Sub(record.AttachTime) < longestAttach {
+			return true
+		}
+	}
+	return false
+}
+
+// AwaitsFiles reports whether a JVM of the pod would get the agent, if the attacher had its files.
+func (s Status) AwaitsFiles() bool {
+	for _, record := range s.Containers {
+		if record.Reason == reason.AgentFilesPending.Code || record.Reason == reason.AgentFilesUnavailable.Code {
+			return true
+		}
+	}
+	return false
 }
 
 // Orphaned is what a status means once its agent is no longer offered, and so no attacher keeps it. It has no State if no JVM got the agent.

@@ -41,7 +41,7 @@ type Request struct {
 	Resume     string
 	// Canary asks for the newest revision, ahead of a rollout's steps.
 	Canary bool
-	// Restart says whether a rollout may evict the pod, and Ephemeral whether an attacher may add an ephemeral container.
+	// Restart says whether a rollout may evict the pod, and Ephemeral whether the attacher may add an ephemeral container.
 	Restart, Ephemeral Consent
 
 	// crashBytes is read only by ReadCrashFiles.

@@ -53,7 +53,7 @@ func (o *Observer) Add(object metav1.Object, chain request.Chain, report *v1alph
 	w, p := o.workloads[key], plan.Choose(object, chain, o.Carriers, report)
 	whole, isWhole := object.(*corev1.Pod)
 	if isWhole {
-		p = plan.Make(whole, chain, o.Carriers, report)
+		p = plan.Make(whole, look.FactsOf(whole), chain, o.Carriers, report)
 	}
 	pod := Pod{Settled: true}
 	for _, agent := range o.agents(object, &p) {

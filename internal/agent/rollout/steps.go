@@ -92,7 +92,7 @@ func (p *Pass) underWay() bool {
 // held says why a person has stopped the steps and the evictions.
 func (p *Pass) held() string {
 	switch {
-	case p.Agent.Spec.Paused || p.Agent.Status.PauseRequested:
+	case p.Agent.IsPaused():
 		return "the agent is paused"
 	case p.Agent.Annotations[v1alpha1.AnnotationRolloutPaused] == "true":
 		return "the rollout was paused by hand"

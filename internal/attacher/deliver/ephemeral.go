@@ -71,7 +71,7 @@ func refused(problem *reason.Problem) wire.Result {
 }
 
 func (r *Runner) showsJava(ctx context.Context, s Session) bool {
-	if look.MentionsJava(look.Container(s.Pod, s.Container)) {
+	if s.MentionsJava {
 		return true
 	}
 	_, found := r.javaVersion(ctx, s)

@@ -32,8 +32,6 @@ type offer struct {
 	session context.Context
 	sealed  io.Reader
 	size    int64
-	// released is closed once the session's OnPhase has returned for the copy.
-	released chan struct{}
 }
 
 // NewJARServer returns the handler for JARPath on a server that pods reach at address.
@@ -52,20 +50,10 @@ func (j *JARServer) offerTo(ctx context.Context, s Session) Session {
 	if err != nil {
 		return s
 	}
-	o := &offer{session: ctx, sealed: sealed, size: size, released: make(chan struct{})}
+	o := &offer{session: ctx, sealed: sealed, size: size}
 	j.offers.Store(terms.Path, o)
 	context.AfterFunc(ctx, func() { j.offers.Delete(terms.Path) })
 	s.Request.JAR.Offer = terms
-
-	onPhase, release := s.OnPhase, sync.OnceFunc(func() { close(o.released) })
-	s.OnPhase = func(phase wire.Phase) {
-		if onPhase != nil {
-			onPhase(phase)
-		}
-		if phase == wire.PhaseCopy {
-			release()
-		}
-	}
 	return s
 }
 
@@ -82,16 +70,5 @@ func (j *JARServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.FormatInt(o.size, 10))
 	// The helper asks over exec for what it lacks, so an error here needs no report.
-	if _, err := io.CopyN(w, o.sealed, o.size-1); err == nil && control.Flush() == nil && o.await() {
-		_, _ = io.CopyN(w, o.sealed, 1)
-	}
-}
-
-// await reports whether the session goes on after OnPhase. Only the answer's last byte waits for that.
-func (o *offer) await() bool {
-	select {
-	case <-o.released:
-	case <-o.session.Done():
-	}
-	return o.session.Err() == nil
+	_, _ = io.CopyN(w, o.sealed, o.size)
 }

@@ -167,35 +167,30 @@ func TestTheJARArrivesWholeOnAnyNetwork(t *testing.T) {
 	}
 }
 
-// The attacher ends a session from OnPhase when it cannot record that the attach is about to begin.
-func TestTheJARIsNotWholeBeforeOnPhaseAgrees(t *testing.T) {
+// The attacher refuses the load when it cannot record the attach, or finds the agent paused.
+func TestTheHelperLoadsNothingUnlessItsCallerAgrees(t *testing.T) {
 	t.Parallel()
-	jar, jarServer := newJAR(t, minOfferedBytes)
-	jarServer.address = serving(t, jarServer)
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	s := sessionOf(jar, jarServer)
-	s.OnPhase = func(wire.Phase) { cancel() }
-	s = jarServer.offerTo(ctx, s)
-
-	response, err := http.Get("http://" + jarServer.address.String() + s.Request.JAR.Offer.Path)
-	require.NoError(t, err)
-	defer response.Body.Close() //nolint:errcheck // It is only read.
-	_, err = io.CopyN(io.Discard, response.Body, response.ContentLength-1)
-	require.NoError(t, err)
-	s.OnPhase(wire.PhaseCopy)
-	rest, err := io.ReadAll(response.Body)
-	require.Error(t, err)
-	assert.Empty(t, rest)
+	for _, refusal := range []error{nil, reason.Paused.With("the agent is paused")} {
+		answers := make(chan error, 1)
+		runner := &Runner{exec: func(_ context.Context, _ *corev1.Pod, _ string, _ []string, streams remotecommand.StreamOptions) error {
+			return wire.Serve(streams.Stdin, streams.Stdout, func(_ wire.Request, caller wire.Caller) wire.Result {
+				answers <- caller.MayLoad()
+				return wire.Result{Outcome: wire.Loaded}
+			})
+		}}
+		s := sessionOf(nil, nil)
+		s.MayLoad = func() error { return refusal }
+		_, err := runner.Run(t.Context(), s)
+		assert.Equal(t, refusal, err)
+		assert.Equal(t, refusal == nil, <-answers == nil, "the helper goes on only with no refusal")
+	}
 }
 
 func TestAnOfferWorksOnceAndEndsWithItsSession(t *testing.T) {
 	t.Parallel()
 	jar, jarServer := newJAR(t, minOfferedBytes)
 	offer := func(ctx context.Context) string {
-		s := jarServer.offerTo(ctx, sessionOf(jar, jarServer))
-		s.OnPhase(wire.PhaseCopy)
-		return s.Request.JAR.Offer.Path
+		return jarServer.offerTo(ctx, sessionOf(jar, jarServer)).Request.JAR.Offer.Path
 	}
 	get := func(path string) int {
 		recorder := httptest.NewRecorder()

@@ -51,7 +51,7 @@ func (p *process) session(ctx context.Context, s Session) (wire.Result, error) {
 	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
 	s = s.JARServer.offerTo(ctx, s)
-	caller := wire.Caller{OnPhase: s.OnPhase, Output: s.Output, Stop: s.Stop}
+	caller := wire.Caller{OnPhase: s.OnPhase, MayLoad: s.MayLoad, Output: s.Output, Stop: s.Stop}
 	if s.JAR != nil {
 		caller.JAR = io.NewSectionReader(s.JAR, 0, s.Request.JAR.Size)
 	}

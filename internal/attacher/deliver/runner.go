@@ -42,14 +42,14 @@ type Session struct {
 	JAR io.ReaderAt
 	// JARServer, if set, offers the same bytes to a helper that can reach it.
 	JARServer *JARServer
-	// OnPhase, if set, is called as each phase begins. The helper does not have the whole JAR before it returns.
+	// OnPhase, MayLoad, Output and Stop are those of wire.Caller.
 	OnPhase func(wire.Phase)
-	// Output and Stop are those of wire.Caller.
-	Output io.Writer
-	Stop   <-chan struct{}
+	MayLoad func() error
+	Output  io.Writer
+	Stop    <-chan struct{}
 	// Speculative says that no one claimed that the container runs Java. An ephemeral container,
-	// which stays for good, is then added only if the container shows a sign of it.
-	Speculative bool
+	// which stays for good, is then added only if the container's spec MentionsJava, or it has java on its PATH.
+	Speculative, MentionsJava bool
 	// NoEphemeral forbids adding one. Transient has the helper delete its own copy.
 	NoEphemeral, Transient bool
 
@@ -107,6 +107,16 @@ func (r *Runner) call(ctx context.Context, s Session, container, helper string) 
 	process := start(ctx, r.exec, s.Pod, container, []string{helper, wire.SessionCommand})
 	defer process.close()
 	return process.session(ctx, s)
+}
+
+// Read runs a command in a container, and hands its output to read.
+func (r *Runner) Read(ctx context.Context, pod *corev1.Pod, container string, command []string, read func(io.Reader) error) error {
+	process := start(ctx, r.exec, pod, container, command)
+	defer process.close()
+	if err := read(process.stdout); err != nil {
+		return process.failure(err)
+	}
+	return nil
 }
 
 // timeLimit allows for an image pull, a slow link and the agent's own start.

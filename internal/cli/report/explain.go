@@ -98,24 +98,23 @@ func (r *Reader) Explain(ctx context.Context, target Target) (*Explanation, erro
 	carriers := r.carriers[r.namespace]
 	out := admission.Admit(ctx, admission.Input{
 		Pod: pod, Chain: chain, Carriers: carriers, Report: r.report(r.namespace, chain), Agents: kube.AgentsIn(r.client, r.namespace),
-		Options: patch.Options{Images: kube.Images(ctx, r.client, r.client, chain, carriers)},
+		Options: patch.Options{Running: true, Images: kube.Images(ctx, r.client, r.client, chain, carriers)},
 	})
 	e := &Explanation{Target: strings.ToLower(target.Kind) + "/" + target.Name, Namespace: r.namespace}
 	e.Request, e.Rules = e.describe(out.Plan, chain, pod.UID == "", carriers), plan.DescribeRules(pod.Namespace, chain, carriers)
 	for _, source := range chain {
 		e.add(append(request.Misplaced(source), request.Misspelt(source))...)
 	}
+	if problem := r.unwatched(ctx, carriers); problem != nil {
+		e.add(problem)
+		out = admission.Outcome{}
+	}
 	if pod.UID == "" {
 		e.add(slices.Concat(out.Problems, out.Warnings)...)
-		e.NewPods = r.newPods(out)
+		e.NewPods = newPods(out)
 	}
 	for _, choice := range out.Plan.Choices {
 		carrier := choice.Carrier
-		if stray := r.stray(r.namespace, carrier.Name); stray != nil {
-			// Its conditions are as old as its heartbeat.
-			e.add(stray)
-			continue
-		}
 		for _, condition := range carrier.Status.Conditions {
 			if condition.Status == metav1.ConditionFalse && condition.Type != v1alpha1.ConditionReady {
 				e.Problems = append(e.Problems, Finding{condition.Reason, "AgentCarrier " + carrier.Name + ": " + condition.Message})
@@ -162,7 +161,7 @@ func (e *Explanation) describe(planned plan.Plan, chain request.Chain, template 
 	return text
 }
 
-func (r *Reader) newPods(out admission.Outcome) []string {
+func newPods(out admission.Outcome) []string {
 	var lines []string
 	for _, agent := range out.Plan.Agents {
 		untouched := !out.Injects || (out.Withheld && agent.Request.Mode != request.ModeMount)
@@ -170,7 +169,7 @@ func (r *Reader) newPods(out admission.Outcome) []string {
 		refused := agent.NotAtStart != nil || agent.Unfit != nil
 		passedOver := untouched || refused || agent.Request.Mode == request.ModeLive
 		switch {
-		case passedOver && agent.NotLive != nil, r.stray(r.namespace, agent.Carrier.Name) != nil:
+		case passedOver && agent.NotLive != nil:
 			continue
 		case passedOver:
 			how = "live, once they run"

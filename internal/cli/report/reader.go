@@ -10,12 +10,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/request"
@@ -32,7 +31,6 @@ type Reader struct {
 	client    client.Client
 	namespace string
 	carriers  map[string][]v1alpha1.AgentCarrier
-	strays    []Stray
 	reports   map[client.ObjectKey]*v1alpha1.JVMReport
 	// objects maps a kind to its objects.
 	objects map[string]map[client.ObjectKey]metav1.Object
@@ -68,7 +66,7 @@ func NewReader(ctx context.Context, config *rest.Config, namespace string) (*Rea
 	if err != nil {
 		return nil, err
 	}
-	r.strays, r.reports = findStrays(ctx, c, carriers), map[client.ObjectKey]*v1alpha1.JVMReport{}
+	r.reports = map[client.ObjectKey]*v1alpha1.JVMReport{}
 	reports, err := kube.Reports(ctx, c, namespace)
 	for i := range reports {
 		r.reports[client.ObjectKeyFromObject(&reports[i])] = &reports[i]

@@ -160,7 +160,7 @@ func (c *restarter) Inspect(w rollout.Workload, _ bool) (rollout.Workload, error
 	}
 	seen, err := restart.Inspector{Live: c.client, Lookup: c.lookupNew}.Inspect(c.ctx, &rollout.Observer{Carriers: carriers, Certificates: c.certificates}, w)
 	for _, carrier := range carriers {
-		if meta.IsStatusConditionFalse(carrier.Status.Conditions, v1alpha1.ConditionWebhookReachable) || c.stray(w.Namespace, carrier.Name) != nil {
+		if meta.IsStatusConditionFalse(carrier.Status.Conditions, v1alpha1.ConditionWebhookReachable) || carrier.AgentState == v1alpha1.AgentGone {
 			seen.Obstacle = "a new pod would get no agent, since the operator or its webhook cannot be reached"
 		}
 	}

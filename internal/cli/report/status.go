@@ -14,6 +14,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
@@ -84,7 +85,7 @@ func (r *Reader) Status(ctx context.Context, target Target) ([]Row, error) {
 // rows prefers what the pod's own status says. Where it has none, the plan tells what is to be expected.
 func (r *Reader) rows(pod *corev1.Pod, chain request.Chain) []Row {
 	carriers := r.carriers[pod.Namespace]
-	planned := plan.Make(pod, chain, carriers, r.report(pod.Namespace, chain))
+	planned := plan.Make(pod, look.FactsOf(pod), chain, carriers, r.report(pod.Namespace, chain))
 	statuses := map[string]podstatus.Status{}
 	for _, refusal := range planned.Refusals {
 		statuses[refusal.Agent] = withProblem(podstatus.Failed, refusal.Problem)
@@ -96,9 +97,6 @@ func (r *Reader) rows(pod *corev1.Pod, chain request.Chain) []Row {
 	}
 	for _, agent := range planned.Agents {
 		statuses[agent.Carrier.Name] = expected(agent)
-		if stray := r.stray(pod.Namespace, agent.Carrier.Name); stray != nil {
-			statuses[agent.Carrier.Name] = withProblem(podstatus.Waiting, stray)
-		}
 	}
 	carrierOf := func(agent string) *v1alpha1.AgentCarrier {
 		if i := slices.IndexFunc(carriers, func(c v1alpha1.AgentCarrier) bool { return c.Name == agent }); i >= 0 {
@@ -139,7 +137,7 @@ func withProblem(state podstatus.State, problem *reason.Problem) podstatus.Statu
 	return podstatus.Status{State: state, Reason: problem.Code, Message: problem.Error()}
 }
 
-// expected is the status of a pod that no attacher has looked at.
+// expected is the status of a pod that the attacher has not reached yet.
 func expected(agent plan.Agent) podstatus.Status {
 	attacher := meta.FindStatusCondition(agent.Carrier.Status.Conditions, v1alpha1.ConditionAttacherReady)
 	switch {

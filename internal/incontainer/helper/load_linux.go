@@ -99,6 +99,11 @@ func (s *session) send(ctx context.Context, work workDir, src source, id string)
 	if problem := room.Lacks(s.Agent.Need()); problem != nil {
 		return false, problem
 	}
+	if s.caller.MayLoad != nil {
+		if err := s.caller.MayLoad(); err != nil {
+			return false, err
+		}
+	}
 	conn, err := attach.Dial(ctx, s.jvm)
 	if err != nil {
 		return false, err

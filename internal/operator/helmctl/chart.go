@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -57,11 +56,7 @@ func (c *embeddedChart) read(assets fs.FS, dir, prefix string) error {
 	if err != nil {
 		return err
 	}
-	for i, dependency := range metadata.Dependencies {
-		// A chart may have one dependency under several aliases.
-		if slices.ContainsFunc(metadata.Dependencies[:i], func(earlier *chart.Dependency) bool { return earlier.Name == dependency.Name }) {
-			continue
-		}
+	for _, dependency := range metadata.Dependencies {
 		if err := c.read(assets, path.Join(path.Dir(dir), dependency.Name), prefix+"charts/"+dependency.Name+"/"); err != nil {
 			return err
 		}

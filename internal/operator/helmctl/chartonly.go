@@ -40,6 +40,5 @@ func registerChartOnly(scheme *runtime.Scheme, kind schema.GroupVersionKind) (Ki
 		GVK:         kind,
 		New:         func() *chartOnly { return &chartOnly{} },
 		ReleaseName: func(name string) string { return names.Release(strings.ToLower(kind.Kind), name) },
-		Hooks:       func() Hooks[*chartOnly] { return Hooks[*chartOnly]{} },
 	}, nil
 }

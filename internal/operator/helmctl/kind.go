@@ -8,11 +8,10 @@ package helmctl
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/telemetry/events"
@@ -56,8 +55,9 @@ type Kind[T Resource] struct {
 	New func() T
 	// ReleaseName maps a resource's name to its release's.
 	ReleaseName func(name string) string
-	// Hooks is called for each reconcile, so the hooks that it returns may share what they read.
-	Hooks func() Hooks[T]
+	// HooksOnly names the fields of the spec that the chart does not get, so that a change to them makes no new revision of the release.
+	HooksOnly []string
+	Hooks     Hooks[T]
 	// Reconciled, if set, is shown the resource with its new status.
 	Reconciled func(T)
 	// Gone, if set, is told of a resource that was deleted.

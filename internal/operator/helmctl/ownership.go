@@ -2,13 +2,18 @@ package helmctl
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -40,9 +45,23 @@ func (r *run) checkOwnership(ctx context.Context) error {
 			return err
 		case !r.owns(existing):
 			return reason.Clash.With("%s/%s in namespace %s is not Remora's", kind, r.name, r.owner.GetNamespace())
+		case r.selectorDiffers(existing):
+			// A selector cannot be changed, so Helm makes the Deployment anew.
+			if err := kube.Delete(ctx, r.releases.writer, existing); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+func (r *run) selectorDiffers(existing client.Object) bool {
+	var rendered appsv1.Deployment
+	deployment, isDeployment := existing.(*appsv1.Deployment)
+	if !isDeployment || json.Unmarshal(r.rendered.objects[request.KindDeployment], &rendered) != nil {
+		return false
+	}
+	return !equality.Semantic.DeepEqual(deployment.Spec.Selector, rendered.Spec.Selector)
 }
 
 // prune deletes the release's objects of the kinds that the chart no longer renders. It reads the cache, and no

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,9 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-
-	jsonpatch "github.com/evanphx/json-patch/v5"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/request"
@@ -83,7 +81,7 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (r
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	resource, hooks := r.kind.New(), r.kind.Hooks()
+	resource, hooks := r.kind.New(), r.kind.Hooks
 	invalid := v1alpha1.DecodeUnstructured(raw, resource)
 	before, _ := resource.DeepCopyObject().(v1alpha1.Resource)
 
@@ -150,7 +148,7 @@ func (r *reconciler[T]) deploy(ctx context.Context, raw *unstructured.Unstructur
 			return err
 		}
 	}
-	values, err := chartValues(raw, fromGo, r.watch.overrides)
+	values, err := chartValues(raw, r.kind.HooksOnly, fromGo, r.watch.overrides)
 	if err != nil {
 		return err
 	}
@@ -165,10 +163,13 @@ func (r *reconciler[T]) deploy(ctx context.Context, raw *unstructured.Unstructur
 }
 
 // chartValues is the spec with the runtime values, and the overrides on top of both, as JSON with sorted keys.
-func chartValues(raw *unstructured.Unstructured, fromGo any, overrides []byte) ([]byte, error) {
+func chartValues(raw *unstructured.Unstructured, leftOut []string, fromGo any, overrides []byte) ([]byte, error) {
 	values, found, err := unstructured.NestedMap(raw.Object, "spec")
 	if err != nil || !found {
 		values = map[string]any{}
+	}
+	for _, field := range leftOut {
+		delete(values, field)
 	}
 	values["runtime"] = fromGo
 	text, err := json.Marshal(values)
@@ -185,9 +186,7 @@ func (r *reconciler[T]) reportOverrides(ctx context.Context, raw *unstructured.U
 	}
 	about := corev1.ObjectReference{APIVersion: raw.GetAPIVersion(), Kind: raw.GetKind(), Namespace: raw.GetNamespace(), Name: raw.GetName(), UID: raw.GetUID()}
 	problem := reason.OverrideValuesInUse.With("the operator's watches.yaml sets the chart values %s", strings.Join(r.watch.overriddenKeys(), ", "))
-	if err := r.events.Record(ctx, events.Event{About: about, Reason: problem.Code, Message: problem.Error(), Warning: true, Key: problem.Detail}); err != nil {
-		log.FromContext(ctx).Error(err, "Cannot create an Event")
-	}
+	r.events.Record(ctx, events.Event{About: about, Reason: problem.Code, Message: problem.Error(), Warning: true, Key: problem.Detail})
 }
 
 // required lists the conditions that Ready depends on.

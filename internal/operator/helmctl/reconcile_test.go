@@ -33,7 +33,6 @@ type instance = v1alpha1.TracingInstance
 type fixture struct {
 	*reconciler[*instance]
 
-	hooks   Hooks[*instance]
 	helmErr error
 	// calls lists the hooks and the releases, in order. values are those of the last release.
 	calls, events []string
@@ -58,7 +57,7 @@ func newFixture(t *testing.T, watchFields string) *fixture {
 	watch := noteWatch(t, watchFields)
 	watch.GroupVersionKind = v1alpha1.GroupVersion.WithKind(v1alpha1.KindTracingInstance)
 	f.reconciler = &reconciler[*instance]{watch: watch, client: c, cache: c, releases: f, events: events.NewRecorder(core, events.Operator), kind: Kind[*instance]{
-		New: func() *instance { return &instance{} }, ReleaseName: strings.ToUpper, Hooks: func() Hooks[*instance] { return f.hooks },
+		New: func() *instance { return &instance{} }, ReleaseName: strings.ToUpper,
 	}}
 	return f
 }
@@ -95,8 +94,8 @@ func (f *fixture) stored(t *testing.T) *instance {
 
 func TestAFailedHookStopsNothingAndIsPolled(t *testing.T) {
 	f := newFixture(t, "reconcilePeriod: 1h")
-	f.hooks.Before = []Hook[*instance]{f.hook("Checked", reason.Checking.With("not yet")), f.hook("Unused", v1alpha1.ErrNotApplicable)}
-	f.hooks.After = []Hook[*instance]{f.hook("Runs", nil)}
+	f.kind.Hooks.Before = []Hook[*instance]{f.hook("Checked", reason.Checking.With("not yet")), f.hook("Unused", v1alpha1.ErrNotApplicable)}
+	f.kind.Hooks.After = []Hook[*instance]{f.hook("Runs", nil)}
 
 	reasons, result, err := f.run(t)
 	require.NoError(t, err)
@@ -109,7 +108,7 @@ func TestAnAdvisoryConditionStaysOutOfReadyAndARepeatWritesNothing(t *testing.T)
 	f := newFixture(t, "")
 	advisory := f.hook("Paused", reason.PausePending.With("not yet"))
 	advisory.Advisory = true
-	f.hooks.Before = []Hook[*instance]{advisory}
+	f.kind.Hooks.Before = []Hook[*instance]{advisory}
 
 	_, _, err := f.run(t)
 	require.NoError(t, err)
@@ -122,7 +121,7 @@ func TestAnAdvisoryConditionStaysOutOfReadyAndARepeatWritesNothing(t *testing.T)
 
 func TestANamespaceThatIsBeingDeletedIsLeftAlone(t *testing.T) {
 	f := newFixture(t, "reconcilePeriod: 1h")
-	f.hooks.Before = []Hook[*instance]{f.hook("Checked", nil)}
+	f.kind.Hooks.Before = []Hook[*instance]{f.hook("Checked", nil)}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace, Finalizers: []string{"example.com/hold"}}}
 	require.NoError(t, f.client.Create(t.Context(), namespace))
 	_, _, err := f.run(t)
@@ -147,7 +146,7 @@ func TestAFailedReleaseIsRetriedWithBackoff(t *testing.T) {
 
 func TestWithoutItsRuntimeValuesAReleaseIsLeftAlone(t *testing.T) {
 	f := newFixture(t, "")
-	f.hooks.Runtime = func(context.Context, *instance) (any, error) { return nil, errors.New("no cache") }
+	f.kind.Hooks.Runtime = func(context.Context, *instance) (any, error) { return nil, errors.New("no cache") }
 	reasons, _, err := f.run(t)
 	assert.ErrorContains(t, err, "no cache")
 	assert.Empty(t, f.calls)
@@ -156,7 +155,7 @@ func TestWithoutItsRuntimeValuesAReleaseIsLeftAlone(t *testing.T) {
 
 func TestOverridesWinOverTheSpecAndTheRuntimeValues(t *testing.T) {
 	f := newFixture(t, "overrideValues: {exposeQuery: never, runtime.image: mirror/jaeger}")
-	f.hooks.Runtime = func(context.Context, *instance) (any, error) {
+	f.kind.Hooks.Runtime = func(context.Context, *instance) (any, error) {
 		return map[string]string{"image": "jaeger", "kept": "yes"}, nil
 	}
 	_, _, err := f.run(t)

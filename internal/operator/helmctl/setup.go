@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/telemetry/events"
 )
 
@@ -53,7 +53,7 @@ func (k Kind[T]) setUp(mgr manager.Manager, watch Watch, recorder *events.Record
 
 	b := builder.ControllerManagedBy(mgr).
 		For(r.newRaw()).
-		WithOptions(controller.Options{MaxConcurrentReconciles: ptr.Deref(watch.MaxConcurrentReconciles, 1)})
+		WithOptions(kube.Workers(ptr.Deref(watch.MaxConcurrentReconciles, 1)))
 	if ptr.Deref(watch.WatchDependentResources, true) {
 		for _, dependent := range Dependents() {
 			b.Watches(dependent, dependentHandler(k.GVK, releases))

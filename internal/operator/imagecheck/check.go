@@ -16,7 +16,9 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
+	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -34,6 +36,8 @@ const (
 	PullPinned
 	// PullTags asks for all of the agent's.
 	PullTags
+	// pullOpenly is PullTags without the pull Secrets of the namespace's default ServiceAccount.
+	pullOpenly
 )
 
 // Checker makes Runs. Client reads from a cache, and Live from the API server.
@@ -95,6 +99,25 @@ func (r *Run) Pin(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull
 	return confirmed, err
 }
 
+// PinForAll is the first check beside a JavaAgent, whose result other namespaces take over. So it asks the registry, and uses no
+// pull Secret that no one has named. If that fails, a second pod tries as any pod of the namespace would.
+func (r *Run) PinForAll(ctx context.Context, wanted v1alpha1.CheckedCarrier) (*v1alpha1.CheckedCarrier, error) {
+	checked, refusal := r.Pin(ctx, wanted, pullOpenly)
+	if !reason.ImagePullFailed.Is(refusal) {
+		return checked, refusal
+	}
+	checked, err := r.Pin(ctx, wanted, PullDefault)
+	if err != nil {
+		return nil, err
+	}
+	hadMoreSecrets := len(checked.ImagePullSecrets) > len(patch.PullSecrets(r.carrier, r.Images.PullSecrets()))
+	if images.HasDigest(checked.Pinned) && !hadMoreSecrets {
+		// The image is from a registry, and only that node's cache still has it.
+		return nil, refusal
+	}
+	return checked, nil
+}
+
 // Repeat starts or reads another check of images that have passed one.
 func (r *Run) Repeat(ctx context.Context, checked v1alpha1.CheckedCarrier) (*v1alpha1.CheckedCarrier, error) {
 	again, _, err := r.run(ctx, checked, PullPinned)
@@ -123,7 +146,7 @@ func (r *Run) run(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull
 	}
 	checked, problem := checkResult(pod, wanted)
 	if problem == nil {
-		checked.Time = metav1.Now()
+		checked.Time = metav1.NewTime(clock.Now())
 		if checked.Rewritten, err = r.rewritten(ctx, sent, pod, checked); err != nil {
 			return nil, nil, fmt.Errorf("try the images that a webhook has put into pod %s: %w", pod.Name, err)
 		}

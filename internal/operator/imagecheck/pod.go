@@ -10,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,13 +20,14 @@ import (
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/kube"
+	"remora.dev/remora/internal/protocol/settings"
 )
 
 const checkContainer = "check"
 
 func fileContainer(i int) string { return "file-" + strconv.Itoa(i+1) }
 
-// PodValues are what the attacher's pod and the check's have in common.
+// PodValues are what the pods that check an agent's images and hold its files have in common.
 type PodValues struct {
 	Labels           map[string]string             `json:"labels"`
 	Annotations      map[string]string             `json:"annotations"`
@@ -36,14 +36,15 @@ type PodValues struct {
 	SecurityContext  *corev1.SecurityContext       `json:"securityContext"`
 }
 
-// defaultResources name both limits, since a ResourceQuota may demand them.
-var defaultResources = corev1.ResourceRequirements{
-	Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")},
-	Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("128Mi")},
-}
+// noPullSecrets keeps the API server from adding those of the default ServiceAccount. A kubelet skips an entry with no name.
+var noPullSecrets = []corev1.LocalObjectReference{{}}
 
-// PodValues returns those of a carrier.
-func (c Checker) PodValues(ctx context.Context, carrier *v1alpha1.AgentCarrier) (PodValues, error) {
+// PodValues returns those of a carrier, for a pod that runs so many containers at a time.
+func (c Checker) PodValues(ctx context.Context, carrier *v1alpha1.AgentCarrier, containers int) (PodValues, error) {
+	var ranges corev1.LimitRangeList
+	if err := c.Client.List(ctx, &ranges, client.InNamespace(carrier.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return PodValues{}, err
+	}
 	namespace := kube.Metadata(request.KindNamespace)
 	if err := c.Client.Get(ctx, client.ObjectKey{Name: carrier.Namespace}, namespace); err != nil {
 		return PodValues{}, err
@@ -54,11 +55,11 @@ func (c Checker) PodValues(ctx context.Context, carrier *v1alpha1.AgentCarrier) 
 	}
 	attacher := &carrier.Spec.Attacher
 	pod := PodValues{
-		// A mesh's proxy would keep the check from ending, and is of no use to the attacher.
+		// A mesh's proxy would keep the check from ending, and neither pod uses the network.
 		Labels:           map[string]string{"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none", "kuma.io/sidecar-injection": "disabled"},
 		Annotations:      map[string]string{"linkerd.io/inject": "disabled", "consul.hashicorp.com/connect-inject": "false"},
 		ImagePullSecrets: patch.PullSecrets(carrier, c.Images.PullSecrets()),
-		Resources:        ptr.Deref(attacher.Resources, defaultResources),
+		Resources:        ptr.Deref(attacher.Resources, resourcesWithin(ranges.Items, containers)),
 		SecurityContext:  patch.Restricted(uid),
 	}
 	maps.Copy(pod.Labels, attacher.PodLabels)
@@ -67,7 +68,7 @@ func (c Checker) PodValues(ctx context.Context, carrier *v1alpha1.AgentCarrier) 
 }
 
 func (r *Run) pod(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull) (*corev1.Pod, error) {
-	values, err := r.PodValues(ctx, r.carrier)
+	values, err := r.PodValues(ctx, r.carrier, 1+len(wanted.Files))
 	if err != nil {
 		return nil, err
 	}
@@ -88,9 +89,13 @@ func (r *Run) pod(ctx context.Context, wanted v1alpha1.CheckedCarrier, pull Pull
 		install.ImagePullPolicy = corev1.PullAlways
 	}
 	for i := range checks {
-		if checks[i].ImagePullPolicy = ""; pull == PullTags || pinned(checks[i]) {
+		checks[i].ImagePullPolicy = ""
+		if pull == PullTags || pull == pullOpenly || pinned(checks[i]) {
 			checks[i].ImagePullPolicy = corev1.PullAlways
 		}
+	}
+	if pull == pullOpenly && len(values.ImagePullSecrets) == 0 {
+		values.ImagePullSecrets = noPullSecrets
 	}
 	return r.podOf(values, wanted, corev1.PodSpec{Volumes: []corev1.Volume{patch.SharedVolume()}, InitContainers: []corev1.Container{install}, Containers: checks})
 }
@@ -101,6 +106,10 @@ func (r *Run) podOf(values PodValues, wanted v1alpha1.CheckedCarrier, parts core
 	nodeSelector := map[string]string{corev1.LabelOSStable: string(corev1.Linux)}
 	maps.Copy(nodeSelector, carrier.Spec.Attacher.NodeSelector)
 	maps.Copy(values.Labels, r.labels)
+	for i := range parts.Containers {
+		parts.Containers[i].LivenessProbe = unusedProbe("liveness")
+		parts.Containers[i].ReadinessProbe = unusedProbe("readiness")
+	}
 
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
@@ -125,4 +134,13 @@ func (r *Run) podOf(values PodValues, wanted v1alpha1.CheckedCarrier, parts core
 	encoded, err := json.Marshal(pod)
 	pod.Name = names.Label("remora-" + r.labels[v1alpha1.LabelComponent] + "-" + carrier.Name + "-" + names.Hash(string(encoded), wanted.Revision.Name, wanted.Time.UTC().Format(time.RFC3339)))
 	return pod, err
+}
+
+// unusedProbe satisfies a policy that demands probes, and that they differ. The check has ended before it is due.
+func unusedProbe(kind string) *corev1.Probe {
+	return &corev1.Probe{
+		ProbeHandler:        corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{settings.HelperPath, "alive", kind}}},
+		InitialDelaySeconds: 600,
+		PeriodSeconds:       60,
+	}
 }

@@ -51,7 +51,10 @@ func checkResult(pod *corev1.Pod, wanted v1alpha1.CheckedCarrier) (*v1alpha1.Che
 	checked.SHA256, checked.Size, checked.NoAgentClass = jar.SHA256, jar.Size, jar.AgentClass == ""
 	checked.Root, checked.JAR, checked.Tree, checked.TreeSize, checked.PremainClass = jar.Root, jar.Name, jar.Tree, jar.TreeSize, jar.PremainClass
 	checked.VariableFile = fileCheckResult(jar.FromFile, pod.Spec.NodeName)
-	checked.ImagePullSecrets = pod.Spec.ImagePullSecrets
+	checked.ImagePullSecrets = nil
+	if !slices.Equal(pod.Spec.ImagePullSecrets, noPullSecrets) {
+		checked.ImagePullSecrets = pod.Spec.ImagePullSecrets
+	}
 	total := jar.TreeSize
 	for i := range checked.Files {
 		file := &checked.Files[i]

@@ -1,6 +1,7 @@
 package imagecheck
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -62,17 +63,14 @@ func (s *Slots) create(ctx context.Context, c client.Client, pod *corev1.Pod) er
 		perNamespace[p.Namespace]++
 		return perNamespace[p.Namespace] > MaxPending/2
 	})
-	if s.created = unseen; perNamespace[pod.Namespace] >= MaxPending/2 {
-		return ErrQueued
-	} else if len(pending)+len(unseen) >= MaxPending {
-		i := slices.IndexFunc(pending, overdue)
-		if i < 0 {
-			return ErrQueued
+	s.created = unseen
+	namespaceIsFull := perNamespace[pod.Namespace] >= MaxPending/2
+	if namespaceIsFull || len(pending)+len(unseen) >= MaxPending {
+		inTheWay := func(p corev1.Pod) bool { return overdue(p) && (!namespaceIsFull || p.Namespace == pod.Namespace) }
+		if i := slices.IndexFunc(pending, inTheWay); i >= 0 {
+			// Its slot is free once the cache shows that.
+			return cmp.Or(kube.Delete(ctx, c, pending[i].DeepCopy()), error(ErrQueued))
 		}
-		if err := kube.Delete(ctx, c, pending[i].DeepCopy()); err != nil {
-			return err
-		}
-		// Its slot is free once the cache shows that.
 		return ErrQueued
 	}
 	err := c.Create(ctx, pod)

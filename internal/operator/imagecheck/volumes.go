@@ -15,6 +15,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/patch"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/protocol/agentjar"
 	"remora.dev/remora/internal/protocol/settings"
 	"remora.dev/remora/internal/reason"
@@ -30,7 +31,7 @@ func (r *Run) Mount(ctx context.Context, checked v1alpha1.CheckedCarrier) (*v1al
 	if err != nil {
 		return nil, err
 	}
-	return &v1alpha1.ImageVolumeCheck{Failure: fmt.Sprintf("%.700s", failure), Time: metav1.Now()}, nil
+	return &v1alpha1.ImageVolumeCheck{Failure: fmt.Sprintf("%.700s", failure), Time: metav1.NewTime(clock.Now())}, nil
 }
 
 func (r *Run) mount(ctx context.Context, checked v1alpha1.CheckedCarrier) (failure string, err error) {
@@ -39,7 +40,7 @@ func (r *Run) mount(ctx context.Context, checked v1alpha1.CheckedCarrier) (failu
 			return "image " + image + " has no digest in a registry, so nothing would vouch for its files", nil
 		}
 	}
-	values, err := r.PodValues(ctx, r.carrier)
+	values, err := r.PodValues(ctx, r.carrier, 1)
 	if err != nil {
 		return "", err
 	}
@@ -99,7 +100,7 @@ func (r *Run) mountResult(ctx context.Context, pod *corev1.Pod, checked *v1alpha
 
 // Stuck says why a pod cannot start on its image volumes. It is empty for any other wait. Lasting is false if a pull has failed.
 func (c Checker) Stuck(ctx context.Context, pod *corev1.Pod, checked *v1alpha1.CheckedCarrier) (cause string, lasting bool, err error) {
-	if !patch.HasImageVolumes(&pod.Spec) || pod.Status.StartTime == nil || time.Since(pod.Status.StartTime.Time) < stuckAfter {
+	if !patch.HasImageVolumes(&pod.Spec) || pod.Status.StartTime == nil || clock.Since(pod.Status.StartTime.Time) < stuckAfter {
 		return "", false, nil
 	}
 	on := "pod " + pod.Name + " is stuck on node " + pod.Spec.NodeName + ": "

@@ -14,7 +14,7 @@ import (
 
 // AgentOf returns the JavaAgent that made a carrier, or nil. Anyone who may write a carrier can put those labels on it, so
 // only one in a namespace that is targeted may be given anything.
-func AgentOf(ctx context.Context, cache, live client.Reader, carrier *v1alpha1.AgentCarrier) (agent *v1alpha1.JavaAgent, targeted bool, err error) {
+func AgentOf(ctx context.Context, cache, namespaces client.Reader, carrier *v1alpha1.AgentCarrier) (agent *v1alpha1.JavaAgent, targeted bool, err error) {
 	key, owned := carrier.JavaAgent()
 	if !owned {
 		return nil, false, nil
@@ -27,7 +27,7 @@ func AgentOf(ctx context.Context, cache, live client.Reader, carrier *v1alpha1.A
 	}
 	namespace := Metadata(request.KindNamespace)
 	if agent.Spec.NamespaceSelector != nil {
-		if err := live.Get(ctx, client.ObjectKey{Name: carrier.Namespace}, namespace); err != nil {
+		if err := namespaces.Get(ctx, client.ObjectKey{Name: carrier.Namespace}, namespace); err != nil {
 			return nil, false, fmt.Errorf("read namespace %s: %w", carrier.Namespace, err)
 		}
 	}

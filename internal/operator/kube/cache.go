@@ -13,14 +13,14 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/request"
@@ -55,8 +55,9 @@ func NewCache(watched Watched, own string, made []client.Object, newPods *NewPod
 
 		options.DefaultTransform = cache.TransformStripManagedFields()
 		options.ByObject = map[client.Object]cache.ByObject{
-			&v1alpha1.AgentCarrier{}: {Namespaces: namespaces(watched)}, &v1alpha1.JVMReport{}: {Namespaces: namespaces(watched)},
-			&corev1.Node{}: {Transform: trim},
+			&v1alpha1.JVMReport{}:   {Namespaces: namespaces(watched)},
+			&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{own: {}}},
+			&corev1.Node{}:          {Transform: trim},
 		}
 		for _, object := range append([]client.Object{&corev1.Pod{}, &corev1.Secret{}}, made...) {
 			options.ByObject[object] = cache.ByObject{Label: ours}

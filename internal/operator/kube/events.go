@@ -7,12 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/clock"
 )
 
 // BatchPeriod gathers events for a reconcile that visits many objects. One for each of their events would be quadratic.
@@ -33,14 +35,22 @@ func OnEvent(enqueue func(context.Context, Queue, client.Object)) handler.EventH
 	}
 }
 
-// CarrierChanges drops the updates of an AgentCarrier that change only its heartbeat, and unless counts matter, its counts of pods.
-func CarrierChanges(counts bool) predicate.Predicate {
-	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		before, after := *e.ObjectOld.(*v1alpha1.AgentCarrier), e.ObjectNew.(*v1alpha1.AgentCarrier)
-		before.ResourceVersion, before.Status.Heartbeat = after.ResourceVersion, after.Status.Heartbeat
-		if !counts {
-			before.Status.Pods = after.Status.Pods
+// BeyondCounts drops the updates of an AgentCarrier that change only its counts of pods.
+var BeyondCounts = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, after := *e.ObjectOld.(*v1alpha1.AgentCarrier), e.ObjectNew.(*v1alpha1.AgentCarrier)
+	before.ResourceVersion = after.ResourceVersion
+	before.Status.Pods = after.Status.Pods
+	return !equality.Semantic.DeepEqual(&before, after)
+}}
+
+// Workers are the options of a controller that reconciles so many objects at a time, and whose delays go by package clock.
+func Workers(n int) controller.Options {
+	options := controller.Options{MaxConcurrentReconciles: n}
+	// controller-runtime's own queue takes no clock.
+	if !clock.IsReal() {
+		options.NewQueue = func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) Queue {
+			return workqueue.NewTypedRateLimitingQueueWithConfig(limiter, workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: clock.Source})
 		}
-		return !equality.Semantic.DeepEqual(&before, after)
-	}}
+	}
+	return options
 }

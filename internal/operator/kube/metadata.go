@@ -6,12 +6,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/look"
@@ -39,15 +38,6 @@ func List(ctx context.Context, reader client.Reader, kind, namespace string) ([]
 	list.SetGroupVersionKind(gvk(kind).GroupVersion().WithKind(kind + "List"))
 	if err := reader.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil && !meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("list %ss: %w", kind, err)
-	}
-	return list.Items, nil
-}
-
-// Carriers returns a namespace's AgentCarriers. They are the cache's own: do not change them.
-func Carriers(ctx context.Context, reader client.Reader, namespace string) ([]v1alpha1.AgentCarrier, error) {
-	var list v1alpha1.AgentCarrierList
-	if err := reader.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("list AgentCarriers: %w", err)
 	}
 	return list.Items, nil
 }

@@ -8,18 +8,21 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/agent/podstatus"
+	"remora.dev/remora/internal/clock"
+	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
 
 const (
-	pollPeriod = 250 * time.Millisecond
-	// parallel is how many targets are written or read at a time.
+	pollPeriod = 500 * time.Millisecond
+	// parallel is how many targets are read at a time.
 	parallel = 16
 )
 
@@ -30,11 +33,11 @@ type Target struct {
 	Problem error
 }
 
-// Agent is a JavaAgent, the carriers that a deleted one left, or an AgentCarrier that has none.
+// Agent is a JavaAgent, or an AgentCarrier that has none.
 type Agent struct {
 	client client.Client
 	key    client.ObjectKey
-	// resource holds the spec that counts. It is nil if only carriers are left.
+	// resource holds the spec that counts.
 	resource client.Object
 	// Incomplete, if set, says that some targets may be missing from a result.
 	Incomplete error
@@ -55,7 +58,7 @@ func Find(ctx context.Context, c client.Client, key client.ObjectKey) (*Agent, e
 		a.resource = carrier
 	case err == nil && home != key:
 		return nil, fmt.Errorf("agent %s belongs to the JavaAgent in namespace %s: use --namespace %[2]s", key.Name, home.Namespace)
-	case len(a.namespaces(ctx)) == 0:
+	default:
 		return nil, fmt.Errorf("namespace %s has no JavaAgent or AgentCarrier named %s", key.Namespace, key.Name)
 	}
 	return a, nil
@@ -69,56 +72,48 @@ func (a *Agent) namespaces(ctx context.Context) (found []string) {
 	var list v1alpha1.AgentCarrierList
 	err := a.client.List(ctx, &list, client.MatchingLabels{v1alpha1.LabelAgentName: a.key.Name, v1alpha1.LabelAgentNamespace: a.key.Namespace})
 	for i := range list.Items {
-		if _, owned := list.Items[i].JavaAgent(); owned {
+		if _, owned := list.Items[i].JavaAgent(); owned && !list.Items[i].Spec.SourceOnly {
 			found = append(found, list.Items[i].Namespace)
 		}
 	}
 	if agent, exists := a.resource.(*v1alpha1.JavaAgent); exists && err != nil {
 		if found = plan.ListedNamespaces(agent); agent.Spec.NamespaceSelector != nil {
-			a.Incomplete = fmt.Errorf("the targets of namespaceSelector are unknown, and left to the operator: %w", err)
+			a.Incomplete = fmt.Errorf("the targets of namespaceSelector are unknown, so an attach may still be under way in one: %w", err)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(found)))
 }
 
-// Pause stops the agent in each target itself, since the operator may be down, and waits this long for attaches to end.
+// Pause stops the agent, and waits this long for the attaches that are under way.
 func (a *Agent) Pause(ctx context.Context, patience time.Duration) ([]Target, error) {
-	if a.resource != nil {
-		if err := setOrRequest(ctx, a.client, a.resource); err != nil {
-			return nil, fmt.Errorf("pause %s: %w", a.key, err)
-		}
+	if err := setOrRequest(ctx, a.client, a.resource); err != nil {
+		return nil, fmt.Errorf("pause %s: %w", a.key, err)
 	}
 	return a.await(ctx, patience, func(carrier *v1alpha1.AgentCarrier) error {
-		if !carrier.IsPaused() {
-			if err := setOrRequest(ctx, a.client, carrier); err != nil {
-				return err
-			}
-		}
 		err := Pending(ctx, a.client, carrier)
 		if err != nil && !reason.PausePending.Is(err) {
-			return fmt.Errorf("it is paused, but its attacher cannot be seen: %w", err)
+			return fmt.Errorf("it is paused, but its pods cannot be seen: %w", err)
 		}
 		return err
 	}), nil
 }
 
-// Pending returns reason.PausePending while a paused carrier's attacher may still load an agent, or why its pods cannot be listed.
-func Pending(ctx context.Context, reader client.Reader, carrier *v1alpha1.AgentCarrier) error {
-	var attachers corev1.PodList
-	if err := reader.List(ctx, &attachers, client.InNamespace(carrier.Namespace), client.MatchingLabels(plan.AttacherLabels(carrier))); err != nil {
-		return err
+// Pending returns reason.PausePending while a pod may still get a paused carrier's agent. Live must not be a cache.
+//
+// The attacher records an attach in the pod's status, then reads the pause from the API server, and only then lets the agent
+// load. So an attach that has missed a pause shows in a list of the pods that is made after the pause.
+func Pending(ctx context.Context, live client.Reader, carrier *v1alpha1.AgentCarrier) error {
+	pods, err := kube.ListRunningPods(ctx, live, carrier.Namespace)
+	for i := range pods {
+		if status, _ := podstatus.Get(pods[i].Annotations, carrier.Name); status.Attaching(clock.Now()) {
+			return reason.PausePending.With("pod %s is still getting the agent", pods[i].Name)
+		}
 	}
-	if pending := plan.PausePending(carrier, attachers.Items); pending != nil {
-		return pending
-	}
-	return nil
+	return err
 }
 
 // Resume lifts the pause, and waits this long for the operator to pass that on.
 func (a *Agent) Resume(ctx context.Context, patience time.Duration) ([]Target, error) {
-	if a.resource == nil {
-		return nil, fmt.Errorf("JavaAgent %s is gone: delete the AgentCarriers that it left, or create it again", a.key)
-	}
 	err := Set(ctx, a.client, a.resource, false)
 	if webhookDown(err) {
 		return nil, fmt.Errorf("a resume needs the operator, which checks your rights: %w", err)
@@ -126,11 +121,8 @@ func (a *Agent) Resume(ctx context.Context, patience time.Duration) ([]Target, e
 		return nil, fmt.Errorf("resume %s: %w", a.key, err)
 	}
 	return a.await(ctx, patience, func(carrier *v1alpha1.AgentCarrier) error {
-		if carrier.IsPaused() {
+		if carrier.IsPaused() || meta.FindStatusCondition(carrier.Status.Conditions, v1alpha1.ConditionPaused) != nil {
 			return errors.New("its AgentCarrier is still paused: is the operator running, and does it watch the namespace?")
-		}
-		if stray := plan.Stray(carrier, time.Now()); stray != nil {
-			return stray
 		}
 		return nil
 	}), nil

@@ -22,7 +22,7 @@ func Distribute(ctx context.Context, c client.Client, reader client.Reader, carr
 		return err
 	}
 	d := delivery{client: c, reader: reader, agent: agent, carrier: carrier, layout: layoutOf(agent.Name)}
-	if !included {
+	if !included || carrier.Spec.SourceOnly {
 		none := func(files) files { return nil }
 		return cmp.Or(d.publish(ctx, names.TLSSecret(agent.Name), none), d.publish(ctx, names.CredentialsSecret(agent.Name), none))
 	}

@@ -16,6 +16,7 @@ import (
 	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/agent/rollout"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/operator/kube"
 )
 
@@ -42,7 +43,7 @@ func Claim(ctx context.Context, c client.Client, live client.Reader, w rollout.W
 	if report.ResourceVersion = stored.ResourceVersion; look.Belongs(&stored, w.Source) {
 		report = &stored
 	}
-	if last := report.Status.Eviction; last != nil && last.UID != pod.UID && time.Since(last.Time.Time).Abs() < claimLength {
+	if last := report.Status.Eviction; last != nil && last.UID != pod.UID && clock.Since(last.Time.Time).Abs() < claimLength {
 		other, err := kube.Lookup(live)(ctx, request.KindPod, w.Namespace, last.Pod)
 		if err != nil {
 			return err
@@ -50,7 +51,7 @@ func Claim(ctx context.Context, c client.Client, live client.Reader, w rollout.W
 			return fmt.Errorf("%w: %s", ErrTurn, last.Pod)
 		}
 	}
-	if report.Status.Eviction = (&v1alpha1.Eviction{Pod: pod.Name, UID: pod.UID, Time: metav1.Now()}); report.ResourceVersion == "" {
+	if report.Status.Eviction = (&v1alpha1.Eviction{Pod: pod.Name, UID: pod.UID, Time: metav1.NewTime(clock.Now())}); report.ResourceVersion == "" {
 		return c.Create(ctx, report)
 	}
 	return c.Update(ctx, report)

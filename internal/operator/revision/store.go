@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/preset"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/kube"
@@ -50,7 +51,7 @@ func inTarget(carrier *v1alpha1.AgentCarrier) place {
 }
 
 // read returns the text of a ConfigMap, and whether that exists with this digest.
-func (s Store) read(ctx context.Context, p place, name, digest string) (text Text, valid bool, err error) {
+func (s Store) read(ctx context.Context, p place, name, digest string) (text plan.Text, valid bool, err error) {
 	for _, reader := range []client.Reader{s.Client, s.Live} {
 		var stored corev1.ConfigMap
 		if err := reader.Get(ctx, client.ObjectKey{Namespace: p.owner.GetNamespace(), Name: name}, &stored); client.IgnoreNotFound(err) != nil {
@@ -88,12 +89,12 @@ func (s Store) write(ctx context.Context, p place, name string, data map[string]
 }
 
 // Read returns the text of a JavaAgent's revision, and whether its snapshot is intact.
-func (s Store) Read(ctx context.Context, agent *v1alpha1.JavaAgent, revision v1alpha1.Revision) (text Text, intact bool, err error) {
+func (s Store) Read(ctx context.Context, agent *v1alpha1.JavaAgent, revision v1alpha1.Revision) (text plan.Text, intact bool, err error) {
 	return s.read(ctx, beside(agent), names.Revision(agent.Name, revision.Name), revision.Text)
 }
 
 // Save makes the snapshot of a spec's revision, unless that is intact.
-func (s Store) Save(ctx context.Context, agent *v1alpha1.JavaAgent, spec *v1alpha1.AgentCarrierSpec, text Text) error {
+func (s Store) Save(ctx context.Context, agent *v1alpha1.JavaAgent, spec *v1alpha1.AgentCarrierSpec, text plan.Text) error {
 	if _, intact, err := s.Read(ctx, agent, spec.Revision); intact || err != nil {
 		return err
 	}
@@ -120,7 +121,7 @@ func (s Store) Copy(ctx context.Context, carrier *v1alpha1.AgentCarrier, revisio
 	agent, targeted, err := kube.AgentOf(ctx, s.Client, s.Live, carrier)
 	if err != nil {
 		return err
-	} else if !targeted {
+	} else if agent == nil || (!targeted && !carrier.IsHome()) {
 		return reason.JavaAgentNotFound.With("no JavaAgent that targets namespace %s has revision %s", carrier.Namespace, revision.Name)
 	}
 	text, intact, err := s.Read(ctx, agent, revision)

@@ -5,38 +5,19 @@ package revision
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
-	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 )
 
-// Text maps plan.TextKey to the text of each file that is from a ConfigMap.
-type Text map[string]string
-
-// Digest is empty for no text. The JavaAgent's UID keeps a pod's reader from testing guesses against it.
-func (t Text) Digest(agent types.UID) string {
-	if len(t) == 0 {
-		return ""
-	}
-	parts := []string{string(agent)}
-	for _, key := range slices.Sorted(maps.Keys(t)) {
-		parts = append(parts, key, names.LongHash(t[key]))
-	}
-	return names.LongHash(parts...)
-}
-
 // ReadSources reads the author's ConfigMaps as they are now.
-func (s Store) ReadSources(ctx context.Context, namespace string, spec *v1alpha1.AgentCarrierSpec) (Text, error) {
-	text, sources, size := Text{}, map[string]*corev1.ConfigMap{}, 0
+func (s Store) ReadSources(ctx context.Context, namespace string, spec *v1alpha1.AgentCarrierSpec) (plan.Text, error) {
+	text, sources, size := plan.Text{}, map[string]*corev1.ConfigMap{}, 0
 	for _, file := range spec.Agent.Files {
 		ref := file.ConfigMapRef
 		if ref == nil {

@@ -54,7 +54,7 @@ type Pods struct {
 	Watched     kube.Watched
 	// Namespace is the operator's own, where a server may ask for trust files even if it is not watched.
 	Namespace string
-	Options   patch.Options
+	Options   func(context.Context) patch.Options
 	// Operator is the operator's own user name.
 	Operator  string
 	Preflight *Preflight
@@ -190,7 +190,7 @@ func (p *Pods) input(ctx context.Context, req *podRequest, pod *corev1.Pod) (*ad
 	if in == nil || err != nil {
 		return nil, err
 	}
-	in.Options = p.Options
+	in.Options = p.Options(ctx)
 	in.Options.Images = kube.Images(ctx, p.Cache, p.Live, in.Chain, in.Carriers)
 	return in, json.Unmarshal(req.Object.Spec, &pod.Spec)
 }

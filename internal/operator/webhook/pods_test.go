@@ -57,7 +57,7 @@ func newPodsFixture(t *testing.T) *podsFixture {
 		}
 		return &http.Response{StatusCode: http.StatusCreated, Body: http.NoBody}, err
 	})}
-	f.Pods = Pods{Cache: cache, Live: cache, Operator: "remora", Options: patch.Options{Image: "remora:1"}, Preflight: NewPreflight(DryRun{Core: core})}
+	f.Pods = Pods{Cache: cache, Live: cache, Operator: "remora", Options: func(context.Context) patch.Options { return patch.Options{Image: "remora:1"} }, Preflight: NewPreflight(DryRun{Core: core})}
 	return f
 }
 

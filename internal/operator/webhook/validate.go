@@ -15,8 +15,8 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
-	"remora.dev/remora/internal/operator/controller/tracinginstance"
 	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // Validator refuses a spec that is wrong, or that would have Remora do what its author may not.
@@ -101,7 +101,7 @@ func (v *Validator) inspect(req admission.Request) (found inspection, err error)
 			return found, err
 		}
 		found.needs = slices.Values(tracingRights(req.Namespace, &instance))
-		return found, tracinginstance.Validate(&instance.Spec)
+		return found, tracing.ValidateInstance(&instance.Spec)
 	}
 	return found, fmt.Errorf("kind %s is not Remora's", req.Kind.Kind)
 }

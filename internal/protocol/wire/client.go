@@ -17,6 +17,8 @@ type Caller struct {
 	Sealed func() bool
 	// OnPhase is called as each phase begins.
 	OnPhase func(Phase)
+	// MayLoad is asked before the JVM gets any signal or request. With an error, the JVM is left alone and the session ends.
+	MayLoad func() error
 	// Output takes what a mode Streams.
 	Output io.Writer
 	// Stop, once closed, ends such a session early. The helper still cleans up and answers.
@@ -63,6 +65,10 @@ func Call(stdout io.Reader, stdin io.Writer, req Request, caller Caller) (Result
 			if err := sendJAR(stdin, caller.JAR, m.Offset, req.JAR.Size); err != nil {
 				return Result{}, fmt.Errorf("sending the JAR: %w", err)
 			}
+		case m.MayLoad:
+			if err := allowLoad(stdin, caller); err != nil {
+				return Result{}, err
+			}
 		case m.Output > 0 && caller.Output != nil:
 			if err := pieces.copyPiece(caller.Output, from, m.Output); err != nil {
 				return Result{}, fmt.Errorf("taking the helper's output: %w", err)
@@ -96,6 +102,16 @@ func awaitReady(from *bufio.Reader, least int) error {
 		}
 	}
 	return fmt.Errorf("%w: its output begins %.200q", ErrNotStarted, noise)
+}
+
+func allowLoad(stdin io.Writer, caller Caller) error {
+	if caller.MayLoad != nil {
+		if err := caller.MayLoad(); err != nil {
+			return err
+		}
+	}
+	_, err := io.WriteString(stdin, "\n")
+	return err
 }
 
 func sendJAR(to io.Writer, jar io.Reader, offset, size int64) error {

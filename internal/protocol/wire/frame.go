@@ -9,13 +9,15 @@ import (
 )
 
 // version changes when an older helper would misread a request.
-const version = 6
+const version = 7
 
 // leastVersion is that of the oldest helper that can serve the request. A pod keeps the helper that it started with, so Inspect
 // and Refresh work with every one.
 func (r Request) leastVersion() int {
 	switch {
-	case r.Mode == Attach || r.Mode.Streams():
+	case r.Mode == Attach:
+		return 7
+	case r.Mode.Streams():
 		return 6
 	case r.Mode == Look:
 		return 5
@@ -24,10 +26,11 @@ func (r Request) leastVersion() int {
 }
 
 // message is one line from the helper. It has one field, but for the Offset at which SendJAR begins. Output is the number of
-// bytes that follow the line, which are one compressed piece.
+// bytes that follow the line, which are one compressed piece. The answer to MayLoad is an empty line, or the end of the session.
 type message struct {
 	Ready   int     `json:"remoraHelper,omitempty"`
 	Phase   Phase   `json:"phase,omitempty"`
+	MayLoad bool    `json:"mayLoad,omitempty"`
 	SendJAR bool    `json:"sendJAR,omitempty"`
 	Offset  int64   `json:"offset,omitempty"`
 	Output  int64   `json:"output,omitempty"`

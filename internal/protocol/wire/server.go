@@ -24,6 +24,16 @@ func Serve(stdin io.Reader, stdout io.Writer, handle func(Request, Caller) Resul
 	jar := &remoteJAR{JAR: req.JAR, stdin: from, stdout: stdout}
 	// A caller that has gone shows when the result is written.
 	caller := Caller{JAR: jar, Sealed: jar.sealed, OnPhase: func(p Phase) { _ = writeLine(stdout, message{Phase: p}) }}
+	caller.MayLoad = func() error {
+		jar.finish()
+		if err := writeLine(stdout, message{MayLoad: true}); err != nil {
+			return err
+		}
+		if _, err := from.ReadByte(); err != nil {
+			return fmt.Errorf("the caller has ended the session: %w", err)
+		}
+		return nil
+	}
 	if req.Mode.Streams() {
 		caller.JAR, caller.Output, caller.Stop = nil, &output{stdout: stdout}, listen(from)
 	}

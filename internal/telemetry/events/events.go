@@ -1,24 +1,27 @@
 // Package events writes the Events by which the operator and the attacher tell users what happened to their objects.
 //
 // client-go's recorder cannot keep the promise in docs/annotations.md of one Event for one problem. It tells repeats by
-// their text, which here ends in a trace ID, and it forgets them at a restart. It also writes in the background, while
-// the attacher must know that an Event is stored before a pod's status marks it as reported.
+// their text, which here ends in a trace ID, and it forgets them at a restart. It also gives an Event up once the API server
+// has refused it, as for a full quota.
 package events
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
@@ -34,7 +37,12 @@ const (
 	refill = time.Minute
 
 	writeTimeout = 30 * time.Second
+	// maxRetrying bounds the Events that wait for another try.
+	maxRetrying = 1024
 )
+
+// retries go on for about a quarter of an hour.
+var retries = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.1, Steps: 11}
 
 // Reporter is the program that an Event is from.
 type Reporter struct{ component, controller string }
@@ -60,6 +68,7 @@ type Recorder struct {
 	core     rest.Interface
 	reporter Reporter
 	sent     *cache.LRUExpireCache
+	retrying *semaphore.Weighted
 
 	mu       sync.Mutex
 	limiters *cache.LRUExpireCache
@@ -67,27 +76,29 @@ type Recorder struct {
 
 // NewRecorder returns a Recorder that writes through a client of the core API group.
 func NewRecorder(core rest.Interface, reporter Reporter) *Recorder {
-	return &Recorder{core: core, reporter: reporter, sent: cache.NewLRUExpireCache(cacheSize), limiters: cache.NewLRUExpireCache(cacheSize)}
+	return &Recorder{
+		core: core, reporter: reporter, retrying: semaphore.NewWeighted(maxRetrying),
+		sent: cache.NewLRUExpireCache(cacheSize), limiters: cache.NewLRUExpireCache(cacheSize),
+	}
 }
 
-// Record writes an Event, unless it is a repeat or its object has had too many.
-func (r *Recorder) Record(ctx context.Context, event Event) error {
-	if !r.isDue(event) {
-		return nil
+// Record writes an Event, unless it is a repeat or its object has had too many. If that fails, it goes on trying in the background.
+func (r *Recorder) Record(ctx context.Context, event Event) {
+	if r.isDue(event) {
+		r.write(ctx, event)
 	}
-	return r.create(ctx, event)
 }
 
 // Refuse is Record for a problem, with a span that shows it.
-func (r *Recorder) Refuse(ctx context.Context, about corev1.ObjectReference, problem *reason.Problem) error {
+func (r *Recorder) Refuse(ctx context.Context, about corev1.ObjectReference, problem *reason.Problem) {
 	problem = problem.Clipped()
 	event := Event{About: about, Reason: problem.Code, Message: problem.Error(), Warning: true, Key: problem.Detail}
 	if !r.isDue(event) {
-		return nil
+		return
 	}
 	ctx, span := tracing.Start(ctx, "refuse", tracing.KeyNamespace.String(about.Namespace), tracing.KeyWorkload.String(about.Kind+"/"+about.Name))
 	defer tracing.End(span, problem)
-	return r.create(ctx, event)
+	r.write(ctx, event)
 }
 
 func (e Event) name() string {
@@ -113,7 +124,7 @@ func (r *Recorder) limiter(object types.UID) *rate.Limiter {
 	return limiter.(*rate.Limiter)
 }
 
-func (r *Recorder) create(ctx context.Context, event Event) error {
+func (r *Recorder) write(ctx context.Context, event Event) {
 	now := metav1.Now()
 	object := &corev1.Event{
 		ObjectMeta:          metav1.ObjectMeta{Name: event.name(), Namespace: event.About.Namespace},
@@ -130,11 +141,33 @@ func (r *Recorder) create(ctx context.Context, event Event) error {
 	if event.Warning {
 		object.Type = corev1.EventTypeWarning
 	}
-	err := r.core.Post().Namespace(object.Namespace).Resource("events").Timeout(writeTimeout).Body(object).Do(ctx).Error()
-	// In a namespace that is gone or going, no one will read it.
-	if err != nil && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		r.sent.Remove(object.Name)
-		return fmt.Errorf("record an Event on %s/%s: %w", event.About.Kind, event.About.Name, err)
+	err := r.create(ctx, object)
+	if err == nil {
+		return
 	}
-	return nil
+	log := logr.FromContextOrDiscard(ctx).WithValues("reason", event.Reason, "about", event.About.Kind+"/"+event.About.Name)
+	giveUp := func(err error) {
+		r.sent.Remove(object.Name)
+		log.Error(err, "Cannot create an Event")
+	}
+	if !r.retrying.TryAcquire(1) {
+		giveUp(err)
+		return
+	}
+	go func() {
+		defer r.retrying.Release(1)
+		always := func(error) bool { return true }
+		if err := retry.OnError(retries, always, func() error { return r.create(context.Background(), object) }); err != nil {
+			giveUp(err)
+		}
+	}()
+}
+
+func (r *Recorder) create(ctx context.Context, event *corev1.Event) error {
+	err := r.core.Post().Namespace(event.Namespace).Resource("events").Timeout(writeTimeout).Body(event).Do(ctx).Error()
+	namespaceGone := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	if namespaceGone || apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
 }

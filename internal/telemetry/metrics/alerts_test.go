@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,8 +38,8 @@ const (
 	failedPods  = `remora_pods{target_namespace="shop",agent="a",state="failed"}`
 	pendingPods = `remora_pods{target_namespace="shop",agent="a",state="pending"}`
 	refused     = `remora_admissions_total{result="failed",reason="InjectionRefused"}`
-	died        = `remora_attaches_total{namespace="shop",result="failed",reason="JVMDied"}`
-	disabled    = `remora_attaches_total{namespace="shop",result="failed",reason="AttachDisabled"}`
+	died        = `remora_attaches_total{target_namespace="shop",result="failed",reason="JVMDied"}`
+	disabled    = `remora_attaches_total{target_namespace="shop",result="failed",reason="AttachDisabled"}`
 	margin      = `remora_certificate_margin_seconds{agent_namespace="ops",agent="a"}`
 	deadline    = `remora_restart_deadline_timestamp_seconds{agent_namespace="ops",agent="a"}`
 	dropped     = `remora_spans_dropped_total{job="remora-operator"}`
@@ -109,11 +110,12 @@ var alertCases = map[string][]alertCase{
 	"RemoraAttachesFailing": {
 		{"500 in three minutes", series{died: "1+0x40 100 300 501+0x30"}, 48, 1},
 		{"one", series{disabled: "_x40 1+0x30"}, 48, 0},
+		{"two in each of two namespaces", series{disabled: "_x40 2+0x30", strings.Replace(disabled, "shop", "bank", 1): "_x40 2+0x30"}, 48, 0},
 	},
 	"RemoraJVMDied": {
 		{"500 in three minutes", series{died: "_x40 100 300 500+0x30"}, 41, 1},
 		{"the first, in an attacher that then ends", series{died: "_x40 1 stale"}, 50, 1},
-		{"after the attach", series{`remora_halts_total{namespace="shop",reason="JVMDied"}`: "_x40 1+0x30"}, 41, 1},
+		{"after the attach", series{`remora_halts_total{target_namespace="shop",reason="JVMDied"}`: "_x40 1+0x30"}, 41, 1},
 		{"long ago", series{died: constant(1)}, 50, 0},
 		{"a refusal", series{disabled: "0+1x60"}, 50, 0},
 	},

@@ -15,6 +15,9 @@ import (
 
 // Collectors returns every metric of this package.
 func Collectors() []prometheus.Collector {
+	// A counter that starts at zero shows its first count as an increase.
+	jarCopies.WithLabelValues(routeDirect)
+	jarCopies.WithLabelValues(routeExec)
 	return []prometheus.Collector{
 		admissions, admissionSeconds, attaches, attachSeconds, jarCopies, halts,
 		pods, agentCondition, certificateExpiry, certificateMargin, restartDeadline,

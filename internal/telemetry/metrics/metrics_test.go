@@ -26,16 +26,17 @@ func TestOutcomesAreCountedByReason(t *testing.T) {
 		vec.Reset()
 	}
 	Admission(Skipped, "Paused", time.Millisecond)
-	Attach("exec", Loaded, "", 2*time.Second)
-	Attach("exec", Loaded, "", time.Second)
+	Attach("shop", "exec", Loaded, "", 2*time.Second)
+	Attach("shop", "exec", Loaded, "", time.Second)
 	JARCopy(true)
 
 	for _, line := range []string{
 		`remora_admissions_total{reason="Paused",result="skipped"} 1`,
 		`remora_admission_duration_seconds_sum{result="skipped"} 0.001`,
-		`remora_attaches_total{reason="",result="loaded",way="exec"} 2`,
+		`remora_attaches_total{reason="",result="loaded",target_namespace="shop",way="exec"} 2`,
 		`remora_attach_duration_seconds_sum{result="loaded",way="exec"} 3`,
 		`remora_jar_copies_total{route="direct"} 1`,
+		`remora_jar_copies_total{route="exec"} 0`,
 	} {
 		assert.Contains(t, scrape(), line+"\n")
 	}

@@ -28,7 +28,7 @@ var (
 	}, []string{"result"})
 	attaches = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "remora_attaches_total", Help: "Attempts to load an agent into a running JVM.",
-	}, []string{"way", "result", "reason"})
+	}, []string{"target_namespace", "way", "result", "reason"})
 	attachSeconds = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "remora_attach_duration_seconds", Help: "Time that an attempt to attach took.",
 		Buckets: []float64{.05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 120},
@@ -38,7 +38,7 @@ var (
 	}, []string{"route"})
 	halts = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "remora_halts_total", Help: "Pods whose end made the guard halt their workload.",
-	}, []string{"reason"})
+	}, []string{"target_namespace", "reason"})
 )
 
 // Admission counts a pod that asked for an agent. The code is that of a reason, or empty.
@@ -47,20 +47,25 @@ func Admission(result Result, code string, took time.Duration) {
 	admissionSeconds.WithLabelValues(string(result)).Observe(took.Seconds())
 }
 
-// Attach counts an attempt to attach. The way is a wire.Way; the code is that of a reason, or empty.
-func Attach(way string, result Result, code string, took time.Duration) {
-	attaches.WithLabelValues(way, string(result), code).Inc()
+// Attach counts an attempt to attach in a namespace. The way is a wire.Way; the code is that of a reason, or empty.
+func Attach(namespace, way string, result Result, code string, took time.Duration) {
+	attaches.WithLabelValues(namespace, way, string(result), code).Inc()
 	attachSeconds.WithLabelValues(way, string(result)).Observe(took.Seconds())
 }
 
+const (
+	routeDirect = "direct"
+	routeExec   = "exec"
+)
+
 // JARCopy counts a JAR that went into a running pod: directly over the pod network, or else over an exec stream.
 func JARCopy(direct bool) {
-	route := "exec"
+	route := routeExec
 	if direct {
-		route = "direct"
+		route = routeDirect
 	}
 	jarCopies.WithLabelValues(route).Inc()
 }
 
-// Halt counts a halt by the code of its reason.
-func Halt(code string) { halts.WithLabelValues(code).Inc() }
+// Halt counts a halt in a namespace, by the code of its reason.
+func Halt(namespace, code string) { halts.WithLabelValues(namespace, code).Inc() }

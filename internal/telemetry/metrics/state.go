@@ -100,7 +100,7 @@ func ForgetJavaAgent(key types.NamespacedName) {
 	Certificates(key, CertificateTimes{})
 }
 
-// conditionTypes bounds the series of a carrier, whose attacher can add any condition to it.
+// conditionTypes bounds the series of a resource, to which anyone who may write its status can add conditions.
 var conditionTypes = []string{
 	v1alpha1.ConditionReady, v1alpha1.ConditionPaused, v1alpha1.ConditionAgentResolved, v1alpha1.ConditionTargetsReady,
 	v1alpha1.ConditionTLSReady, v1alpha1.ConditionDefault, v1alpha1.ConditionDeployed, v1alpha1.ConditionJavaAgentFound,

@@ -74,9 +74,6 @@ func (c *collector) connect(ctx context.Context) (otlptrace.Client, error) {
 	}
 	// This spares a DNS query for a TXT record, which some clusters answer only by timing out.
 	dial := []grpc.DialOption{grpc.WithDisableServiceConfig(), grpc.WithUnaryInterceptor(screenAnswer(c.target.hasHeaders()))}
-	if file := c.target.tokenFile; file != "" {
-		dial = append(dial, grpc.WithPerRPCCredentials(relayToken(file)))
-	}
 	client := otlptracegrpc.NewClient(append(options,
 		otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig{Enabled: false}), otlptracegrpc.WithDialOption(dial...))...)
 	if err := client.Start(ctx); err != nil {

@@ -19,17 +19,8 @@ const (
 	ServiceAttacher = "remora-attacher"
 )
 
-// The variables by which the operator's Deployment describes its surroundings.
-const (
-	// EnvSidecar is the address of a collector in the operator's pod.
-	EnvSidecar = "TRACING_SIDECAR_ADDRESS"
-	// EnvRelay is the address at which attachers reach the operator's relay.
-	EnvRelay = "TRACING_RELAY_ADDRESS"
-	// EnvRelayToken, in an attacher whose collector is the relay, names the file of the token that it presents.
-	EnvRelayToken = "TRACING_RELAY_TOKEN_FILE" //nolint:gosec // A name, not a credential.
-	// EnvHostIP is the IP of the operator's node.
-	EnvHostIP = "HOST_IP"
-)
+// EnvSidecar is the variable with the address of a collector in the same pod.
+const EnvSidecar = "TRACING_SIDECAR_ADDRESS"
 
 // Options configure Setup. The standard OTEL_* variables are read as well.
 type Options struct {
@@ -48,9 +39,9 @@ type Options struct {
 type config struct {
 	disabled bool
 	// external is the collector that a flag or variable names. fromFlag tells which.
-	external       Target
-	fromFlag       bool
-	sidecar, relay string
+	external Target
+	fromFlag bool
+	sidecar  string
 
 	queueSize, batchSize int
 	linger, timeout      time.Duration
@@ -73,7 +64,6 @@ func readConfig(o Options) (config, error) {
 		// The OTLP specification makes TLS the default for a bare address.
 		c.external.TLS = c.external.TLS || !strings.Contains(v.value, "://") && !isTrue(otlpEnv("INSECURE").value)
 	}
-	c.external.tokenFile = env(EnvRelayToken).value
 	// The SDK reads these itself, but would pass over a bad value.
 	r.oneOf(otlpEnv("PROTOCOL"), "grpc")
 	r.oneOf(env("OTEL_TRACES_EXPORTER"), "otlp", "none")
@@ -81,7 +71,7 @@ func readConfig(o Options) (config, error) {
 		"parentbased_always_on", "parentbased_always_off", "parentbased_traceidratio")
 	r.files(otlpEnv("CERTIFICATE"), otlpEnv("CLIENT_CERTIFICATE"), otlpEnv("CLIENT_KEY"))
 
-	c.sidecar, c.relay = r.address(env(EnvSidecar)), r.address(env(EnvRelay))
+	c.sidecar = r.address(env(EnvSidecar))
 	c.queueSize = r.number(env("OTEL_BSP_MAX_QUEUE_SIZE"), 4096)
 	c.batchSize = r.number(env("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"), 256)
 	c.linger = time.Duration(r.number(env("OTEL_BSP_SCHEDULE_DELAY"), 500)) * time.Millisecond

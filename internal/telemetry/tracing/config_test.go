@@ -50,7 +50,7 @@ func TestBadValueNamesItself(t *testing.T) {
 		"OTEL_EXPORTER_OTLP_ENDPOINT=jaeger:6831", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=x",
 		"OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf", "OTEL_TRACES_EXPORTER=zipkin",
 		"OTEL_EXPORTER_OTLP_CERTIFICATE=/no/such/file", "OTEL_BSP_MAX_QUEUE_SIZE=0", "OTEL_BSP_EXPORT_TIMEOUT=5s",
-		"OTEL_RESOURCE_ATTRIBUTES=novalue", "OTEL_TRACES_SAMPLER=sometimes", EnvSidecar + "=x", EnvRelay + "=x",
+		"OTEL_RESOURCE_ATTRIBUTES=novalue", "OTEL_TRACES_SAMPLER=sometimes", EnvSidecar + "=x",
 	} {
 		t.Run(pair, func(t *testing.T) {
 			cleanEnv(t, pair)
@@ -64,27 +64,23 @@ func TestBadValueNamesItself(t *testing.T) {
 }
 
 func TestRoutes(t *testing.T) {
-	const relay, sidecar = EnvRelay + "=relay:4319", EnvSidecar + "=127.0.0.1:4317"
+	const sidecar = EnvSidecar + "=127.0.0.1:4317"
 	own := Target{Address: "own:4317", Managed: true}
 	withHeaders := Target{Address: "far:4317", Headers: map[string]string{"authorization": "x"}}
 	for _, c := range []struct {
-		name, flag          string
-		env                 []string
-		instance            Target
-		operator, attachers string
+		name, flag string
+		env        []string
+		instance   Target
+		want       string
 	}{
-		{name: "no collector", env: []string{relay, sidecar}},
-		{"own Jaeger", "", []string{relay}, own, "own:4317", "http://own:4317"},
-		{"own Jaeger by sidecar", "", []string{relay, sidecar}, own, "127.0.0.1:4317", "http://own:4317"},
-		{"flag by sidecar", "far:4317", []string{sidecar}, Target{}, "127.0.0.1:4317", "http://far:4317"},
-		{"instance unknown to the sidecar", "", []string{sidecar}, Target{Address: "far:4317"}, "far:4317", "http://far:4317"},
-		{"credentials", "", []string{relay}, withHeaders, "far:4317", "http://relay:4319"},
-		{"credentials with no relay", "", nil, withHeaders, "far:4317", ""},
-		{"credentials in variables", "far:4317", []string{relay, sidecar, "OTEL_EXPORTER_OTLP_HEADERS=a=b"}, Target{}, "far:4317", "http://relay:4319"},
-		{"bare address in a variable is TLS", "", []string{relay, "OTEL_EXPORTER_OTLP_ENDPOINT=far:4317"}, Target{}, "far:4317", "http://relay:4319"},
-		{"flag wins", "far:4317", []string{"OTEL_EXPORTER_OTLP_ENDPOINT=other:4317"}, Target{}, "far:4317", "http://far:4317"},
-		{"loopback", "localhost:4317", []string{relay}, Target{}, "localhost:4317", "http://relay:4319"},
-		{"the node's collector", "10.0.0.7:4317", []string{relay}, Target{}, "10.0.0.7:4317", "http://relay:4319"},
+		{name: "no collector", env: []string{sidecar}},
+		{"own Jaeger", "", nil, own, "own:4317"},
+		{"own Jaeger by sidecar", "", []string{sidecar}, own, "127.0.0.1:4317"},
+		{"flag by sidecar", "far:4317", []string{sidecar}, Target{}, "127.0.0.1:4317"},
+		{"instance unknown to the sidecar", "", []string{sidecar}, Target{Address: "far:4317"}, "far:4317"},
+		{"credentials", "", []string{sidecar}, withHeaders, "far:4317"},
+		{"credentials in variables", "far:4317", []string{sidecar, "OTEL_EXPORTER_OTLP_HEADERS=a=b"}, Target{}, "far:4317"},
+		{"flag wins", "far:4317", []string{"OTEL_EXPORTER_OTLP_ENDPOINT=other:4317"}, Target{}, "far:4317"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			cleanEnv(t, c.env...)
@@ -93,9 +89,7 @@ func TestRoutes(t *testing.T) {
 			if config.external.Address != "" {
 				c.instance = config.external
 			}
-			r := config.routeTo(c.instance, "10.0.0.7")
-			assert.Equal(t, c.operator, r.first.Address)
-			assert.Equal(t, c.attachers, r.attachers)
+			assert.Equal(t, c.want, config.routeTo(c.instance).Address)
 		})
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"testing"
@@ -167,42 +165,6 @@ func TestShutdownFlushes(t *testing.T) {
 	cancel()
 	p.Shutdown(cancelled)
 	s.waitFor(t, "last")
-}
-
-func TestRelay(t *testing.T) {
-	relay, s := ports.For(t).String(), newSink(t)
-	operator := setup(t, Options{Service: ServiceOperator}, EnvRelay+"="+relay)
-	operator.AdmitToRelay(func(_ context.Context, token string) (bool, error) { return token == "an-attachers", nil })
-	changed := false
-	operator.OnEnvChange(func() { changed = true })
-	token := filepath.Join(t.TempDir(), "token")
-	require.NoError(t, os.WriteFile(token, []byte("a-strangers"), 0o600))
-	failsWith := func(p *Provider, text string) {
-		t.Helper()
-		require.EventuallyWithT(t, func(c *assert.CollectT) { assert.ErrorContains(c, p.Health(), text) }, patience, tick)
-	}
-
-	tokenless := setup(t, Options{Service: ServiceAttacher, Endpoint: relay})
-	emit("forged")
-	failsWith(tokenless, "not in use")
-	operator.Retarget(Target{Address: s.address, Headers: map[string]string{"token": "hunter2"}})
-	failsWith(tokenless, "only from attachers")
-
-	attacher := setup(t, Options{Service: ServiceAttacher, Endpoint: relay}, EnvRelayToken+"="+token)
-	emit("attach")
-	failsWith(attacher, "only from attachers")
-	require.NoError(t, os.WriteFile(token, []byte("an-attachers"), 0o600))
-	headers := s.waitFor(t, "attach")
-	assert.Equal(t, []string{"hunter2"}, headers.Get("token"))
-	assert.Empty(t, headers.Get("authorization"), "the attacher's token stays with the relay")
-	assert.True(t, changed)
-	require.Len(t, operator.Env(), 2)
-	assert.Equal(t, "http://"+relay, operator.Env()[0].Value)
-
-	setup(t, Options{Service: "shop"}, operator.Env()[0].Name+"="+operator.Env()[0].Value, EnvRelayToken+"="+token)
-	emit("checkout")
-	require.Eventually(t, func() bool { return Stats().Dropped == 1 }, patience, tick)
-	s.waitFor(t, "attach")
 }
 
 func TestMemoryStaysBoundedWhileTheCollectorHangs(t *testing.T) {

@@ -13,7 +13,6 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
-	"google.golang.org/grpc"
 
 	"remora.dev/remora/internal/version"
 )
@@ -24,27 +23,26 @@ var current atomic.Pointer[Provider]
 // Provider exports this process's spans. A nil Provider stands for tracing off, and all its
 // methods work.
 type Provider struct {
-	config       config
-	log          logr.Logger
-	tracer       trace.Tracer
-	failures     failures
-	processor    *processor
-	queue        *queue
-	collector    *collector
-	exporter     *otlptrace.Exporter
-	relay        *grpc.Server
-	authenticate atomic.Pointer[Authenticator]
+	config    config
+	log       logr.Logger
+	tracer    trace.Tracer
+	failures  failures
+	processor *processor
+	queue     *queue
+	collector *collector
+	exporter  *otlptrace.Exporter
 
 	retargeted, stopping, stopped chan struct{}
 	abort                         context.CancelFunc
 	shutdown                      sync.Once
 
-	mu    sync.Mutex
-	route route
+	mu sync.Mutex
+	// route is where spans go: the collector, or a sidecar on the way to it.
+	route Target
 	// outage is what the last export to this route ended with, once one was tried.
-	outage                      error
-	tried                       bool
-	envWatchers, healthWatchers []func()
+	outage         error
+	tried          bool
+	healthWatchers []func()
 }
 
 // Setup checks the options and the environment, and turns tracing on for the whole process. It
@@ -73,9 +71,6 @@ func Setup(o Options) (*Provider, error) {
 		sdktrace.WithIDGenerator(idGenerator{}), sdktrace.WithRawSpanLimits(limits),
 	).Tracer("remora.dev/remora")
 	p.follow(c.external)
-	if err := p.startRelay(); err != nil {
-		return nil, err
-	}
 	var ctx context.Context
 	ctx, p.abort = context.WithCancel(context.Background())
 	go p.export(ctx)
@@ -116,9 +111,6 @@ func (p *Provider) Shutdown(ctx context.Context) {
 		context.AfterFunc(ctx, p.abort)
 		close(p.stopping)
 		<-p.stopped
-		if p.relay != nil {
-			p.relay.Stop()
-		}
 		p.collector.retarget(Target{})
 		if left := p.queue.len(); left > 0 {
 			p.queue.remove(left, &p.queue.dropped)

@@ -26,7 +26,6 @@ func TestOffDoesNothing(t *testing.T) {
 
 	assert.Empty(t, traceID+spanID)
 	assert.Equal(t, "Loaded", Cite(ctx, "Loaded"))
-	assert.Equal(t, "OTEL_SDK_DISABLED", p.Env()[0].Name)
 	assert.NoError(t, p.Health())
 	assert.Zero(t, Stats())
 }

@@ -32,8 +32,6 @@ type Target struct {
 
 	// fromEnv leaves headers and certificates to the OTEL_EXPORTER_OTLP_* variables.
 	fromEnv bool
-	// tokenFile is set if the target is the relay.
-	tokenFile string
 }
 
 var hostName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9_.-]{0,252})$`)
@@ -148,9 +146,4 @@ func (t Target) hasCredentials() bool {
 
 func (t Target) hasHeaders() bool {
 	return len(t.Headers) > 0 || (t.fromEnv && otlpEnv("HEADERS").value != "")
-}
-
-func isLoopback(address string) bool {
-	host, _, _ := net.SplitHostPort(address)
-	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }

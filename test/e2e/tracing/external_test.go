@@ -11,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"google.golang.org/grpc/codes"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +18,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"remora.dev/remora/api/v1alpha1"
-	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/telemetry/tracing"
 	"remora.dev/remora/test/jaeger"
@@ -59,13 +57,14 @@ service:
 `
 
 func TestTracingExternalInstanceWithTLSAndHeaders(t *testing.T) {
-	ns, otlp, relay := newNamespace(t), freeAddress(t), freeAddress(t)
+	ns, otlp := newNamespace(t), freeAddress(t)
 	dir, cert, key := selfSigned(t, "collector.test")
 	j := startJaeger(t, chartConfig(t), otlp, fmt.Sprintf(guardedJaeger, dir))
 	startOperator(t, ns, "LEADER_ELECT=true", "OTEL_SERVICE_NAME=leader")
 	own := ownInstance(ns)
 	waitReason(t, own, v1alpha1.ConditionDeployed, v1alpha1.ConditionDeployed)
-	startOperator(t, ns, "LEADER_ELECT=true", "OTEL_SERVICE_NAME=standby", tracing.EnvRelay+"="+relay)
+	startOperator(t, ns, "LEADER_ELECT=true", "OTEL_SERVICE_NAME=standby")
+	startAttacher(t, ns)
 
 	patchSpec(t, own, fmt.Sprintf(`{"external": {"endpoint": %q, "headersSecretRef": {"name": "headers"},
 		"tls": {"serverName": "collector.test", "caSecretRef": {"name": "tls"}, "clientCertSecretRef": {"name": "tls"}}}}`, otlp))
@@ -83,20 +82,8 @@ func TestTracingExternalInstanceWithTLSAndHeaders(t *testing.T) {
 	require.NoError(t, api.List(t.Context(), &deployments, client.InNamespace(ns)))
 	assert.Empty(t, deployments.Items, "an external instance runs nothing")
 
-	for _, stranger := range []string{"", "guess", tokenOf(t, ns, "app", tracing.RelayAudience), tokenOf(t, ns, names.Carrier("other"), tracing.RelayAudience)} {
-		awaitRelay(t, relay, stranger, codes.Unauthenticated)
-	}
-	require.NoError(t, api.Create(t.Context(), &v1alpha1.AgentCarrier{
-		ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "probe"}, Spec: v1alpha1.AgentCarrierSpec{Agent: v1alpha1.Agent{Image: "registry.test/probe:1"}},
-	}))
-	eventually(t, "the attacher's account", func() error {
-		return api.Get(t.Context(), client.ObjectKey{Namespace: ns, Name: names.Carrier("probe")}, &corev1.ServiceAccount{})
-	})
-	awaitRelay(t, relay, tokenOf(t, ns, names.Carrier("probe"), tracing.RelayAudience), codes.OK)
-	awaitRelay(t, relay, tokenOf(t, ns, names.Carrier("probe")), codes.Unauthenticated)
-
-	for service, span := range map[string]string{"leader": "startup", "standby": "startup", tracing.ServiceAttacher: "attach"} {
-		assert.Equal(t, "shop", j.waitTrace(t, service, span, "").Named(span)[0].Tag("team"), service)
+	for _, service := range []string{"leader", "standby", tracing.ServiceAttacher} {
+		assert.Equal(t, "shop", j.waitTrace(t, service, "startup", "").Named("startup")[0].Tag("team"), service)
 	}
 }
 

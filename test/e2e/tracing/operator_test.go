@@ -16,6 +16,7 @@ import (
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/telemetry/tracing"
+	"remora.dev/remora/test/env"
 	"remora.dev/remora/test/scrape"
 )
 
@@ -56,6 +57,16 @@ func startOperator(t *testing.T, namespace string, settings ...string) operator 
 	o := launchOperator(t, namespace, settings...)
 	o.waitListening(t, o.metrics)
 	return o
+}
+
+func startAttacher(t *testing.T, namespace string) {
+	t.Helper()
+	binary, err := env.AttacherBinary()
+	require.NoError(t, err)
+	run(t, binary, nil, []string{
+		"KUBECONFIG=" + api.Kubeconfig, "POD_NAMESPACE=" + namespace, "WATCH_NAMESPACE=" + namespace,
+		"METRICS_BIND_ADDRESS=0", "HEALTH_PROBE_BIND_ADDRESS=0", serviceProxy(t, "", ""),
+	})
 }
 
 func (o operator) metric(t *testing.T, series scrape.Series) float64 {

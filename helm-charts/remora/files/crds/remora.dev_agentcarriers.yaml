@@ -382,12 +382,12 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               attacher:
-                description: Attacher configures the attacher's pod. The image check
-                  is scheduled the same way.
+                description: Attacher configures live attach, and the pods that check
+                  the agent's images and hold its files.
                 properties:
                   concurrency:
-                    description: Concurrency is how many pods are attached at a time.
-                      The default is 4.
+                    description: Concurrency is how many pods of one namespace are
+                      attached at a time. The default is 4.
                     format: int32
                     maximum: 64
                     minimum: 1
@@ -398,37 +398,36 @@ spec:
                       False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
                     type: boolean
                   enabled:
-                    description: 'Enabled false runs no attacher and grants no exec
-                      right: pods get the agent at start only, with no report and
+                    description: 'Enabled false grants the attacher no right in the
+                      targets: pods get the agent at start only, with no report and
                       no guard.'
                     type: boolean
-                  linger:
-                    description: Linger is how long the attacher stays after the last
-                      thing that needed it. The default is 10m.
-                    type: string
-                    x-kubernetes-validations:
-                    - message: must be a duration such as 10m
-                      rule: duration(self) >= duration('0s')
                   nodeSelector:
                     additionalProperties:
                       type: string
-                    description: NodeSelector is the pod's node selector.
+                    description: NodeSelector is the node selector of the agent's
+                      check and files pods.
                     type: object
                   podAnnotations:
                     additionalProperties:
                       type: string
-                    description: PodAnnotations are added to the pod.
+                    description: PodAnnotations are added to the agent's check and
+                      files pods.
                     type: object
                   podLabels:
                     additionalProperties:
                       type: string
-                    description: PodLabels are added to the pod.
+                    description: PodLabels are added to the agent's check and files
+                      pods.
                     type: object
                   priorityClassName:
-                    description: PriorityClassName is the pod's priority class.
+                    description: PriorityClassName is the priority class of the agent's
+                      check and files pods.
                     type: string
                   resources:
-                    description: Resources replace the attacher's requests and limits.
+                    description: Resources replace the requests and limits of the
+                      agent's check and files pods, which by default are small and
+                      fit the namespace's LimitRanges.
                     properties:
                       claims:
                         description: |-
@@ -489,7 +488,8 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   tolerations:
-                    description: Tolerations are the pod's tolerations.
+                    description: Tolerations are the tolerations of the agent's check
+                      and files pods.
                     items:
                       description: |-
                         The pod this Toleration is attached to tolerates any taint that matches
@@ -559,12 +559,9 @@ spec:
                   x-kubernetes-map-type: atomic
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
-              networkPolicy:
-                description: NetworkPolicy renders a policy that lets the attacher
-                  out of a default-deny namespace.
-                type: boolean
               paused:
-                description: Paused stops every new injection and attach.
+                description: Paused stops every new injection and attach. A JavaAgent's
+                  carriers follow the JavaAgent's own spec.paused.
                 type: boolean
               preset:
                 description: 'Preset names a built-in agent: cryostat, datadog, elastic,
@@ -1063,6 +1060,11 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              sourceOnly:
+                description: |-
+                  SourceOnly marks the carrier beside a JavaAgent whose own namespace is no target. It checks the images and holds the files
+                  for the targets, and gives the agent to no pod.
+                type: boolean
             type: object
             x-kubernetes-preserve-unknown-fields: true
             x-kubernetes-validations:
@@ -1072,12 +1074,11 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: AgentCarrierStatus is what the operator and the attacher
-              saw last.
+            description: AgentCarrierStatus is what the operator saw last.
             properties:
-              attacherRunning:
-                description: AttacherRunning says that the attacher is there to release
-                  a pod that its inspection blocks.
+              attacherBound:
+                description: AttacherBound says that the namespace has the Role that
+                  lets the attacher work there.
                 type: boolean
               checked:
                 description: Checked is the last carrier that passed the check. Pods
@@ -1527,12 +1528,17 @@ spec:
                   sha256:
                     description: SHA256 is the JAR's hex digest.
                     type: string
+                  shared:
+                    description: Shared says that the check ran beside the JavaAgent,
+                      from where the attacher also gets the files.
+                    type: boolean
                   size:
                     description: Size is the JAR's size in bytes.
                     format: int64
                     type: integer
                   time:
-                    description: Time is when the check last passed.
+                    description: Time is when the check last passed, or for a shared
+                      one, when it had passed as this namespace took it over.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
@@ -1566,7 +1572,8 @@ spec:
                     type: object
                 type: object
               conditions:
-                description: Conditions are Ready, Deployed and one for each hook.
+                description: Conditions are Ready, Deployed and one for each hook,
+                  such as ImageChecked and AttacherReady.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1698,15 +1705,9 @@ spec:
                       type: string
                   type: object
                 type: array
-              heartbeat:
-                description: Heartbeat is when an operator last confirmed the carrier.
-                  Ten minutes later its attacher stops attaching.
-                format: date-time
-                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
-                type: string
               namespace:
-                description: Namespace passes the namespace's annotations to the attacher,
-                  whose Role cannot watch them.
+                description: Namespace is a copy of the namespace's annotations, for
+                  the commands of a user who may not read the namespace.
                 properties:
                   annotations:
                     additionalProperties:
@@ -1726,11 +1727,6 @@ spec:
                 description: PauseRequested is a pause that the webhook was not there
                   to admit. It counts at once, and the operator moves it to spec.paused.
                 type: boolean
-              pausedGeneration:
-                description: PausedGeneration is the paused generation at which the
-                  attacher has no attach under way. The attacher writes it.
-                format: int64
-                type: integer
               pods:
                 description: Pods counts this namespace's pods.
                 properties:
@@ -2215,12 +2211,17 @@ spec:
                   sha256:
                     description: SHA256 is the JAR's hex digest.
                     type: string
+                  shared:
+                    description: Shared says that the check ran beside the JavaAgent,
+                      from where the attacher also gets the files.
+                    type: boolean
                   size:
                     description: Size is the JAR's size in bytes.
                     format: int64
                     type: integer
                   time:
-                    description: Time is when the check last passed.
+                    description: Time is when the check last passed, or for a shared
+                      one, when it had passed as this namespace took it over.
                     format: date-time
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
@@ -2262,6 +2263,10 @@ spec:
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
+              secrets:
+                description: Secrets changes when one of the carrier's Secrets does,
+                  and has the attacher read them again.
+                type: string
               startOnly:
                 description: StartOnly says that nothing attaches to running JVMs
                   here, or looks at them.

@@ -397,12 +397,12 @@ spec:
                 description: Carrier holds values for the agent-carrier chart.
                 properties:
                   attacher:
-                    description: Attacher configures the attacher's pod. The image
-                      check is scheduled the same way.
+                    description: Attacher configures live attach, and the pods that
+                      check the agent's images and hold its files.
                     properties:
                       concurrency:
-                        description: Concurrency is how many pods are attached at
-                          a time. The default is 4.
+                        description: Concurrency is how many pods of one namespace
+                          are attached at a time. The default is 4.
                         format: int32
                         maximum: 64
                         minimum: 1
@@ -413,38 +413,36 @@ spec:
                           False sends it through the API server, as happens anyway when the pod cannot reach the attacher. The default is true.
                         type: boolean
                       enabled:
-                        description: 'Enabled false runs no attacher and grants no
-                          exec right: pods get the agent at start only, with no report
+                        description: 'Enabled false grants the attacher no right in
+                          the targets: pods get the agent at start only, with no report
                           and no guard.'
                         type: boolean
-                      linger:
-                        description: Linger is how long the attacher stays after the
-                          last thing that needed it. The default is 10m.
-                        type: string
-                        x-kubernetes-validations:
-                        - message: must be a duration such as 10m
-                          rule: duration(self) >= duration('0s')
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: NodeSelector is the pod's node selector.
+                        description: NodeSelector is the node selector of the agent's
+                          check and files pods.
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: PodAnnotations are added to the pod.
+                        description: PodAnnotations are added to the agent's check
+                          and files pods.
                         type: object
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: PodLabels are added to the pod.
+                        description: PodLabels are added to the agent's check and
+                          files pods.
                         type: object
                       priorityClassName:
-                        description: PriorityClassName is the pod's priority class.
+                        description: PriorityClassName is the priority class of the
+                          agent's check and files pods.
                         type: string
                       resources:
-                        description: Resources replace the attacher's requests and
-                          limits.
+                        description: Resources replace the requests and limits of
+                          the agent's check and files pods, which by default are small
+                          and fit the namespace's LimitRanges.
                         properties:
                           claims:
                             description: |-
@@ -505,7 +503,8 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       tolerations:
-                        description: Tolerations are the pod's tolerations.
+                        description: Tolerations are the tolerations of the agent's
+                          check and files pods.
                         items:
                           description: |-
                             The pod this Toleration is attached to tolerates any taint that matches
@@ -576,10 +575,6 @@ spec:
                       x-kubernetes-map-type: atomic
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
-                  networkPolicy:
-                    description: NetworkPolicy renders a policy that lets the attacher
-                      out of a default-deny namespace.
-                    type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               default:

@@ -75,26 +75,26 @@ groups:
           description: Look at the operator's CPU and at the API server's latency.
       - alert: RemoraAttachesFailing
         expr: >-
-          sum by (namespace, reason) (
+          sum by (target_namespace, reason) (
             (max_over_time(remora_attaches_total{result="failed"}[30m]) unless remora_attaches_total offset 30m)
             or increase(remora_attaches_total{result="failed"}[30m])) >= 3
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Attaches in {{ $labels.namespace }} fail, for the reason {{ $labels.reason }}.
-          description: Run "remora status -n {{ $labels.namespace }}" for each pod's cause and fix.
+          summary: Attaches in {{ $labels.target_namespace }} fail, for the reason {{ $labels.reason }}.
+          description: Run "remora status -n {{ $labels.target_namespace }}" for each pod's cause and fix.
       - alert: RemoraJVMDied
         expr: >-
-          sum by (namespace) (
+          sum by (target_namespace) (
             (max_over_time(remora_attaches_total{reason="JVMDied"}[30m]) unless remora_attaches_total offset 30m)
             or increase(remora_attaches_total{reason="JVMDied"}[30m])) > 0
-          or sum by (namespace) (
+          or sum by (target_namespace) (
             (max_over_time(remora_halts_total{reason="JVMDied"}[30m]) unless remora_halts_total offset 30m)
             or increase(remora_halts_total{reason="JVMDied"}[30m])) > 0
         labels: {severity: critical}
         annotations:
-          summary: A JVM in {{ $labels.namespace }} ended as it got an agent, or soon after.
-          description: Run "remora status -n {{ $labels.namespace }}" for the pods, and "remora pause AGENT" to stop the agent everywhere.
+          summary: A JVM in {{ $labels.target_namespace }} ended as it got an agent, or soon after.
+          description: Run "remora status -n {{ $labels.target_namespace }}" for the pods, and "remora pause AGENT" to stop the agent everywhere.
       - alert: RemoraCertificateExpiring
         expr: >-
           min by (agent_namespace, agent) (remora_certificate_expiry_timestamp_seconds) - time()

@@ -4,33 +4,23 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
-
-// attacherHooks scale the attacher and report on it, in one reconcile.
-type attacherHooks struct {
-	*hooks
-
-	demand *demand
-}
-
-// demand is what a namespace wants of an agent.
-type demand struct {
-	statuses []podWithStatus
-	// requested says that an object asks for the agent.
-	requested bool
-}
 
 type podWithStatus struct {
 	podstatus.Status
@@ -38,30 +28,7 @@ type podWithStatus struct {
 	metadata metav1.Object
 }
 
-// readDemand reads the namespace's objects once in a reconcile.
-func (h *attacherHooks) readDemand(ctx context.Context, carrier *v1alpha1.AgentCarrier) (*demand, error) {
-	if h.demand != nil {
-		return h.demand, nil
-	}
-	statuses, err := h.statuses(ctx, carrier)
-	if err != nil {
-		return nil, err
-	}
-	requested, err := h.requested(ctx, carrier)
-	if err != nil {
-		return nil, err
-	}
-	h.demand = &demand{statuses: statuses, requested: requested}
-	return h.demand, nil
-}
-
-// needsAttacher is true while something asks for the agent, or a pod's status or certificates need keeping.
-func (h *hooks) needsAttacher(carrier *v1alpha1.AgentCarrier, d *demand) bool {
-	needsKeeping := func(s podWithStatus) bool { return s.State != podstatus.Retained || s.TLS != nil }
-	return hasAttacher(carrier) && carrier.Status.Checked != nil && (d.requested || slices.ContainsFunc(d.statuses, needsKeeping))
-}
-
-// requested reports whether an object of the namespace asks for the agent. Only an attacher sees whether a pod matches a rule.
+// requested reports whether an object of the namespace asks for the agent. Only the attacher sees whether a pod matches a rule.
 func (h *hooks) requested(ctx context.Context, carrier *v1alpha1.AgentCarrier) (bool, error) {
 	if plan.HasRules(*carrier) {
 		return true, nil
@@ -89,45 +56,66 @@ func (h *hooks) statuses(ctx context.Context, carrier *v1alpha1.AgentCarrier) ([
 	return statuses, err
 }
 
-// report gives the attacher what its Role cannot read, and reports on it and on its results.
-func (h *attacherHooks) report(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
+// report is the hook of the AttacherReady condition. It also sums up the attacher's results.
+func (h *hooks) report(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
+	status := &carrier.Status
+	deployed := meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionDeployed)
+	status.AttacherBound = h.isGuarded(carrier) && (status.AttacherBound || deployed)
+	status.StartOnly = !h.isGuarded(carrier) || !h.LiveAttach
+	problem := h.attacherProblem(ctx, carrier)
+	if !h.isTarget(carrier) {
+		status.Namespace, status.Default, status.Halts, status.Pods = nil, nil, nil, v1alpha1.PodCounts{}
+		return problem
+	}
+
 	namespace := kube.Metadata(request.KindNamespace)
 	if err := h.client.Get(ctx, client.ObjectKey{Name: carrier.Namespace}, namespace); err != nil {
 		return err
 	}
-	carrier.Status.Namespace, carrier.Status.StartOnly = nil, !h.attachesLive(carrier)
+	status.Namespace = nil
 	if own := request.Own(namespace.Annotations); own != nil {
-		carrier.Status.Namespace = &v1alpha1.NamespaceRequest{UID: namespace.UID, Annotations: own}
+		status.Namespace = &v1alpha1.NamespaceRequest{UID: namespace.UID, Annotations: own}
 	}
-
-	d, err := h.readDemand(ctx, carrier)
+	pods, err := h.statuses(ctx, carrier)
 	if err != nil {
 		return err
 	}
-	problem := h.attacherProblem(ctx, carrier, d)
-	carrier.Status.AttacherRunning = problem == nil && h.needsAttacher(carrier, d)
-	return cmp.Or(h.countPods(ctx, carrier, d, problem == nil), h.summarizeHalts(ctx, carrier, d), problem)
+	return cmp.Or(h.countPods(ctx, carrier, pods), h.summarizeHalts(ctx, carrier, pods), problem)
 }
 
-func (h *hooks) attacherProblem(ctx context.Context, carrier *v1alpha1.AgentCarrier, d *demand) error {
-	if !h.needsAttacher(carrier, d) {
-		return nil
+func (h *hooks) attacherProblem(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
+	if h.isGuarded(carrier) && !h.Leases.AttacherRuns(ctx) {
+		return reason.AttacherUnavailable.With("no attacher holds the Lease %s in namespace %s", names.AttacherLease, h.Namespace)
 	}
-	deployment, err := h.attacherOf(ctx, carrier)
-	if err != nil {
+	if revisions, err := h.revisionsToHold(ctx, carrier); len(revisions) == 0 || err != nil {
 		return err
 	}
-	return unavailable(deployment)
-}
-
-func unavailable(deployment *appsv1.Deployment) error {
-	if deployment.Status.AvailableReplicas > 0 {
-		return nil
+	var files appsv1.Deployment
+	name := names.Carrier(carrier.Name)
+	if err := h.client.Get(ctx, client.ObjectKey{Namespace: carrier.Namespace, Name: name}, &files); client.IgnoreNotFound(err) != nil {
+		return err
 	}
-	for _, condition := range deployment.Status.Conditions {
-		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
-			return reason.AttacherUnavailable.With("Deployment %s cannot create its pod: %s", deployment.Name, condition.Message)
+	for _, condition := range files.Status.Conditions {
+		refused := condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue
+		stuck := condition.Type == appsv1.DeploymentProgressing && condition.Status == corev1.ConditionFalse
+		if refused || stuck {
+			return reason.AgentFilesUnavailable.With("Deployment %s cannot run its pod: %s", name, condition.Message)
 		}
 	}
-	return reason.AttacherUnavailable.With("Deployment %s has no available pod", deployment.Name)
+	if files.Status.AvailableReplicas == 0 {
+		return reason.AgentFilesPending.With("Deployment %s has no available pod yet", name)
+	}
+	return nil
+}
+
+// followAttacher has every carrier reconciled when the attacher comes or goes. The expiry of a Lease causes no event.
+func (h *hooks) followAttacher(ctx context.Context) error {
+	ran := h.Leases.AttacherRuns(ctx)
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if runs := h.Leases.AttacherRuns(ctx); runs != ran {
+			ran = runs
+			h.reconcileAll()
+		}
+	}, time.Second)
+	return nil
 }

@@ -7,10 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	corev1 "k8s.io/api/core/v1"
-
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"remora.dev/remora/api/v1alpha1"
@@ -21,7 +19,7 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// check makes the spec's revisions the ones that pods get, once their images have passed the check in this namespace.
+// check makes the spec's revisions the ones that pods get, once their images have passed a check that holds for this namespace.
 // Until then the status keeps the last good one, which is itself checked again from time to time.
 func (h *hooks) check(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
 	if err := plan.ValidateCarrier(carrier); err != nil {
@@ -75,13 +73,22 @@ func (c *checks) keep(ctx context.Context, spec v1alpha1.AgentCarrierSpec, fallb
 // advance reports whether a check has just passed. A revision with the images of the last needs none.
 func (c *checks) advance(ctx context.Context, spec *v1alpha1.AgentCarrierSpec, last *v1alpha1.CheckedCarrier) (checked *v1alpha1.CheckedCarrier, fresh bool, err error) {
 	if meta.IsStatusConditionFalse(c.carrier.Status.Conditions, v1alpha1.ConditionFilesCopied) {
-		return nil, false, reason.NotChecked.With("the revision's files are not in the namespace yet")
+		return nil, false, cmp.Or(c.follow(ctx, last), error(reason.NotChecked.With("the revision's files are not in the namespace yet")))
+	}
+	checked, shared, err := c.share(ctx, spec, last)
+	if checked == nil && !reason.Checking.Is(err) {
+		err = cmp.Or(err, c.follow(ctx, last))
+	}
+	if shared || err != nil {
+		return checked, false, err
 	}
 	wanted, err := c.wanted(spec, last)
 	if err != nil {
 		return nil, false, err
 	}
-	if checked, fresh = last.DeepCopy(), !passed(last, wanted); fresh {
+	checked = last.DeepCopy()
+	fresh = !passed(last, wanted) || last.Shared
+	if fresh {
 		if checked, err = c.pin(ctx, wanted, last); err != nil {
 			return nil, false, err
 		}
@@ -115,6 +122,9 @@ func (c *checks) pin(ctx context.Context, wanted v1alpha1.CheckedCarrier, last *
 	if last != nil && last.Refresh() != wanted.Refresh() && images.HasDigest(last.Pinned) {
 		return c.Pin(ctx, wanted, imagecheck.PullTags)
 	}
+	if c.carrier.IsHome() {
+		return c.PinForAll(ctx, wanted)
+	}
 	return c.Pin(ctx, wanted, imagecheck.PullDefault)
 }
 
@@ -122,6 +132,10 @@ func passed(checked *v1alpha1.CheckedCarrier, wanted v1alpha1.CheckedCarrier) bo
 	sameFile := func(a, b v1alpha1.CheckedFile) bool {
 		return a.Path == b.Path && a.Image == b.Image && a.Pinned == b.Pinned && a.From == b.From
 	}
-	return checked != nil && checked.Image == wanted.Image && checked.Pinned == wanted.Pinned && checked.Path == wanted.Path && checked.Dir == wanted.Dir &&
-		checked.HelperImage == wanted.HelperImage && checked.Refresh() == wanted.Refresh() && slices.EqualFunc(checked.Files, wanted.Files, sameFile)
+	if checked == nil || checked.Tree == "" {
+		return false
+	}
+	sameImages := checked.Image == wanted.Image && checked.Pinned == wanted.Pinned && checked.HelperImage == wanted.HelperImage
+	samePaths := checked.Path == wanted.Path && checked.Dir == wanted.Dir && slices.EqualFunc(checked.Files, wanted.Files, sameFile)
+	return sameImages && samePaths && checked.Refresh() == wanted.Refresh()
 }

@@ -4,13 +4,14 @@ package carrier
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -20,21 +21,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	crcache "sigs.k8s.io/controller-runtime/pkg/cache"
-
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/plan"
-	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/helmctl"
 	"remora.dev/remora/internal/operator/imagecheck"
 	"remora.dev/remora/internal/operator/kube"
-	"remora.dev/remora/internal/operator/pki"
-	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/telemetry/metrics"
-	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // Options are the operator's settings that reach carriers.
@@ -47,9 +43,9 @@ type Options struct {
 	LiveAttach bool
 	// Delivery is for carriers that name none.
 	Delivery string
-	// Env is what attachers inherit from the operator, beside Tracing's variables.
-	Env     []corev1.EnvVar
-	Tracing *tracing.Provider
+	// Attacher is the ServiceAccount that each carrier binds.
+	Attacher kube.Account
+	Leases   kube.Leases
 	// Core is a client of the core API group.
 	Core rest.Interface
 }
@@ -61,88 +57,93 @@ type hooks struct {
 	live    client.Reader
 	cache   crcache.Cache
 	checker imagecheck.Checker
-	// everyCarrier has all carriers reconciled.
-	everyCarrier chan event.GenericEvent
-	policy       *accountPolicy
+	// again has the carriers of an object's namespace reconciled, or with no name, all.
+	again chan event.GenericEvent
 	// lookedForStuck maps a carrier's key to when its namespace's pending pods were last read.
 	lookedForStuck sync.Map
-	// usage maps a carrier's key to its attacher's usage.
-	usage sync.Map
+	// stuckElsewhere maps the key of a JavaAgent's own carrier to when a pod of a target was last stuck on the images that it checked.
+	stuckElsewhere sync.Map
 	// podLists maps a namespace to its podList.
 	podLists *cache.Expiring
-	// outlived maps a version of a pod that retains an agent to whether its JVMs have since been replaced.
-	outlived *cache.Expiring
+	// recent holds what sharing a check has read from the API server.
+	recent *cache.Expiring
 }
 
-// Setup adds the carriers' heartbeat, webhook probe and admission policy to the manager, and returns their hooks.
+// Setup adds the carriers' webhook probe and their watch on the attacher to the manager, and returns their hooks.
 func Setup(ctx context.Context, mgr manager.Manager, options Options) (helmctl.Extension, error) {
 	h := &hooks{
 		Options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(), cache: mgr.GetCache(),
-		everyCarrier: make(chan event.GenericEvent, 1), podLists: cache.NewExpiring(), outlived: cache.NewExpiring(),
-	}
-	if err := h.setUpHeartbeat(mgr); err != nil {
-		return nil, err
+		again: make(chan event.GenericEvent, 64), podLists: cache.NewExpiringWithClock(clock.Source), recent: cache.NewExpiringWithClock(clock.Source),
 	}
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &corev1.Node{}, oldKubelets, indexOldKubelets); err != nil {
 		return nil, err
 	}
 	h.checker = imagecheck.Checker{Client: h.client, Live: h.live, Images: options.Images, Slots: &imagecheck.Slots{}}
-	options.Tracing.OnEnvChange(h.reconcileAll)
-	options.Tracing.AdmitToRelay(newAttachers(h.client).authenticate)
 	prober, err := newProber(mgr, options.Core, h.reconcileAll)
 	if err != nil {
 		return nil, err
 	}
-	h.policy = &accountPolicy{client: h.client, live: h.live}
-	if err := mgr.Add(h.policy); err != nil {
+	if err := mgr.Add(manager.RunnableFunc(h.followAttacher)); err != nil {
 		return nil, err
 	}
 	return helmctl.Kind[*v1alpha1.AgentCarrier]{
 		GVK:         v1alpha1.GroupVersion.WithKind(v1alpha1.KindAgentCarrier),
 		New:         func() *v1alpha1.AgentCarrier { return &v1alpha1.AgentCarrier{} },
 		ReleaseName: names.Carrier,
-		Hooks:       func() helmctl.Hooks[*v1alpha1.AgentCarrier] { return h.forReconcile(prober) },
+		HooksOnly:   []string{"preset", "agent", "server", "paused", "revision", "previous", "reach", "rules", "delivery"},
+		Hooks:       h.all(prober),
 		Reconciled:  metrics.Carrier,
 		Gone: func(key client.ObjectKey) {
 			metrics.ForgetCarrier(key)
 			h.lookedForStuck.Delete(key)
-			h.usage.Delete(key)
+			h.stuckElsewhere.Delete(key)
 		},
 		Watches: h.watches,
 	}, nil
 }
 
-func (h *hooks) forReconcile(prober *prober) helmctl.Hooks[*v1alpha1.AgentCarrier] {
+type hookFunc = func(context.Context, *v1alpha1.AgentCarrier) error
+
+func (h *hooks) all(prober *prober) helmctl.Hooks[*v1alpha1.AgentCarrier] {
 	type hook = helmctl.Hook[*v1alpha1.AgentCarrier]
-	attacher := &attacherHooks{hooks: h}
 	return helmctl.Hooks[*v1alpha1.AgentCarrier]{
 		Before: []hook{
-			{Name: "pause", Condition: v1alpha1.ConditionPaused, Advisory: true, Run: h.pause},
 			{Name: "JavaAgent", Condition: v1alpha1.ConditionJavaAgentFound, Run: h.findJavaAgent},
-			{Name: "default agent", Condition: v1alpha1.ConditionDefaultRecorded, Run: h.recordDefault},
+			{Name: "pause", Condition: v1alpha1.ConditionPaused, Advisory: true, Run: h.inTargets(h.pause)},
+			{Name: "default agent", Condition: v1alpha1.ConditionDefaultRecorded, Run: h.inTargets(h.recordDefault)},
 			{Name: "files", Condition: v1alpha1.ConditionFilesCopied, Run: h.copyFiles},
 			{Name: "check", Condition: v1alpha1.ConditionImageChecked, Run: h.check},
-			{Name: "image volumes", Condition: v1alpha1.ConditionImageVolumes, Advisory: true, Run: h.reportVolumes},
+			{Name: "image volumes", Condition: v1alpha1.ConditionImageVolumes, Advisory: true, Run: h.inTargets(h.reportVolumes)},
 			{Name: "certificates", Condition: v1alpha1.ConditionSecretsCopied, Run: h.certificates},
 		},
-		Runtime: attacher.runtime,
+		Runtime: h.runtime,
 		After: []hook{
-			{Name: "attach", Condition: v1alpha1.ConditionAttacherReady, Run: attacher.report},
-			{Name: "webhook", Condition: v1alpha1.ConditionWebhookReachable, Run: prober.hook},
+			{Name: "attach", Condition: v1alpha1.ConditionAttacherReady, Run: h.report},
+			{Name: "webhook", Condition: v1alpha1.ConditionWebhookReachable, Run: h.inTargets(prober.hook)},
 		},
 	}
 }
 
-func (h *hooks) certificates(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
-	if key, owned := carrier.JavaAgent(); owned && h.findJavaAgent(ctx, carrier) != nil {
-		return reason.NotChecked.With("JavaAgent %s cannot be read", key)
-	}
-	return pki.Distribute(ctx, h.client, h.live, carrier)
+// isTarget reports whether the pods of a carrier's namespace can get its agent. The operator's own namespace has carriers also
+// when it is not watched.
+func (h *hooks) isTarget(carrier *v1alpha1.AgentCarrier) bool {
+	return !carrier.Spec.SourceOnly && h.Watched.Has(carrier.Namespace)
 }
 
-func (h *hooks) reconcileAll() {
+func (h *hooks) inTargets(hook hookFunc) hookFunc {
+	return func(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
+		if !h.isTarget(carrier) {
+			return v1alpha1.ErrNotApplicable
+		}
+		return hook(ctx, carrier)
+	}
+}
+
+func (h *hooks) reconcileAll() { h.reconcileIn("") }
+
+func (h *hooks) reconcileIn(namespace string) {
 	select {
-	case h.everyCarrier <- event.GenericEvent{Object: &corev1.Namespace{}}:
+	case h.again <- event.GenericEvent{Object: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}}:
 	default:
 	}
 }
@@ -155,35 +156,44 @@ func (h *hooks) watches(b *builder.Builder) {
 		b.WatchesRawSource(kube.Watch(h.cache, kind, kube.OnEvent(h.enqueueForSource), annotationsChange))
 	}
 	// Carriers share their namespace's default agent.
-	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace, builder.WithPredicates(kube.CarrierChanges(false)))
-	b.Watches(&v1alpha1.JavaAgent{}, handler.EnqueueRequestsFromMapFunc(h.forAgent), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+	b.Watches(&v1alpha1.AgentCarrier{}, inNamespace, builder.WithPredicates(kube.BeyondCounts))
+	b.Watches(&v1alpha1.AgentCarrier{}, handler.EnqueueRequestsFromMapFunc(h.forHome), builder.WithPredicates(checkChanges))
+	b.Watches(&v1alpha1.JavaAgent{}, handler.EnqueueRequestsFromMapFunc(h.forAgent), builder.WithPredicates(agentChanges))
 	b.Watches(&v1alpha1.JVMReport{}, inNamespace, builder.WithPredicates(haltsChange))
 	b.Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(h.forNodes()), builder.WithPredicates(kubeletChanges))
-	b.Owns(&corev1.Pod{})
+	b.Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(forOwnPod))
+	b.Watches(&corev1.LimitRange{}, inNamespace)
 	b.Owns(&corev1.ConfigMap{})
 	b.Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(h.forSecret))
-	b.WatchesRawSource(source.Channel(h.everyCarrier, inNamespace))
+	b.WatchesRawSource(source.Channel(h.again, inNamespace))
 }
 
-// enqueueForSource starts an attacher at once. For one that runs, a reconcile mostly counts pods, and so takes their events in batches.
+// enqueueForSource takes the events of pods and workloads in batches, since each reconcile counts all pods.
 func (h *hooks) enqueueForSource(ctx context.Context, q kube.Queue, object client.Object) {
 	for _, carrier := range h.requests(ctx, kube.NamespaceOf(object)) {
-		if last, _ := h.lastUsage(carrier.NamespacedName); last.needed {
-			q.AddAfter(carrier, kube.BatchPeriod)
-		} else {
-			q.Add(carrier)
-		}
+		q.AddAfter(carrier, kube.BatchPeriod)
 	}
 }
+
+// forOwnPod names the carrier whose images a pod checks, or whose files it holds.
+func forOwnPod(_ context.Context, pod client.Object) []reconcile.Request {
+	name := pod.GetLabels()[v1alpha1.LabelCarrier]
+	if name == "" {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace(), Name: name}}}
+}
+
+var agentChanges = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld.(*v1alpha1.JavaAgent), e.ObjectNew.(*v1alpha1.JavaAgent)
+	return before.Generation != after.Generation || before.IsPaused() != after.IsPaused()
+}}
 
 var annotationsChange = predicate.Funcs{
 	CreateFunc: func(e event.CreateEvent) bool { return len(e.Object.GetAnnotations()) > 0 },
 	DeleteFunc: func(event.DeleteEvent) bool { return true },
 	UpdateFunc: func(e event.UpdateEvent) bool {
-		// No attacher may be there to report that such a pod's JVM has been replaced.
-		retains := func(status podstatus.Status) bool { return status.State == podstatus.Retained }
 		return !maps.Equal(e.ObjectOld.GetAnnotations(), e.ObjectNew.GetAnnotations()) ||
-			slices.ContainsFunc(slices.Collect(maps.Values(podstatus.All(e.ObjectNew.GetAnnotations()))), retains) ||
 			!e.ObjectOld.GetDeletionTimestamp().Equal(e.ObjectNew.GetDeletionTimestamp())
 	},
 }
@@ -202,7 +212,7 @@ func (h *hooks) forSecret(ctx context.Context, secret client.Object) []reconcile
 
 // requests names the carriers of a namespace, or with an empty one, of all.
 func (h *hooks) requests(ctx context.Context, namespace string, options ...client.ListOption) []reconcile.Request {
-	if namespace != "" && !h.Watched.Has(namespace) {
+	if namespace != "" && namespace != h.Namespace && !h.Watched.Has(namespace) {
 		return nil
 	}
 	var list v1alpha1.AgentCarrierList

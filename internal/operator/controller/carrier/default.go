@@ -27,7 +27,7 @@ const (
 	recordKey       = "agent"
 )
 
-// recordDefault keeps the record of a namespace's default agent, and copies it to where the webhook and attachers read it.
+// recordDefault keeps the record of a namespace's default agent, and copies it to where the webhook and the attacher read it.
 // The record is a ConfigMap in the operator's namespace, out of a tenant's reach, and goes with the namespace that it is about.
 func (h *hooks) recordDefault(ctx context.Context, carrier *v1alpha1.AgentCarrier) error {
 	namespace := kube.Metadata(request.KindNamespace)

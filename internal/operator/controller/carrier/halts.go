@@ -16,6 +16,7 @@ import (
 	"remora.dev/remora/internal/agent/look"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
@@ -31,16 +32,16 @@ var haltsChange = predicate.Funcs{
 	},
 }
 
-// summarizeHalts lists the halts of the namespace's reports and bare pods. One that only the carrier holds stays, until an attacher
+// summarizeHalts lists the halts of the namespace's reports and bare pods. One that only the carrier holds stays, until the attacher
 // has moved it to a report or it holds nothing any more.
-func (h *hooks) summarizeHalts(ctx context.Context, carrier *v1alpha1.AgentCarrier, d *demand) error {
+func (h *hooks) summarizeHalts(ctx context.Context, carrier *v1alpha1.AgentCarrier, statuses []podWithStatus) error {
 	reports, err := kube.Reports(ctx, h.client, carrier.Namespace)
 	if err != nil || carrier.Status.Checked == nil {
 		return err
 	}
 	var halts []v1alpha1.Halt
-	pods := make([]metav1.Object, len(d.statuses))
-	for i, pod := range d.statuses {
+	pods := make([]metav1.Object, len(statuses))
+	for i, pod := range statuses {
 		pods[i] = pod.metadata
 		halts = append(halts, slices.DeleteFunc(look.InPod(pod.metadata, carrier.Name).Halts, func(halt v1alpha1.Halt) bool {
 			return halt.Workload != request.KindPod+"/"+pod.metadata.GetName() || !v1alpha1.Storable(halt.Time.Time)
@@ -75,7 +76,7 @@ func (h *hooks) summarizeHalts(ctx context.Context, carrier *v1alpha1.AgentCarri
 func (h *hooks) isGone(ctx context.Context, namespace string, halt v1alpha1.Halt) bool {
 	kind, name, _ := strings.Cut(halt.Workload, "/")
 	if _, watched := request.Workloads[kind]; !watched && kind != request.KindPod {
-		return time.Since(halt.Time.Time) > 24*time.Hour
+		return clock.Since(halt.Time.Time) > 24*time.Hour
 	}
 	workload, err := kube.Lookup(h.client)(ctx, kind, namespace, name)
 	return err == nil && workload == nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +14,7 @@ import (
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/agent/rollout"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/operator/helmctl"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/restart"
@@ -31,9 +31,10 @@ func (c *checks) checkVolumes(ctx context.Context, checked *v1alpha1.CheckedCarr
 		return nil
 	}
 	last := checked.ImageVolumes
+	due := !checked.Mountable() && !last.Stands(clock.Now(), recheckPeriod)
 	if !c.hooks.wantsVolumes(c.carrier) {
 		checked.ImageVolumes = nil
-	} else if checked.Unavailable == "" && (last == nil || (last.Failure != "" && !last.Final && time.Since(last.Time.Time).Abs() > recheckPeriod)) {
+	} else if due && !checked.Shared && checked.Unavailable == "" {
 		outcome, err := c.Mount(ctx, *checked)
 		if checked.ImageVolumes = cmp.Or(outcome, last); reason.Checking.Is(err) {
 			helmctl.RequeueAfter(ctx, stuckPeriod)
@@ -59,7 +60,7 @@ func (c *checks) freeStuckPods(ctx context.Context, checked *v1alpha1.CheckedCar
 		case err != nil:
 			return err
 		case cause != "" && checked.Mountable():
-			checked.ImageVolumes = &v1alpha1.ImageVolumeCheck{Failure: reason.ImageVolumesUnusable.With("%s", cause).Clipped().Detail, Final: lasting, Time: metav1.Now()}
+			checked.ImageVolumes = &v1alpha1.ImageVolumeCheck{Failure: reason.ImageVolumesUnusable.With("%s", cause).Clipped().Detail, Final: lasting, Time: metav1.NewTime(clock.Now())}
 			return nil
 		case cause != "" && podstatus.Replaceable(pod):
 			if err := c.evict(ctx, pod); err != nil && !errors.Is(err, restart.ErrTurn) {
@@ -74,7 +75,7 @@ func (c *checks) evict(ctx context.Context, pod *corev1.Pod) error {
 	chain, err := request.ChainOf(ctx, kube.Lookup(c.Client), pod.Namespace, pod)
 	if err == nil {
 		w := rollout.Workload{Namespace: pod.Namespace, Source: chain.Workload()}
-		err = restart.Claim(ctx, c.Client, c.Live, w, rollout.Pod{Name: pod.Name, UID: pod.UID}, time.Now())
+		err = restart.Claim(ctx, c.Client, c.Live, w, rollout.Pod{Name: pod.Name, UID: pod.UID}, clock.Now())
 	}
 	if err != nil {
 		return err

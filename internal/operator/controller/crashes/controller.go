@@ -4,7 +4,6 @@ package crashes
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -48,11 +47,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err := r.live.Get(ctx, req.NamespacedName, pod); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	var failures error
 	for _, problem := range recentCrashes(pod) {
-		failures = errors.Join(failures, r.events.Refuse(ctx, request.SourceOf(request.KindPod, pod).Reference(pod.Namespace), problem))
+		r.events.Refuse(ctx, request.SourceOf(request.KindPod, pod).Reference(pod.Namespace), problem)
 	}
-	return reconcile.Result{}, failures
+	return reconcile.Result{}, nil
 }
 
 // recentCrashes takes an exit from a container's current state too. The kubelet's garbage collector can remove the ended container

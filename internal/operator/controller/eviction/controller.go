@@ -1,4 +1,4 @@
-// Package eviction replaces the pods that an attacher has found unable to run as they were injected. No attacher may evict, so
+// Package eviction replaces the pods that the attacher has found unable to run as they were injected. The attacher may not evict, so
 // that one pod of a workload goes at a time, over all agents.
 package eviction
 
@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -22,6 +21,7 @@ import (
 	"remora.dev/remora/internal/agent/patch"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/restart"
 	"remora.dev/remora/internal/reason"
@@ -44,7 +44,7 @@ type reconciler struct {
 // Setup adds the controller to the manager.
 func Setup(mgr manager.Manager, recorder *events.Recorder) error {
 	asks := predicate.NewPredicateFuncs(func(pod client.Object) bool { return asked(pod) })
-	return builder.ControllerManagedBy(mgr).Named("eviction").WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+	return builder.ControllerManagedBy(mgr).Named("eviction").WithOptions(kube.Workers(4)).
 		Watches(kube.Metadata(request.KindPod), &handler.EnqueueRequestForObject{}, builder.WithPredicates(asks)).
 		Complete(&reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), events: recorder})
 }
@@ -81,7 +81,7 @@ func (r *reconciler) Reconcile(ctx context.Context, key reconcile.Request) (reco
 	}
 	if last := report.Status.Eviction; last == nil || last.UID != pod.UID {
 		report = report.DeepCopy()
-		report.Status.Eviction = &v1alpha1.Eviction{Pod: pod.Name, UID: pod.UID, Time: metav1.Now()}
+		report.Status.Eviction = &v1alpha1.Eviction{Pod: pod.Name, UID: pod.UID, Time: metav1.NewTime(clock.Now())}
 		if err := r.client.Update(ctx, report); apierrors.IsConflict(err) {
 			return reconcile.Result{RequeueAfter: turnPeriod}, nil
 		} else if err != nil {
@@ -98,7 +98,7 @@ func (r *reconciler) waits(ctx context.Context, pod metav1.Object, last *v1alpha
 	}
 	other, err := kube.Lookup(r.client)(ctx, request.KindPod, pod.GetNamespace(), last.Pod)
 	going := other != nil && other.GetUID() == last.UID && (other.GetDeletionTimestamp() != nil || asked(other))
-	return going || time.Since(last.Time.Time).Abs() < turnPeriod, err
+	return going || clock.Since(last.Time.Time).Abs() < turnPeriod, err
 }
 
 func (r *reconciler) evict(ctx context.Context, pod *corev1.Pod, workload request.Source) (reconcile.Result, error) {
@@ -106,10 +106,12 @@ func (r *reconciler) evict(ctx context.Context, pod *corev1.Pod, workload reques
 	err := restart.Evict(ctx, r.client, client.ObjectKeyFromObject(pod), pod.UID)
 	switch {
 	case err == nil:
-		return reconcile.Result{}, r.events.Refuse(ctx, about, reason.InjectedPodEvicted.With("pod %s could not run as it was injected, so it was evicted", pod.Name))
+		r.events.Refuse(ctx, about, reason.InjectedPodEvicted.With("pod %s could not run as it was injected, so it was evicted", pod.Name))
+		return reconcile.Result{}, nil
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err):
 		return reconcile.Result{}, nil
 	}
 	problem := reason.EvictionRefused.With("pod %s cannot run as it was injected, and cannot be evicted: %v", pod.Name, err)
-	return reconcile.Result{RequeueAfter: retryPeriod}, r.events.Refuse(ctx, about, problem)
+	r.events.Refuse(ctx, about, problem)
+	return reconcile.Result{RequeueAfter: retryPeriod}, nil
 }

@@ -3,6 +3,7 @@ package javaagent
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/reason"
 )
@@ -42,10 +44,24 @@ func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent
 ) []problem {
 	agent.Status.ReadyTargets, agent.Status.Halted, agent.Status.Pods = 0, 0, v1alpha1.PodCounts{}
 	var problems []problem
+	// The targets wait for the image check of the carrier beside the JavaAgent, so they must find that one up to date.
+	home := carriers[agent.Namespace]
+	delete(carriers, agent.Namespace)
+	homeSpec := r.specFor(agent, agent.Namespace, spec)
+	homeSpec.SourceOnly = !slices.Contains(namespaces, agent.Namespace)
+	homeProblem := r.syncCarrier(ctx, agent, agent.Namespace, home, homeSpec)
+	servesOthers := homeSpec.SourceOnly && len(namespaces) > 0
+	if servesOthers && homeProblem != nil && !lacksImage(home) {
+		problems = append(problems, problem{agent.Namespace, homeProblem})
+	}
 	for _, namespace := range namespaces {
-		carrier := carriers[namespace]
-		delete(carriers, namespace)
-		if cause := r.syncCarrier(ctx, agent, namespace, carrier, r.specFor(namespace, spec)); cause != nil {
+		carrier, cause := home, homeProblem
+		if namespace != agent.Namespace {
+			carrier = carriers[namespace]
+			delete(carriers, namespace)
+			cause = r.syncCarrier(ctx, agent, namespace, carrier, r.specFor(agent, namespace, spec))
+		}
+		if cause != nil {
 			problems = append(problems, problem{namespace, cause})
 		} else {
 			agent.Status.ReadyTargets++
@@ -61,10 +77,25 @@ func (r *reconciler) syncCarriers(ctx context.Context, agent *v1alpha1.JavaAgent
 	return problems
 }
 
-// specFor keeps the rules out of the operator's namespace.
-func (r *reconciler) specFor(namespace string, spec v1alpha1.AgentCarrierSpec) v1alpha1.AgentCarrierSpec {
-	if namespace == r.Namespace {
-		spec.Rules = nil
+// lacksImage reports whether a home has no usable check of its revision. Each target reports that too, or has a check of its own.
+func lacksImage(home *v1alpha1.AgentCarrier) bool {
+	if home == nil || !meta.IsStatusConditionFalse(home.Status.Conditions, v1alpha1.ConditionImageChecked) {
+		return false
+	}
+	checked := home.CheckedAs(home.Spec.Revision.Name)
+	return checked == nil || checked.Unavailable != ""
+}
+
+// specFor keeps the rules out of the operator's namespace. It keeps the attacher out too, unless someone has chosen that namespace,
+// because a right to exec or to patch pods there amounts to the operator's own rights.
+func (r *reconciler) specFor(agent *v1alpha1.JavaAgent, namespace string, spec v1alpha1.AgentCarrierSpec) v1alpha1.AgentCarrierSpec {
+	if namespace != r.Namespace {
+		return spec
+	}
+	spec.Rules = nil
+	chosen := slices.Contains(plan.ListedNamespaces(agent), namespace) || slices.Equal(r.Watched, kube.Watched{namespace})
+	if !chosen {
+		spec.Attacher.Enabled = new(false)
 	}
 	return spec
 }
@@ -87,11 +118,12 @@ func (r *reconciler) syncCarrier(ctx context.Context, agent *v1alpha1.JavaAgent,
 		}
 		return reason.CarrierPending.With("the AgentCarrier of an earlier JavaAgent of this name is being deleted")
 	}
-	if paused := spec.Paused; !r.Publishers.Allow(agent, namespace) {
-		// Its pods keep what they were offered. Only the emergency stop still reaches them.
+	if !r.Publishers.Allow(agent, namespace) {
+		// Its pods keep what they were offered.
 		spec = *carrier.Spec.DeepCopy()
-		spec.Paused = paused
 	}
+	// A pause is never copied to a carrier. One that a carrier has stays until the JavaAgent is resumed.
+	spec.Paused = carrier != nil && carrier.Spec.Paused && agent.IsPaused()
 	var err error
 	switch {
 	case carrier == nil && spec.Revision.Name == "":
@@ -125,7 +157,7 @@ func readiness(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 	case ready == nil || ready.ObservedGeneration != carrier.Generation:
 		return notReconciled
 	case ready.Status != metav1.ConditionTrue:
-		// The attacher may write this status, and one namespace must not crowd the others out of the summary.
+		// One namespace must not crowd the others out of the summary.
 		return reason.Parse(ready.Reason, ready.Message).Clipped()
 	}
 	return nil

@@ -9,10 +9,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-
-	"k8s.io/apimachinery/pkg/util/cache"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
@@ -115,8 +114,10 @@ func (r *reconciler) converge(ctx context.Context, agent *v1alpha1.JavaAgent, ca
 	}
 	unready := summarize(agent, append(problems, r.syncCarriers(ctx, agent, spec, namespaces, maps.Clone(carriers))...))
 	set(agent, v1alpha1.ConditionTargetsReady, unready)
-	reportDefault(agent, carriers)
-	reportVolumes(agent, carriers)
+	inTargets := maps.Clone(carriers)
+	maps.DeleteFunc(inTargets, func(_ string, carrier *v1alpha1.AgentCarrier) bool { return carrier.Spec.SourceOnly })
+	reportDefault(agent, inTargets)
+	reportVolumes(agent, inTargets)
 
 	certificates := r.certificates(ctx, agent, namespaces, unreadable)
 	again, err = r.rollOut(ctx, r.newFleet(ctx, agent, namespaces, certificates.Restart), newest, spec, carriers)

@@ -9,16 +9,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"remora.dev/remora/api/v1alpha1"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/reason"
 	"remora.dev/remora/internal/telemetry/events"
 )
 
 // passing are the reasons of a false condition that only needs time.
 var passing = []string{
-	reason.Checking.Code, reason.CarrierPending.Code, reason.AttacherUnavailable.Code, reason.CertificatePending.Code, reason.PausePending.Code,
+	reason.Checking.Code, reason.CarrierPending.Code, reason.AttacherUnavailable.Code, reason.AgentFilesPending.Code,
+	reason.CertificatePending.Code, reason.PausePending.Code,
 }
 
 // recentHalt is the age up to which a halt is news.
@@ -28,7 +29,7 @@ const recentHalt = 5 * time.Minute
 func (r *reconciler) announce(ctx context.Context, before, agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) {
 	warn := func(problem *reason.Problem) {
 		about := corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.KindJavaAgent, Namespace: agent.Namespace, Name: agent.Name, UID: agent.UID}
-		r.record(ctx, events.Event{About: about, Reason: problem.Code, Message: problem.Clipped().Error(), Warning: true, Key: problem.Detail})
+		r.Events.Record(ctx, events.Event{About: about, Reason: problem.Code, Message: problem.Clipped().Error(), Warning: true, Key: problem.Detail})
 	}
 	for _, condition := range agent.Status.Conditions {
 		was := meta.FindStatusCondition(before.Status.Conditions, condition.Type)
@@ -40,18 +41,12 @@ func (r *reconciler) announce(ctx context.Context, before, agent *v1alpha1.JavaA
 	for _, namespace := range slices.Sorted(maps.Keys(carriers)) {
 		status := carriers[namespace].Status
 		for _, halt := range status.Halts {
-			if time.Since(halt.Time.Time).Abs() < recentHalt {
+			if clock.Since(halt.Time.Time).Abs() < recentHalt {
 				warn(reason.Halted.With("revision %.16s is halted for %.200s in namespace %s", halt.Revision, halt.Workload, namespace))
 			}
 		}
 		if status.Pods.Failed > 0 && agent.Status.Pods.Failed > before.Status.Pods.Failed {
 			warn(reason.PodsFailed.With("pods of namespace %s have failed, at revision %s", namespace, agent.Status.Revision))
 		}
-	}
-}
-
-func (r *reconciler) record(ctx context.Context, event events.Event) {
-	if err := r.Events.Record(ctx, event); err != nil {
-		log.FromContext(ctx).Error(err, "Cannot create an Event", "reason", event.Reason)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
 	"remora.dev/remora/internal/agent/rollout"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/restart"
@@ -44,7 +45,7 @@ type fleet struct {
 
 func (r *reconciler) newFleet(ctx context.Context, agent *v1alpha1.JavaAgent, namespaces []string, certificates map[string]string) *fleet {
 	return &fleet{
-		reconciler: r, ctx: ctx, began: time.Now(), agent: agent, namespaces: namespaces, certificates: certificates,
+		reconciler: r, ctx: ctx, began: clock.Now(), agent: agent, namespaces: namespaces, certificates: certificates,
 		carriers: map[string][]v1alpha1.AgentCarrier{}, obstacles: map[string]string{}, signs: map[string]string{},
 	}
 }
@@ -135,6 +136,6 @@ func (f *fleet) Evict(w rollout.Workload, pod rollout.Pod) error {
 		return err
 	}
 	problem := reason.PodRestarted.With("pod %s was evicted for agent %s, since it %s", pod.Name, f.agent.Name, pod.Need)
-	f.record(f.ctx, events.Event{About: w.Reference(w.Namespace), Reason: problem.Code, Message: problem.Error(), Key: string(pod.UID)})
+	f.Events.Record(f.ctx, events.Event{About: w.Reference(w.Namespace), Reason: problem.Code, Message: problem.Error(), Key: string(pod.UID)})
 	return nil
 }

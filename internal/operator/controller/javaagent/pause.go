@@ -5,7 +5,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
@@ -13,7 +12,8 @@ import (
 	"remora.dev/remora/internal/reason"
 )
 
-// pause passes a pause on to the carriers and sets the Paused condition. It reports whether one has yet to stop.
+// pause sets the Paused condition, and reports whether a target has yet to stop. The webhook and the attacher read the pause
+// from the JavaAgent itself.
 func (r *reconciler) pause(ctx context.Context, agent *v1alpha1.JavaAgent, carriers map[string]*v1alpha1.AgentCarrier) (pending bool) {
 	var problems []problem
 	if agent.Status.PauseRequested {
@@ -28,12 +28,8 @@ func (r *reconciler) pause(ctx context.Context, agent *v1alpha1.JavaAgent, carri
 		stopped := meta.FindStatusCondition(carrier.Status.Conditions, v1alpha1.ConditionPaused)
 		cause := reason.PausePending.With("its AgentCarrier has not been reconciled yet")
 		switch {
-		case !carrier.Spec.Paused:
-			paused := carrier.DeepCopy()
-			if err := pause.Set(ctx, r.client, paused, true); client.IgnoreNotFound(err) != nil {
-				cause = explain(err)
-			}
-			carriers[namespace] = paused
+		case carrier.Spec.SourceOnly:
+			continue
 		case stopped == nil || stopped.ObservedGeneration != carrier.Generation:
 		case stopped.Status == metav1.ConditionTrue:
 			continue
@@ -42,9 +38,9 @@ func (r *reconciler) pause(ctx context.Context, agent *v1alpha1.JavaAgent, carri
 		}
 		problems = append(problems, problem{namespace, cause})
 	}
-	// A namespace that is out of the operator's reach may have kept an attacher.
+	// A namespace that is out of the operator's reach may have an attach under way.
 	for _, namespace := range plan.ListedNamespaces(agent) {
-		if carriers[namespace] != nil || !r.Publishers.Allow(agent, namespace) {
+		if carrier := carriers[namespace]; (carrier != nil && !carrier.Spec.SourceOnly) || !r.Publishers.Allow(agent, namespace) {
 			continue
 		}
 		if !r.Watched.Has(namespace) {

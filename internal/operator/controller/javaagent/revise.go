@@ -10,7 +10,7 @@ import (
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/rollout"
-	"remora.dev/remora/internal/operator/revision"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/reason"
 )
 
@@ -31,7 +31,7 @@ func (r *reconciler) revise(ctx context.Context, agent *v1alpha1.JavaAgent, carr
 			unresolved = err
 		}
 	}
-	if rollout.Begin(agent, spec.Revision.Name, time.Now()); spec.Revision.Name != "" {
+	if rollout.Begin(agent, spec.Revision.Name, clock.Now()); spec.Revision.Name != "" {
 		due, moved := r.resolveTags(ctx, agent, &spec, carriers, inherited)
 		changed, again = cmp.Or(changed, moved, r.revisions.Prune(ctx, agent, inUse(agent, carriers))), due
 	}
@@ -77,7 +77,7 @@ func (r *reconciler) snapshot(ctx context.Context, agent *v1alpha1.JavaAgent, sp
 	return changed, err
 }
 
-func (r *reconciler) storedText(ctx context.Context, agent *v1alpha1.JavaAgent) (revision.Text, error) {
+func (r *reconciler) storedText(ctx context.Context, agent *v1alpha1.JavaAgent) (plan.Text, error) {
 	text, intact, err := r.revisions.Read(ctx, agent, v1alpha1.Revision{Name: agent.Status.Revision, Text: agent.Status.Snapshot.Text})
 	if err == nil && !intact {
 		return nil, reason.RevisionLost.With("the snapshot of revision %s is gone or changed", agent.Status.Revision)

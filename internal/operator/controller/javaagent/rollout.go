@@ -43,7 +43,9 @@ func (r *reconciler) rollOut(ctx context.Context, f *fleet, newest, offered v1al
 			continue
 		}
 		checked := meta.FindStatusCondition(carrier.Status.Conditions, v1alpha1.ConditionImageChecked)
-		current := equality.Semantic.DeepEqual(carrier.Spec, r.specFor(namespace, offered)) && carrier.Status.ObservedGeneration == carrier.Generation
+		wanted := r.specFor(agent, namespace, offered)
+		wanted.Paused = carrier.Spec.Paused
+		current := equality.Semantic.DeepEqual(carrier.Spec, wanted) && carrier.Status.ObservedGeneration == carrier.Generation
 		if !current || checked == nil || checked.Reason == reason.Checking.Code {
 			pass.Unseen, f.obstacles[namespace] = append(pass.Unseen, namespace), "the AgentCarrier of its namespace is not up to date"
 		} else if meta.IsStatusConditionFalse(carrier.Status.Conditions, v1alpha1.ConditionWebhookReachable) {

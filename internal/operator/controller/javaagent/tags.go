@@ -7,15 +7,14 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"k8s.io/apimachinery/pkg/labels"
-
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/agent/plan"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/operator/imagecheck"
 	"remora.dev/remora/internal/reason"
 )
@@ -23,8 +22,8 @@ import (
 // tagPeriod is how often a tag is looked up, to see whether it has moved.
 const tagPeriod = time.Hour
 
-// resolveTags gives the spec's revision one digest for each tag, and says whether a tag has moved since. Targets do not wait for
-// that: each starts with the tag, and changes over if it found another digest.
+// resolveTags gives the spec's revision one digest for each tag, and says whether a tag has moved since. A target with a check of its
+// own starts with the tag, and switches if it found another digest.
 func (r *reconciler) resolveTags(ctx context.Context, agent *v1alpha1.JavaAgent, spec *v1alpha1.AgentCarrierSpec,
 	carriers map[string]*v1alpha1.AgentCarrier, inherited bool,
 ) (again time.Duration, moved error) {
@@ -37,11 +36,10 @@ func (r *reconciler) resolveTags(ctx context.Context, agent *v1alpha1.JavaAgent,
 	run := r.checker.ForAgent(agent)
 	if len(record.Tags) > 0 {
 		wanted.Time = slices.MinFunc(record.Tags, func(a, b v1alpha1.Tag) int { return a.Time.Compare(b.Time.Time) }).Time
-		if again = tagPeriod - time.Since(wanted.Time.Time).Abs(); again <= 0 {
-			// Where the JavaAgent's own namespace is a target, its carrier's check is the first look-up.
-			home := carriers[agent.Namespace]
-			found, err := checkOf(home, spec)
-			if !wanted.Time.IsZero() || (home == nil && !slices.Contains(plan.ListedNamespaces(agent), agent.Namespace)) {
+		if again = tagPeriod - clock.Since(wanted.Time.Time).Abs(); again <= 0 {
+			// The check of the carrier beside the JavaAgent is the first look-up.
+			found, err := checkOf(carriers[agent.Namespace], spec)
+			if !wanted.Time.IsZero() {
 				found, err = run.Pin(ctx, wanted, imagecheck.PullTags)
 			}
 			note(record.Tags, found, err)
@@ -95,7 +93,7 @@ func note(tags []v1alpha1.Tag, found *v1alpha1.CheckedCarrier, err error) {
 	}
 	for i := range tags {
 		tag := &tags[i]
-		tag.Time, tag.Unknown = metav1.Now().Rfc3339Copy(), ""
+		tag.Time, tag.Unknown = metav1.NewTime(clock.Now()).Rfc3339Copy(), ""
 		switch latest := found.Pins()[tag.Image]; {
 		case err != nil:
 			tag.Unknown = reason.Of(err).Clipped().Detail

@@ -8,10 +8,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
@@ -102,7 +101,7 @@ func join(problems []problem) error {
 		return nil
 	}
 	rank := func(p problem) int {
-		return slices.Index([]string{reason.AttacherUnavailable.Code, reason.Checking.Code, reason.CarrierPending.Code, reason.NotChecked.Code}, p.Code)
+		return slices.Index([]string{reason.AttacherUnavailable.Code, reason.AgentFilesPending.Code, reason.Checking.Code, reason.CarrierPending.Code, reason.NotChecked.Code}, p.Code)
 	}
 	slices.SortFunc(problems, func(a, b problem) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a.namespace, b.namespace)) })
 	var parts []string

@@ -3,24 +3,22 @@ package javaagent
 import (
 	"context"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"k8s.io/apimachinery/pkg/util/cache"
-
 	"remora.dev/remora/api/v1alpha1"
 	"remora.dev/remora/internal/agent/plan"
 	"remora.dev/remora/internal/agent/podstatus"
 	"remora.dev/remora/internal/agent/request"
+	"remora.dev/remora/internal/clock"
 	"remora.dev/remora/internal/operator/imagecheck"
 	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/operator/pki"
@@ -34,12 +32,12 @@ func Setup(mgr manager.Manager, options Options) error {
 		authority: &pki.Authority{Client: mgr.GetClient(), Reader: mgr.GetAPIReader()},
 		checker:   imagecheck.Checker{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Images: options.Images},
 		revisions: revision.Store{Client: mgr.GetClient(), Live: mgr.GetAPIReader()},
-		started:   time.Now(), recent: cache.NewExpiring(),
+		started:   clock.Now(), recent: cache.NewExpiringWithClock(clock.Source),
 	}
 	b := builder.ControllerManagedBy(mgr).
 		For(newRaw()).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
-		Watches(&v1alpha1.AgentCarrier{}, batched(byLabels), builder.WithPredicates(kube.CarrierChanges(true))).
+		WithOptions(kube.Workers(4)).
+		Watches(&v1alpha1.AgentCarrier{}, batched(byLabels)).
 		Watches(&corev1.Secret{}, batched(byLabels)).
 		Watches(&corev1.ConfigMap{}, batched(byLabels)).
 		Watches(&corev1.Pod{}, batched(byLabels)).

@@ -7,7 +7,6 @@ package newpods
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +41,7 @@ type item = *metav1.PartialObjectMetadata
 type Options struct {
 	Pods    *kube.NewPods
 	Watched kube.Watched
-	Patch   patch.Options
+	Patch   func(context.Context) patch.Options
 	DryRun  webhook.DryRun
 	Events  *events.Recorder
 }
@@ -83,12 +82,12 @@ func (r *reconciler) Reconcile(ctx context.Context, seen item) (reconcile.Result
 		in.Chain[0].Name = pod.GenerateName
 	}
 	// The webhook falls back on init containers, and on variables in the spec. Only their refusal leaves a pod unchanged.
-	in.Pod, in.Options = pod, r.Patch
+	in.Pod, in.Options = pod, r.Patch(ctx)
 	in.Options.InitContainers, in.Options.NoVariableFile = true, true
 	in.Options.Images = kube.Images(ctx, r.cache, r.live, in.Chain, in.Carriers)
 	problems, err := r.problems(ctx, in)
 	for _, problem := range problems {
-		err = errors.Join(err, r.Events.Refuse(ctx, workload.Reference(pod.Namespace), problem))
+		r.Events.Refuse(ctx, workload.Reference(pod.Namespace), problem)
 	}
 	return reconcile.Result{}, err
 }

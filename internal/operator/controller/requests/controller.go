@@ -1,10 +1,9 @@
-// Package requests answers annotations: it starts their traces, and says in Events what no attacher would,
+// Package requests answers annotations: it starts their traces, and says in Events what the attacher would not,
 // such as a name that matches no agent.
 package requests
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"slices"
 	"sync"
@@ -126,13 +125,10 @@ func (r *reconciler) Reconcile(ctx context.Context, k key) (reconcile.Result, er
 	}
 	for _, problem := range problems {
 		if !slices.Contains(last.problems, problem) {
-			err = errors.Join(err, r.Events.Refuse(ctx, source.Reference(namespace), &problem))
+			r.Events.Refuse(ctx, source.Reference(namespace), &problem)
 		}
 	}
-	if err != nil {
-		r.answered.Store(k, answer{cause: now.cause})
-	}
-	return reconcile.Result{}, err
+	return reconcile.Result{}, nil
 }
 
 // review lists what is wrong with one object's own annotations.
@@ -157,7 +153,7 @@ func (r *reconciler) review(source request.Source, namespace string, carriers []
 	return asked, problems
 }
 
-// whyNoAttach says why no attacher will act on a request.
+// whyNoAttach says why the attacher will not act on a request.
 func (r *reconciler) whyNoAttach(source request.Source, carrier *v1alpha1.AgentCarrier) *reason.Problem {
 	checked := meta.FindStatusCondition(carrier.Status.Conditions, v1alpha1.ConditionImageChecked)
 	if carrier.Status.Checked == nil && checked != nil && checked.Reason != reason.Checking.Code {
@@ -169,6 +165,10 @@ func (r *reconciler) whyNoAttach(source request.Source, carrier *v1alpha1.AgentC
 	_, injected := podstatus.Get(source.Annotations, carrier.Name)
 	if !injected && (!r.LiveAttach || !ptr.Deref(carrier.Spec.Attacher.Enabled, true)) {
 		return reason.NeedsRestart.With("live attach is turned off, so only new pods get agent %s", carrier.Name)
+	}
+	attacher := meta.FindStatusCondition(carrier.Status.Conditions, v1alpha1.ConditionAttacherReady)
+	if !injected && attacher != nil && attacher.Reason == reason.AttacherUnavailable.Code {
+		return reason.Parse(attacher.Reason, attacher.Message)
 	}
 	return nil
 }

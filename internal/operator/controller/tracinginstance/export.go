@@ -2,10 +2,10 @@ package tracinginstance
 
 import (
 	"context"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -21,13 +21,11 @@ import (
 	"remora.dev/remora/internal/telemetry/tracing"
 )
 
-// secretPeriod is how soon a replica sees a change to a collector's Secret, which causes no event.
-const secretPeriod = time.Minute
-
 // exporter points this process's spans at the operator's own instance.
 type exporter struct {
 	provider     *tracing.Provider
 	live, cached client.Reader
+	core         rest.Interface
 	own          types.NamespacedName
 	provisions   bool
 }
@@ -59,7 +57,7 @@ func (e *exporter) healthChanges() source.Source {
 
 // follow keeps the last good target after an error.
 func (e *exporter) follow(ctx context.Context, t *instance) error {
-	target, err := targetOf(ctx, e.live, t)
+	target, err := tracing.TargetOf(ctx, e.core, t)
 	if err == nil {
 		e.provider.Retarget(target)
 	}
@@ -86,7 +84,7 @@ func (e *exporter) Reconcile(ctx context.Context, _ reconcile.Request) (reconcil
 		return reconcile.Result{}, err
 	}
 	if hasSecrets {
-		return reconcile.Result{RequeueAfter: secretPeriod}, nil
+		return reconcile.Result{RequeueAfter: tracing.SecretPeriod}, nil
 	}
 	return reconcile.Result{}, nil
 }
@@ -95,7 +93,7 @@ func (e *exporter) sync(ctx context.Context, reader client.Reader) (hasSecrets b
 	t := &instance{}
 	switch err := reader.Get(ctx, e.own, t); {
 	case apierrors.IsNotFound(err) && e.provisions:
-		e.provider.Retarget(jaegerTarget(e.own))
+		e.provider.Retarget(tracing.JaegerTarget(e.own))
 		return false, nil
 	case apierrors.IsNotFound(err):
 		e.provider.Retarget(tracing.Target{})

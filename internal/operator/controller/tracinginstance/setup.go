@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -15,6 +16,7 @@ import (
 	"remora.dev/remora/internal/agent/images"
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/operator/helmctl"
+	"remora.dev/remora/internal/operator/kube"
 	"remora.dev/remora/internal/telemetry/tracing"
 )
 
@@ -31,20 +33,25 @@ type Options struct {
 	// ExposeQuery is --expose-jaeger-query.
 	ExposeQuery bool
 	Images      images.Set
+	// Attacher is the attacher's ServiceAccount, which may read the Secrets of the operator's own instance.
+	Attacher kube.Account
+	// Core is a client of the core API group.
+	Core rest.Interface
 }
 
 // runtimeValues is the chart's .Values.runtime.
 type runtimeValues struct {
-	Image            string   `json:"image"`
-	ImagePullSecrets []string `json:"imagePullSecrets,omitempty"`
-	ExposeQuery      bool     `json:"exposeQuery"`
+	Image            string       `json:"image"`
+	ImagePullSecrets []string     `json:"imagePullSecrets,omitempty"`
+	ExposeQuery      bool         `json:"exposeQuery"`
+	Attacher         kube.Account `json:"attacher"`
+	Secrets          []string     `json:"secrets,omitempty"`
 }
 
-// Setup adds the package's work to the manager, and returns the instances' hooks. By then the provider has its
-// target, so that a restart does not change the attachers' variables back and forth.
+// Setup adds the package's work to the manager, and returns the instances' hooks.
 func Setup(ctx context.Context, mgr manager.Manager, o Options) (helmctl.Extension, error) {
 	export := &exporter{
-		provider: o.Provider, live: mgr.GetAPIReader(), cached: mgr.GetClient(), provisions: o.Provision,
+		provider: o.Provider, core: o.Core, live: mgr.GetAPIReader(), cached: mgr.GetClient(), provisions: o.Provision,
 		own: types.NamespacedName{Namespace: o.Namespace, Name: v1alpha1.OwnTracingInstance},
 	}
 	exposed := func(t *instance) bool {
@@ -52,7 +59,11 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) (helmctl.Extensi
 	}
 	hooks := helmctl.Hooks[*instance]{
 		Runtime: func(_ context.Context, t *instance) (any, error) {
-			return runtimeValues{Image: o.Images.Jaeger(), ImagePullSecrets: o.Images.PullSecrets(), ExposeQuery: exposed(t)}, nil
+			values := runtimeValues{Image: o.Images.Jaeger(), ImagePullSecrets: o.Images.PullSecrets(), ExposeQuery: exposed(t), Attacher: o.Attacher}
+			if export.active() && client.ObjectKeyFromObject(t) == export.own {
+				values.Secrets = t.Spec.SecretNames()
+			}
+			return values, nil
 		},
 		After: []helmctl.Hook[*instance]{
 			{Name: "jaeger", Condition: v1alpha1.ConditionJaegerReady, Run: reporter{mgr.GetClient(), exposed}.hook},
@@ -63,7 +74,7 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) (helmctl.Extensi
 		GVK:         v1alpha1.GroupVersion.WithKind(v1alpha1.KindTracingInstance),
 		New:         func() *instance { return &instance{} },
 		ReleaseName: names.Tracing,
-		Hooks:       func() helmctl.Hooks[*instance] { return hooks },
+		Hooks:       hooks,
 		Watches:     func(b *builder.Builder) { b.WatchesRawSource(export.healthChanges()) },
 	}
 	if !export.active() {

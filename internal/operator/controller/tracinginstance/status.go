@@ -5,11 +5,11 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"remora.dev/remora/internal/names"
 	"remora.dev/remora/internal/reason"
+	"remora.dev/remora/internal/telemetry/tracing"
 )
 
 // reporter writes an instance's addresses into its status, and says whether its Jaeger runs.
@@ -20,14 +20,14 @@ type reporter struct {
 
 func (r reporter) hook(ctx context.Context, t *instance) error {
 	if external := t.Spec.External; external != nil {
-		target, err := endpointOf(external)
+		target, err := tracing.EndpointOf(external)
 		t.Status.OTLPAddress, t.Status.UIAddress = target.Address, external.UIURL
 		return err
 	}
 	key := client.ObjectKeyFromObject(t)
-	t.Status.OTLPAddress, t.Status.UIAddress = jaegerTarget(key).Address, "http://localhost:16686"
+	t.Status.OTLPAddress, t.Status.UIAddress = tracing.JaegerTarget(key).Address, "http://localhost:16686"
 	if r.exposed(t) {
-		t.Status.UIAddress = "http://" + serviceHost(key) + ":16686"
+		t.Status.UIAddress = "http://" + names.TracingHost(key.Namespace, key.Name) + ":16686"
 	}
 
 	deployment := &appsv1.Deployment{}
@@ -48,9 +48,4 @@ func availability(name string, d *appsv1.Deployment) error {
 		}
 	}
 	return reason.JaegerUnavailable.With("Deployment %s has no available pod", name)
-}
-
-// serviceHost leaves out the cluster's domain, which differs between clusters.
-func serviceHost(key types.NamespacedName) string {
-	return names.Tracing(key.Name) + "." + key.Namespace + ".svc"
 }
