@@ -12,7 +12,9 @@ public class Work {
 
     @GetMapping("/price")
     long price() {
-        return discount(1_500_000) + tax(700_000);
+        // Requests of one length can fall into step with a profiler's timer, which then sees the same part of each.
+        int items = new Random().nextInt(20_000, 280_000);
+        return discount(15 * items) + tax(7 * items);
     }
 
     private static long discount(int items) {
