@@ -236,7 +236,11 @@ type ImageVolumeCheck struct {
 
 // Stands reports whether a failure is final, or younger than the time after which it is checked again. It is false for nil.
 func (c *ImageVolumeCheck) Stands(now time.Time, retryAfter time.Duration) bool {
-	return c != nil && c.Failure != "" && (c.Final || now.Sub(c.Time.Time).Abs() <= retryAfter)
+	if c == nil || c.Failure == "" {
+		return false
+	}
+	age := now.Sub(c.Time.Time).Abs()
+	return c.Final || age <= retryAfter
 }
 
 // Mountable reports whether new pods get the images as volumes.

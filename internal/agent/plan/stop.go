@@ -18,5 +18,7 @@ func stopped(carrier *v1alpha1.AgentCarrier) *reason.Problem {
 
 // Suspends reports whether a refusal holds a pod back for now, through no failure of its own.
 func Suspends(refusal *reason.Problem) bool {
-	return reason.Paused.Is(refusal) || reason.JavaAgentNotFound.Is(refusal) || reason.CarrierNotChecked.Is(refusal) || reason.AgentSuspected.Is(refusal)
+	agentStopped := reason.Paused.Is(refusal) || reason.JavaAgentNotFound.Is(refusal)
+	awaitsVerdict := reason.CarrierNotChecked.Is(refusal) || reason.AgentSuspected.Is(refusal)
+	return agentStopped || awaitsVerdict
 }

@@ -10,7 +10,7 @@ import (
 	"remora.dev/remora/internal/telemetry/tracing"
 )
 
-// look runs a Look in a container, and puts on record what it shows.
+// look inspects a container's JVMs without changing them, and stores the result in the workload's JVMReport.
 func (c *Controller) look(ctx context.Context, v *subject, name string) error {
 	end := v.target.turns.Begin(v.Decider, name)
 	if end == nil {

@@ -13,7 +13,10 @@ import (
 // It stays empty during the soak, because DNS servers cache the answer to a question that came too early.
 func (v Decider) CallbackName() string {
 	for name, record := range v.Status.Containers {
-		if target := v.Target(name); target != nil && target.Port != 0 && record.State == podstatus.Loaded && record.TLS != nil && !view.IsSoaking(record) {
+		target := v.Target(name)
+		hasPort := target != nil && target.Port != 0
+		loadedWithTLS := record.State == podstatus.Loaded && record.TLS != nil
+		if hasPort && loadedWithTLS && !view.IsSoaking(record) {
 			return v.DashedIP() + "." + names.AgentDomain(v.Name(), v.Pod.Namespace)
 		}
 	}

@@ -25,16 +25,23 @@ func (v Decider) lookKey(name string) string {
 	return names.LongHash(string(v.Workload.UID), name, entry.Inputs, entry.ImageID)
 }
 
-// Choosing reports whether a look may yet point to another container than the one that is planned.
+// Choosing reports whether it is still open which container gets the agent: several may run Java, and no JVM has been seen in the planned one.
 func (v Decider) Choosing() bool {
-	return v.Agent != nil && len(v.Request.Containers) == 0 && len(plan.Candidates(v.Pod, v.Facts)) > 1 && v.Known(v.Agent.Targets[0].Container).JVM != v1alpha1.JVMPresent
+	userChose := len(v.Request.Containers) > 0
+	if v.Agent == nil || userChose || len(plan.Candidates(v.Pod, v.Facts)) <= 1 {
+		return false
+	}
+	planned := v.Agent.Targets[0].Container
+	return v.Known(planned).JVM != v1alpha1.JVMPresent
 }
 
-// untilLook is the time until a container is worth a look, given the last one at any pod of its kind.
+// untilLook is the time until a container should be inspected. last is when that was last done in any of the workload's pods with the same spec and image.
 func (v Decider) untilLook(name string, last time.Time, shown []string) (wait time.Duration, wanted bool) {
 	age, seen := v.Age(name), v.Entry(name, name)
 	record := v.Status.Containers[name]
-	awaitsAttach := record.Reason == reason.OnePodFirst.Code || (record.State == "" && v.Target(name) != nil && !v.Injected(name) && v.Agent.NotLive == nil)
+	getsAgentLive := v.Target(name) != nil && !v.Injected(name) && v.Agent.NotLive == nil
+	awaitsCanary := record.Reason == reason.OnePodFirst.Code
+	awaitsAttach := awaitsCanary || (record.State == "" && getsAgentLive)
 	if deliver.RunningID(v.Pod, name) == "" || (awaitsAttach && !v.Choosing()) {
 		return 0, false
 	}
